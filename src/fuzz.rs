@@ -11,10 +11,11 @@ use serde_yaml::Value as Yaml;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+use crate::call::{links, parse_xml};
 use crate::compile::compile;
 use crate::diagnostic::Report;
 use crate::export;
-use crate::import::{self, Imported, Selection};
+use crate::import::{self, Description, Imported, Options};
 use crate::map::{Files, Inputs, MapEntry, Node, NodeKind, parse_yaml};
 use crate::mcp;
 use crate::observe::Log;
@@ -52,6 +53,18 @@ pub fn map(input: &[u8]) {
         export::openapi(&plan, GateState::Active, None);
         let policy = Policy::new(&plan, GateState::Active);
         review::diff(&policy, &policy);
+    }
+}
+
+/// Checks that nothing in an XML document or a `Link` header expands.
+pub fn answer(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    if let Ok(tree) = parse_xml(&text) {
+        // JSON needs at most six bytes for one byte of text.
+        assert!(tree.to_string().len() <= 6 * text.len(), "{tree}");
+    }
+    for target in links(&text).values() {
+        assert!(text.contains(&**target), "{target}");
     }
 }
 
@@ -193,21 +206,11 @@ pub fn envelope(input: &[u8]) {
 
 /// Checks that the map that is imported from any description compiles.
 pub fn import_openapi(input: &[u8]) {
-    let all = Selection {
-        tags: Vec::new(),
-        paths: Vec::new(),
-        methods: Vec::new(),
-    };
     let mut report = Report::default();
-    let draft = import::openapi(
-        Path::new(ROOT),
-        &all,
-        None,
-        &mut TwoFiles::split(input),
-        &mut report,
-    );
+    let description = Description::load(Path::new(ROOT), &mut TwoFiles::split(input), &mut report);
     report.to_plain_text();
-    if let Some(draft) = draft {
+    if let Some(description) = description {
+        let draft = description.draft(&Options::default()).unwrap();
         check_imported(draft.finish());
     }
 }
@@ -332,6 +335,11 @@ impl Files for TwoFiles {
     fn matching(&mut self, folder: &Path, _: &str) -> io::Result<Vec<PathBuf>> {
         Ok(vec![folder.join("other.yaml")])
     }
+
+    fn identity(&mut self, path: &Path) -> PathBuf {
+        let is_root = path == Path::new(ROOT);
+        if is_root { ROOT } else { "other.yaml" }.into()
+    }
 }
 
 #[cfg(test)]
@@ -353,6 +361,7 @@ mod tests {
             ("sql", sql as fn(&[u8])),
             ("query", query),
             ("envelope", envelope),
+            ("answer", answer),
         ];
         for (name, target) in targets {
             for seed in seeds(name).lines() {
@@ -370,6 +379,9 @@ mod tests {
                 !response.contains("\"isError\":true"),
                 "{message}: {response}"
             );
+        }
+        for seed in seeds("answer").lines() {
+            assert!(parse_xml(seed).is_ok() || !links(seed).is_empty(), "{seed}");
         }
         map(include_bytes!("../tests/fuzz/routes.yaml"));
         yaml(seeds("yaml").as_bytes());

@@ -12,7 +12,7 @@ use super::AuthState;
 use crate::call::Failure;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Digest, Password, Plan, Setting, User, digest, token_digest};
-use crate::sources::variable;
+use crate::sources::Environment;
 
 /// This many Argon2 checks take about a second.
 const MAX_HASHING_QUEUE_LENGTH: usize = 48;
@@ -33,13 +33,20 @@ pub struct Accounts {
 
 impl Accounts {
     /// Reads each user's credentials, and reports those that are unusable or shared.
-    pub fn bind(plan: &Plan, state: &AuthState, report: &mut Report) -> Self {
+    pub fn bind(
+        plan: &Plan,
+        state: &AuthState,
+        environment: &mut Environment,
+        report: &mut Report,
+    ) -> Self {
         let mut owners = HashMap::new();
+        let mut shared = Vec::new();
         let mut passwords = HashMap::new();
         for user in &plan.users {
             let dev_token = state.dev_token(&user.name);
             let mut reader = CredentialReader {
                 user,
+                environment,
                 report,
                 has_dev_token: dev_token.is_some(),
             };
@@ -50,8 +57,15 @@ impl Accounts {
             }
             for token in token.into_iter().chain(dev_token.map(digest)) {
                 if let Some(first) = owners.insert(token, user) {
-                    user.report_shared_token(first, report);
+                    shared.push((token, user, first));
                 }
+            }
+        }
+        for (token, user, first) in shared {
+            owners.remove(&token);
+            // An error would keep every user's old credentials in use.
+            if !environment.follows_only_users() {
+                user.report_shared_token(first, report);
             }
         }
         Self {
@@ -139,6 +153,7 @@ impl Accounts {
 /// Reads one user's credentials from the map and the environment.
 struct CredentialReader<'a> {
     user: &'a User,
+    environment: &'a mut Environment,
     report: &'a mut Report,
     has_dev_token: bool,
 }
@@ -153,14 +168,15 @@ impl CredentialReader<'_> {
         parse: fn(&str) -> Result<T, &'static str>,
     ) -> Option<T> {
         let setting = setting?;
-        let cause = match setting.expand(variable) {
+        let expansion = setting.expand(|reference| self.environment.value(reference));
+        let cause = match expansion.map(|expanded| expanded.text()) {
             Ok(text) if !text.trim().is_empty() => match parse(&text) {
                 Ok(credential) => return Some(credential),
                 Err(problem) => problem.into(),
             },
             _ if self.has_dev_token => return None,
             Ok(_) => "it is empty".into(),
-            Err(unset) => format!("`{unset}` is not set"),
+            Err(missing) => missing.to_string(),
         };
         let message = format!(
             "`{}` cannot sign in with this {key}: {cause}",

@@ -54,6 +54,7 @@ pub enum Problem {
     TooManyShapes(usize),
     LeavesPath,
     NotHeaderText,
+    NotFileName,
     HoldsDelimiter(char),
     /// The argument would set this name at the upstream, and the caller may not set it.
     Replaces(String),
@@ -233,6 +234,11 @@ impl Problem {
                 language,
                 "goes into a header, so it cannot hold a line break or a control character",
                 "попадает в заголовок, поэтому не может содержать перевод строки или управляющий символ"
+            ),
+            Self::NotFileName => phrase!(
+                language,
+                "must give a file's name without a folder",
+                "должен задавать имя файла без папки"
             ),
             Self::HoldsDelimiter(sign) => phrase!(
                 language,

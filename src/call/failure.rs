@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{ArgumentError, ConfirmationError, DataError, Language, Problem, redacted};
+use super::{
+    ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem, ReportedError,
+    XmlError, redacted,
+};
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
 
@@ -28,6 +31,7 @@ pub enum Failure {
     /// The caller has the attribute, but its value is empty or does not fit the argument that it
     /// fills.
     UnusableAttribute(String),
+    MissingSecret(String),
     ForeignOrigin,
     ReadOnly,
     WriteInReadingRoute,
@@ -70,14 +74,33 @@ pub enum Failure {
         source: String,
         cause: String,
     },
+    /// A source with `oauth` has no access token to send the request with.
+    NoAccessToken {
+        source: String,
+        /// The request was sent once, and the service refused the token that it had.
+        was_refused: bool,
+        cause: String,
+    },
     /// The database cannot use a value, and does not report which argument it came from.
     ValueRejected(String),
     Data(DataError),
     UpstreamRefused(Box<UpstreamRefusal>),
+    UpstreamReported(Box<ReportedError>),
+    UpstreamXml(XmlError),
     UpstreamFailed {
         source: String,
         status: Option<u16>,
         cause: String,
+        retry_after: Option<String>,
+    },
+    /// The source's `rate` has no room for the request within the call's time.
+    NoTurn {
+        source: String,
+        wait: Duration,
+    },
+    UpstreamPages {
+        source: String,
+        problem: PagesProblem,
     },
     /// The failure happened after a write had left the gateway, so the gateway cannot roll it back.
     AfterWrite {
@@ -165,6 +188,7 @@ impl Failure {
             Self::Forbidden
             | Self::MissingAttribute(_)
             | Self::UnusableAttribute(_)
+            | Self::MissingSecret(_)
             | Self::ForeignOrigin => (403, "FORBIDDEN"),
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
             Self::NoRoute | Self::NoToolset(_) | Self::NoRow | Self::NothingChanged => {
@@ -180,11 +204,14 @@ impl Failure {
             Self::Confirmation(_) => (428, CONFIRMATION_REQUIRED),
             Self::Internal { .. } => (500, "INTERNAL"),
             Self::RateLimited { .. }
+            | Self::NoTurn { .. }
             | Self::TooManyRunning
             | Self::TooManyWrongPasswords { .. } => (429, "RATE_LIMITED"),
             Self::Overloaded => (503, "OVERLOADED"),
             Self::Unlicensed => (503, "MODULE_UNAVAILABLE"),
-            Self::SourceUnavailable { .. } => (503, "SOURCE_UNAVAILABLE"),
+            Self::SourceUnavailable { .. } | Self::NoAccessToken { .. } => {
+                (503, "SOURCE_UNAVAILABLE")
+            }
             Self::Timeout { .. } => (504, "TIMEOUT"),
             Self::Data(error) => error.class(),
             Self::UpstreamRefused(refusal) => match refusal.status {
@@ -193,7 +220,10 @@ impl Failure {
                 429 => (429, "RATE_LIMITED"),
                 _ => (400, "INVALID_ARGUMENT"),
             },
-            Self::UpstreamFailed { .. } => (502, "UPSTREAM_ERROR"),
+            Self::UpstreamReported(error) => (error.code.status, error.code.name),
+            Self::UpstreamFailed { .. } | Self::UpstreamXml(_) | Self::UpstreamPages { .. } => {
+                (502, "UPSTREAM_ERROR")
+            }
             Self::AfterWrite { failure, .. } => failure.class(),
         }
     }
@@ -203,7 +233,13 @@ impl Failure {
         match self {
             Self::Internal { cause }
             | Self::SourceUnavailable { cause, .. }
+            | Self::NoAccessToken { cause, .. }
             | Self::UpstreamFailed { cause, .. } => Some(cause),
+            Self::UpstreamReported(error) => error.cause.as_deref(),
+            Self::UpstreamPages {
+                problem: PagesProblem::NoList(cause),
+                ..
+            } => Some(cause),
             Self::AfterWrite { failure, .. } => failure.cause(),
             _ => None,
         }
@@ -218,11 +254,21 @@ impl Failure {
     /// The value of `Retry-After`.
     pub fn retry_after(&self) -> Option<String> {
         match self {
-            Self::RateLimited { wait } | Self::TooManyWrongPasswords { wait } => {
-                Some(wait.as_secs_f64().ceil().to_string())
-            }
+            Self::RateLimited { wait }
+            | Self::NoTurn { wait, .. }
+            | Self::TooManyWrongPasswords { wait } => Some(wait.as_secs_f64().ceil().to_string()),
             Self::TooManyRunning | Self::Overloaded => Some("1".into()),
             Self::UpstreamRefused(refusal) => refusal.retry_after.clone(),
+            Self::UpstreamReported(error) => error.retry_after.clone(),
+            Self::UpstreamFailed { retry_after, .. } => retry_after.clone(),
+            // Only the service itself may invite a repeat of a write that it may have made.
+            Self::AfterWrite {
+                failure,
+                is_known_made: false,
+            } => match **failure {
+                Self::UpstreamReported(_) | Self::UpstreamFailed { .. } => failure.retry_after(),
+                _ => None,
+            },
             _ => None,
         }
     }
@@ -245,6 +291,10 @@ impl Failure {
             Self::Internal { cause }
             | Self::SourceUnavailable { cause, .. }
             | Self::UpstreamFailed { cause, .. } => cause,
+            Self::UpstreamPages {
+                problem: PagesProblem::NoList(cause),
+                ..
+            } => cause,
             Self::Constraint(text) | Self::ValueRejected(text) => text,
             Self::InvalidArguments(errors) => match &mut errors[..] {
                 [
@@ -259,6 +309,7 @@ impl Failure {
                 refusal.is_private = true;
                 &mut refusal.excerpt
             }
+            Self::UpstreamReported(error) => return error.redact(secrets),
             Self::AfterWrite { failure, .. } => return failure.redact(secrets),
             _ => return,
         };

@@ -18,6 +18,9 @@ impl Failure {
         if let Self::UpstreamRefused(refusal) = self {
             error["details"] = json!({ "status": refusal.status, "body": refusal.excerpt });
         }
+        if let Self::UpstreamReported(reported) = self {
+            error["details"] = json!({ "status": reported.status });
+        }
         if let Some(hint) = self.hint(language) {
             error["hint"] = json!(hint);
         }
@@ -51,9 +54,14 @@ impl Failure {
                 source: refusal.source.clone(),
                 status: Some(refusal.status),
                 cause: String::new(),
+                retry_after: None,
             }
             .message(language),
-            Self::AfterWrite { .. } => self.explanation(language),
+            Self::UpstreamReported(error) if error.is_private => error.plain_message(language),
+            Self::AfterWrite { failure, .. } => {
+                let message = without_nothing_written(&failure.for_journal(language), language);
+                format!("{message} {}", self.hint(language).unwrap_or_default())
+            }
             _ => self.message(language),
         }
     }
@@ -118,6 +126,11 @@ impl Failure {
                 "You are not allowed to call this: your account has no `{name}`.",
                 "Недостаточно прав для вызова: у вашей учётной записи нет атрибута `{name}`."
             ),
+            Self::MissingSecret(name) => phrase!(
+                language,
+                "You are not allowed to call this: your account has no secret `{name}`.",
+                "Недостаточно прав для вызова: у вашей учётной записи нет секрета `{name}`."
+            ),
             Self::UnusableAttribute(name) => phrase!(
                 language,
                 "You are not allowed to call this: your account's `{name}` is empty, or is not a value that it takes.",
@@ -179,6 +192,12 @@ impl Failure {
                     "Превышен предел частоты вызовов."
                 )
             }
+            Self::UpstreamPages { source, problem } => problem.message(source, language),
+            Self::NoTurn { source, .. } => phrase!(
+                language,
+                "The rate limit of the source `{source}` leaves this call no turn within its time limit. Nothing was sent.",
+                "Из-за предела частоты запросов к источнику `{source}` очередь вызова не подходит за отведённое время. Ничего не отправлено."
+            ),
             Self::TooManyRunning => {
                 phrase!(
                     language,
@@ -234,6 +253,26 @@ impl Failure {
                     "Источник `{source}` недоступен."
                 )
             }
+            Self::NoAccessToken {
+                source,
+                was_refused: false,
+                ..
+            } => phrase!(
+                language,
+                "The gateway got no access token for the service `{source}`, so nothing was sent.",
+                "Шлюз не получил токен доступа к сервису `{source}`, поэтому ничего не отправлено."
+            ),
+            Self::NoAccessToken {
+                source,
+                was_refused: true,
+                ..
+            } => phrase!(
+                language,
+                "The service `{source}` refused the gateway's access token, and the gateway got no \
+                 new one. The request was not carried out.",
+                "Сервис `{source}` отклонил токен доступа шлюза, а новый получить не удалось. \
+                 Запрос не выполнен."
+            ),
             Self::ValueRejected(reason) => phrase!(
                 language,
                 "The database cannot use one of the values: {reason}. Nothing was written.",
@@ -278,13 +317,10 @@ impl Failure {
                 "The service `{source}` gave no whole answer.",
                 "Сервис `{source}` не дал полного ответа."
             ),
+            Self::UpstreamReported(error) => error.message(language),
+            Self::UpstreamXml(error) => error.message(language),
             Self::AfterWrite { failure, .. } => {
-                let nothing_written =
-                    phrase!(language, " Nothing was written.", " Ничего не записано.");
-                failure
-                    .message(language)
-                    .trim_end_matches(&nothing_written)
-                    .to_owned()
+                without_nothing_written(&failure.message(language), language)
             }
         }
     }
@@ -303,7 +339,11 @@ impl Failure {
                     "Запросите меньше данных за один раз."
                 )
             }
-            Self::Internal { .. } | Self::UpstreamFailed { .. } => {
+            Self::Internal { .. }
+            | Self::NoAccessToken { .. }
+            | Self::UpstreamFailed {
+                retry_after: None, ..
+            } => {
                 phrase!(
                     language,
                     "The gateway's log has the cause.",
@@ -324,11 +364,21 @@ impl Failure {
             Self::AfterWrite {
                 is_known_made: false,
                 ..
-            } => phrase!(
-                language,
-                "The change may have been made: check before you repeat it.",
-                "Изменение могло быть выполнено: проверьте это, прежде чем повторять его."
-            ),
+            } => {
+                let warning = phrase!(
+                    language,
+                    "The change may have been made: check before you repeat it.",
+                    "Изменение могло быть выполнено: проверьте это, прежде чем повторять его."
+                );
+                match self.retry_after() {
+                    Some(time) => phrase!(
+                        language,
+                        "{warning} The service asks you to wait (Retry-After: {time}).",
+                        "{warning} Сервис просит подождать (Retry-After: {time})."
+                    ),
+                    None => warning,
+                }
+            }
             _ => {
                 let time = self.retry_after()?;
                 phrase!(
@@ -339,4 +389,9 @@ impl Failure {
             }
         })
     }
+}
+
+fn without_nothing_written(message: &str, language: Language) -> String {
+    let nothing_written = phrase!(language, " Nothing was written.", " Ничего не записано.");
+    message.trim_end_matches(&nothing_written).to_owned()
 }

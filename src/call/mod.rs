@@ -9,11 +9,18 @@ mod exact;
 mod failure;
 mod language;
 mod limited_buffer;
+mod link;
 mod messages;
+mod pages_problem;
 mod redact;
+mod reported_error;
+mod response_head;
 mod result;
 mod shorten;
 mod truncation;
+mod unescape;
+mod xml;
+mod xml_document;
 
 pub use args::Args;
 pub use argument_error::{ArgumentError, Problem};
@@ -25,12 +32,19 @@ pub use failure::{CODES, CONFIRMATION_REQUIRED, Failure, SignInProblem, Upstream
 pub use language::Language;
 pub(crate) use language::phrase;
 pub use limited_buffer::LimitedBuffer;
-pub use redact::{ELLIPSIS, redacted};
+pub use link::links;
+pub use pages_problem::PagesProblem;
+pub use redact::{ELLIPSIS, abridged, redacted};
+pub use reported_error::{ReportedError, RuleCode};
+pub use response_head::ResponseHead;
 pub use result::{CallResult, Form};
 pub use shorten::Shortener;
 pub use truncation::{Advice, Cut, Truncation};
+pub use xml::{XmlError, parse_xml};
+pub use xml_document::{XmlDocument, xml_tree};
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -73,6 +87,8 @@ pub struct Reply {
     pub truncation: Option<Truncation>,
     /// The comment for the journal.
     pub summary: Option<String>,
+    /// If this is an upstream's answer and a template needs it, the variable `response`.
+    pub response: Option<Arc<ResponseHead>>,
 }
 
 impl Reply {
@@ -90,6 +106,7 @@ impl Reply {
             body: body.into(),
             truncation: None,
             summary: None,
+            response: None,
         }
     }
 
@@ -135,6 +152,11 @@ pub fn media_type(content_type: &str) -> &str {
 pub fn is_json(content_type: &str) -> bool {
     let essence = media_type(content_type).to_ascii_lowercase();
     essence.ends_with("/json") || essence.ends_with("+json")
+}
+
+pub fn is_xml(content_type: &str) -> bool {
+    let essence = media_type(content_type).to_ascii_lowercase();
+    essence.ends_with("/xml") || essence.ends_with("+xml")
 }
 
 /// Encodes text as one part of a URL, so that no character in it can end that part.

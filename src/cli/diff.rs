@@ -12,7 +12,7 @@ use crate::runtime::has_license_file;
 
 /// Compare two maps by meaning: who gains or loses what, and what breaks callers
 ///
-/// Each map is read with its own includes and templates. Exits with 1 if either has an error.
+/// Each map is read with its own bases, includes and templates. Exits with 1 if either has an error.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  git worktree add /tmp/base main\n  routegate diff /tmp/base/routes.yaml routes.yaml --fail-on widened,review"
@@ -66,7 +66,7 @@ impl Diff {
     }
 }
 
-fn policy<'a>(map: &Path, plan: &'a Plan, has_license_file: bool) -> Policy<'a> {
+pub(super) fn policy<'a>(map: &Path, plan: &'a Plan, has_license_file: bool) -> Policy<'a> {
     let mut policy = Policy::new(plan, plan.gate.state(Timestamp::now(), has_license_file));
     let folder = map.parent().map(Path::to_owned).unwrap_or_default();
     policy.disk = DiskContext {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{CommandResult, Exit, or_print_errors, print, print_to_stderr};
 use crate::diagnostic::Report;
 use crate::disk::Disk;
-use crate::import::{self, Imported, Selection};
+use crate::import::{self, Description, Imported, Options, Selection};
 
 /// Print a whole map made from an API's description or from a database
 ///
@@ -31,6 +31,9 @@ pub enum Import {
         /// Where the API is served [default: the description's first server]
         #[arg(long)]
         url: Option<String>,
+        /// Fix an argument of every operation to text, '${VAR}' or caller.ATTR; may be repeated
+        #[arg(long = "pin", value_name = "NAME=VALUE", value_parser = parse_pin)]
+        pins: Vec<(String, String)>,
     },
     /// A list tool for each table and view, and a get tool for each that has a key
     #[command(
@@ -60,6 +63,7 @@ impl Import {
                 paths,
                 methods,
                 url,
+                pins,
             } => {
                 let mut report = Report::default();
                 let selection = Selection {
@@ -67,10 +71,15 @@ impl Import {
                     paths,
                     methods,
                 };
-                or_print_errors(
-                    import::openapi(&file, &selection, url, &mut Disk::default(), &mut report),
-                    &report,
-                )?
+                let description = Description::load(&file, &mut Disk::default(), &mut report);
+                let options = Options {
+                    selection,
+                    url,
+                    pins,
+                };
+                or_print_errors(description, &report)?
+                    .draft(&options)
+                    .map_err(Exit::Failure)?
             }
             Self::Database { address, data } => {
                 import::database(&address, data).map_err(Exit::Failure)?
@@ -91,5 +100,15 @@ impl Import {
              Save the map as routes.yaml, then run `routegate serve --dev`.\n"
         ));
         Ok(())
+    }
+}
+
+fn parse_pin(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some(("", _)) | None => Err("write it as NAME=VALUE"),
+        Some((_, "")) => {
+            Err("the value is empty; put '${VAR}' in single quotes, or the shell expands it")
+        }
+        Some((name, value)) => Ok((name.into(), value.into())),
     }
 }

@@ -34,8 +34,17 @@ pub fn call<'a, T>(
     let result = runtime.block_on(async {
         let mut cx = Context::new(snapshot, Origin::Absent, None);
         cx.record.caller = Some(caller);
-        call(&mut cx).await
+        // Dying in the middle of a renewal would lose the refresh token for every replica.
+        let mut services = snapshot.plan.services.iter();
+        if !services.any(|service| service.oauth.is_some()) {
+            return Ok(call(&mut cx).await);
+        }
+        let stop = server::stop_requested().map_err(|error| Exit::Failure(error.to_string()))?;
+        tokio::select! {
+            result = call(&mut cx) => Ok(result),
+            () = stop => Err(Exit::Failure("interrupted; a write may have been made".into())),
+        }
     });
     snapshot.state.close();
-    Ok(result)
+    result
 }

@@ -8,7 +8,7 @@ use crate::compile::state_settings;
 use crate::disk::Disk;
 use crate::plan::JournalSettings;
 use crate::runtime::{StateLocation, Stores};
-use crate::sources::BACKGROUND;
+use crate::sources::{BACKGROUND, Environment};
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -34,7 +34,12 @@ pub fn with_store(
 ) -> CommandResult {
     let (settings, mut report) = state_settings(map, &mut Disk::default());
     let (state, journal) = or_print_errors(settings, &report)?;
-    let stores = Stores::bind(&state, folder.location(map), &mut report);
+    let stores = Stores::bind(
+        &state,
+        folder.location(map),
+        &mut Environment::default(),
+        &mut report,
+    );
     let Stores { store, warning, .. } = or_print_errors(stores, &report)?;
     if let Some(warning) = warning {
         print_to_stderr(&format!("warning: {warning}\n"));

@@ -55,12 +55,14 @@ impl Compiler<'_> {
         let groups = self.groups(&written.groups);
         let mut caller = self.caller(name, groups, written.attrs.clone());
         caller.rights.read_only = written.read_only;
+        caller.rights.secrets = secret_names(written);
         caller.limits = written.limits;
         User {
             name: name.clone(),
             caller: Arc::new(caller),
             token: written.token.clone(),
             password: written.password.clone(),
+            secrets: written.secrets.clone(),
         }
     }
 
@@ -119,4 +121,16 @@ impl Compiler<'_> {
             fallback_hint,
         );
     }
+}
+
+/// Returns the sorted names of the user's secrets, without those that are written as blank text.
+fn secret_names(user: &map::User) -> Vec<String> {
+    let mut names: Vec<_> = user
+        .secrets
+        .iter()
+        .filter(|(_, setting)| !setting.is_blank())
+        .map(|(name, _)| name.clone())
+        .collect();
+    names.sort_unstable();
+    names
 }

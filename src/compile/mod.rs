@@ -6,11 +6,14 @@
 
 mod callers;
 mod data;
+mod error_rules;
 mod http;
 mod lint;
+mod oauth;
 mod page;
 mod params;
 mod pattern;
+mod pins;
 mod publication;
 mod quoting;
 mod requirements;
@@ -19,6 +22,7 @@ mod route;
 mod routing;
 mod schemas;
 mod sent_attribute;
+mod service;
 mod sources;
 mod sql;
 mod templates;
@@ -30,11 +34,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diagnostic::{Report, Span};
-use crate::map::{self, Files, Inputs, RouteMap};
+use crate::diagnostic::Report;
+use crate::map::{self, Document, Files, Inputs, RouteMap};
 use crate::plan::{
-    AttributeRule, Builtin, Caller, Groups, JournalSettings, Limits, Plan, PublicationKind, Schema,
-    StateSettings, Template,
+    AttributeRule, Builtin, Caller, ErrorRule, Groups, JournalSettings, Limits, Pin, Plan,
+    PublicationKind, Schema, StateSettings, Template,
 };
 
 /// Compiles the map at `path`. There is a plan only if the report has no error.
@@ -50,12 +54,35 @@ pub fn compile_edited(
     files: &mut dyn Files,
     edit: impl FnOnce(&mut RouteMap),
 ) -> (Option<Plan>, Report) {
+    compile_with(path, files, |document, report| {
+        let mut map = RouteMap::read(document, report)?;
+        edit(&mut map);
+        Some(map)
+    })
+}
+
+/// Like [`compile`], but also returns the merged document that the plan is compiled from.
+pub fn compile_document(path: &Path, files: &mut dyn Files) -> (Option<(Document, Plan)>, Report) {
+    let mut merged = None;
+    let (plan, report) = compile_with(path, files, |document, report| {
+        merged = Some(document.clone());
+        RouteMap::read(document, report)
+    });
+    (merged.zip(plan).filter(|_| !report.has_errors()), report)
+}
+
+fn compile_with(
+    path: &Path,
+    files: &mut dyn Files,
+    read: impl FnOnce(Document, &mut Report) -> Option<RouteMap>,
+) -> (Option<Plan>, Report) {
     let mut report = Report::default();
     let mut inputs = Inputs::new(files);
-    let Some(mut map) = map::load(path, &mut inputs, &mut report) else {
+    let document = Document::load(path, &mut inputs, &mut report);
+    let Some(mut map) = document.and_then(|document| read(document, &mut report)) else {
         return (None, report);
     };
-    edit(&mut map);
+    pins::apply(&mut map, &mut report);
     let plan = Compiler::new(&map, inputs, &mut report).plan();
     lint::check(&map, &plan, &mut report);
     report.read_allowances();
@@ -80,6 +107,10 @@ struct Compiler<'a> {
     report: &'a mut Report,
     known_groups: Groups,
     attribute_rules: Vec<AttributeRule>,
+    /// In the order of the map's pins.
+    pins: Vec<Option<Arc<Pin>>>,
+    /// The `errors` of each service, which all its routes share.
+    source_errors: Vec<Arc<[ErrorRule]>>,
     /// Schemas and templates are cached, because routes often repeat them and they are slow to
     /// compile.
     schemas: HashMap<String, Arc<Schema>>,
@@ -106,6 +137,8 @@ impl<'a> Compiler<'a> {
             report,
             known_groups,
             attribute_rules: Vec::new(),
+            pins: pins::compile(map),
+            source_errors: Vec::new(),
             schemas: HashMap::new(),
             templates: HashMap::new(),
         }
@@ -120,6 +153,7 @@ impl<'a> Compiler<'a> {
             .enumerate()
             .map(|(id, route)| self.route(id, route))
             .collect();
+        self.check_pins_are_used(&routes);
         // Routes are compiled before users, because their attribute rules affect each user's
         // rights.
         let users = self.users();
@@ -166,14 +200,10 @@ impl<'a> Compiler<'a> {
             routes,
             groups: self.known_groups,
             attribute_rules: self.attribute_rules,
+            pins: self.pins.into_iter().flatten().collect(),
             revision: self.inputs.revision(),
         };
         routing::add_console_paths(&mut plan);
         plan
-    }
-
-    /// Returns the folder of the file that `span` is in. Paths in that file are relative to it.
-    fn folder_of(&self, span: Span) -> PathBuf {
-        self.report.file(span.file).folder().to_owned()
     }
 }

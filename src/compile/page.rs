@@ -1,4 +1,4 @@
-//! Compiles a route's `page` section, and adds the arguments that pages need.
+//! Compiles the `page` of a route with `sql`, and adds the arguments that pages need.
 
 use serde_json::{Value, json};
 
@@ -18,10 +18,7 @@ impl Compiler<'_> {
     ) -> Option<Page> {
         let written = route.page.as_ref()?;
         let last = sql.statements.last()?;
-        if writes {
-            let hint = "remove `page`, or say `read_only: true` if the route only reads";
-            return self.invalid_page(written.span, "only a reading route has pages", hint);
-        }
+        self.check_page_reads(written.span, writes)?;
         if !last.only_queries || !matches!(sql.shape, Shape::Rows { .. }) {
             let hint = "end the route with a SELECT, and leave out `result: row`";
             return self.invalid_page(written.span, "pages need a list of rows", hint);
@@ -33,7 +30,7 @@ impl Compiler<'_> {
         let key = self.page_columns(&written.key)?;
         let sort = self.page_columns(&written.sort)?;
         let limit_param = self.page_size_param(route, sql, params)?;
-        let cursor_param = self.add_page_param("cursor", cursor_schema(), route, params)?;
+        let cursor_param = self.add_cursor_param(route, params)?;
         let sort_param = match &sort[..] {
             [] => None,
             columns => Some(self.add_page_param("sort", sort_schema(columns), route, params)?),
@@ -46,6 +43,22 @@ impl Compiler<'_> {
             limit_param,
             sort_param,
         })
+    }
+
+    pub(super) fn check_page_reads(&mut self, span: Span, writes: bool) -> Option<()> {
+        if writes {
+            let hint = "remove `page`, or say `read_only: true` if the route only reads";
+            return self.invalid_page(span, "only a reading route has pages", hint);
+        }
+        Some(())
+    }
+
+    pub(super) fn add_cursor_param(
+        &mut self,
+        route: &map::Route,
+        params: &mut Vec<Param>,
+    ) -> Option<usize> {
+        self.add_page_param("cursor", cursor_schema(), route, params)
     }
 
     fn page_columns(&mut self, written: &[Spanned<String>]) -> Option<Vec<String>> {
@@ -93,7 +106,11 @@ impl Compiler<'_> {
     ) -> Option<usize> {
         if params.iter().any(|param| param.name == name) {
             let message = format!("`page` adds the argument `{name}`, and the route has one");
-            return self.invalid_page(route.span_of(name), &message, "rename this argument");
+            return self.invalid_page(
+                route.span_of(name),
+                &message,
+                "rename this argument, or remove it",
+            );
         }
         params.push(Param {
             also_in_body: true,
@@ -102,7 +119,7 @@ impl Compiler<'_> {
         Some(params.len() - 1)
     }
 
-    fn invalid_page<T>(&mut self, span: Span, message: &str, hint: &str) -> Option<T> {
+    pub(super) fn invalid_page<T>(&mut self, span: Span, message: &str, hint: &str) -> Option<T> {
         self.report.error("invalid-page", span, message).hint(hint);
         None
     }

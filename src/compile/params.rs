@@ -78,15 +78,24 @@ impl Compiler<'_> {
             secret: false,
             not_before: None,
             also_in_body: false,
+            reserved_keys: Vec::new(),
         }
     }
 
-    fn param(&mut self, name: &Spanned<String>, written: &map::Param, route: &map::Route) -> Param {
+    pub(super) fn param(
+        &mut self,
+        name: &Spanned<String>,
+        written: &map::Param,
+        route: &map::Route,
+    ) -> Param {
         let in_path = route.key.placeholders.contains(name);
         if route.http().is_none() {
             self.refuse_upstream_keys(written);
         }
+        let pin = written.pin.and_then(|index| self.pins[index].clone());
+        let secret = written.secret || pin.as_ref().is_some_and(|pin| pin.has_variable);
         let source = match &written.from {
+            _ if let Some(pin) = pin => ArgumentSource::Pin(pin),
             Some(attribute) => self.attribute_source(attribute, in_path, route),
             None => ArgumentSource::Request(self.location(
                 name,
@@ -129,16 +138,19 @@ impl Compiler<'_> {
                 "correct the default or the schema",
             );
         }
-        Param {
+        let param = Param {
             name: name.value.clone(),
             source,
             schema,
             required: in_path || written.required.as_deref() == Some(&true),
             default,
-            secret: written.secret,
+            secret,
             not_before: None,
             also_in_body: false,
-        }
+            reserved_keys: Vec::new(),
+        };
+        self.check_pinned_text(&param, route);
+        param
     }
 
     /// Reports the keys that have a meaning only on a route with `http`.

@@ -23,6 +23,7 @@ impl Compiler<'_> {
     ) -> Requirements {
         let mut requirements = self.membership_requirements(written.access.as_ref());
         requirements.extend(self.attribute_requirements(params, handler));
+        requirements.extend(self.secret_requirements(handler));
         if writes {
             requirements.push(Requirement::WritingCaller);
         }
@@ -123,6 +124,25 @@ impl Compiler<'_> {
             }
         }
         requirements
+    }
+
+    /// Returns a requirement for each `${secret:NAME}` of the services that the handler calls.
+    fn secret_requirements(&self, handler: &Handler) -> Vec<Requirement> {
+        let services = || {
+            self.map
+                .sources
+                .iter()
+                .filter_map(|source| match &source.body {
+                    Some(map::Source::Service(service)) => Some(service),
+                    _ => None,
+                })
+        };
+        let requests = handler.operation().requests().into_iter();
+        requests
+            .filter_map(|request| services().nth(request.service))
+            .flat_map(|service| service.secrets.iter().cloned())
+            .map(Requirement::Secret)
+            .collect()
     }
 
     /// Returns the requirement that an attribute's value is usable. Routes that put the same

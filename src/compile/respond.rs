@@ -1,10 +1,11 @@
 //! Compiles a route's `respond` section.
 
 use super::Compiler;
+use super::pattern::only_expression;
 use crate::call::{JSON, TEXT};
 use crate::diagnostic::Span;
 use crate::map;
-use crate::plan::{Body, Item, ItemSource, Respond, Template};
+use crate::plan::{Body, Item, ItemSource, Pattern, Respond, ResultForm, Template};
 
 impl Compiler<'_> {
     pub(super) fn respond(
@@ -48,9 +49,9 @@ impl Compiler<'_> {
                 Body::Template(self.inline_template(text, "respond.text")?),
                 TEXT.into(),
             ),
-            map::Body::Json(node) => (Body::Json(self.pattern(node, "respond", &[])), JSON.into()),
+            map::Body::Json(node) => (Body::Json(self.json_body(node)), JSON.into()),
             map::Body::File(name) => {
-                let path = self.folder_of(name.span).join(&name.value);
+                let path = self.report.folder_of(name.span).join(&name.value);
                 let bytes = self.inputs.bytes(&path, Some(name.span), self.report)?;
                 (
                     Body::File(bytes),
@@ -71,6 +72,17 @@ impl Compiler<'_> {
                 )
             }
         })
+    }
+
+    /// A body that is only `{{ result }}` converts XML to JSON.
+    fn json_body(&mut self, node: &map::Node) -> Pattern {
+        let expression = node.text().and_then(only_expression);
+        match self.pattern(node, "respond", &[]) {
+            Pattern::Json(template) if expression.map(str::trim) == Some("result") => {
+                Pattern::Json(template.reading(ResultForm::Tree))
+            }
+            pattern => pattern,
+        }
     }
 
     fn item(&mut self, written: &map::Item, list: Span, has_result: bool) -> Option<Item> {

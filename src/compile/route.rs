@@ -14,13 +14,18 @@ impl Compiler<'_> {
         let mut page = None;
         let handler = written.handlers.first().and_then(|handler| match handler {
             map::Handler::Sql(sql) => {
-                let sql = self.sql(sql, written.page.as_deref(), &mut params, writes)?;
+                let sql = self.sql(sql, written, &mut params, writes)?;
                 page = self.page(written, &sql, &mut params, writes).map(Box::new);
                 Some(Handler::Sql(Arc::new(sql)))
             }
-            map::Handler::Http(http) => Some(Handler::Http(Box::new(
-                self.upstream(http, written, &params)?,
-            ))),
+            map::Handler::Http(http) => {
+                let upstream = match &http.page {
+                    Some(page) => self.paged_upstream(http, page, written, &mut params, writes)?,
+                    None => self.upstream(http, written, &params, params.len())?,
+                };
+                self.guard_pinned_names(written, &upstream, &mut params);
+                Some(Handler::Http(Box::new(upstream)))
+            }
             map::Handler::Builtin(builtin) => Some(Handler::Builtin(*builtin)),
         });
         let commits = writes && handler.is_some();

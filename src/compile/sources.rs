@@ -3,8 +3,8 @@
 use super::Compiler;
 use crate::diagnostic::{Span, Spanned, quoted_list};
 use crate::dialect::Engine;
-use crate::map::Source;
-use crate::plan::{DEFAULT_CONNECTIONS, Database, Service, Setting, service_url};
+use crate::map::{Definition, Source};
+use crate::plan::{DEFAULT_CONNECTIONS, Database, Service, Setting};
 
 /// The kind of source that a handler can use, and the words that diagnostics use for it.
 pub(super) struct SourceKind {
@@ -30,7 +30,7 @@ pub(super) const SERVICE: SourceKind = SourceKind {
     handler: "http",
     noun: "HTTP service",
     example: "crm: { http: \"https://crm.example\" }",
-    accepts: |source| matches!(source, Source::Service { .. }),
+    accepts: |source| matches!(source, Source::Service(_)),
 };
 
 impl<'a> Compiler<'a> {
@@ -53,26 +53,8 @@ impl<'a> Compiler<'a> {
                         *connections,
                     ));
                 }
-                Some(Source::Service {
-                    url,
-                    headers,
-                    connections,
-                }) => {
-                    if let Some(Err(problem)) = url.literal().as_deref().map(service_url) {
-                        let message = format!(
-                            "the source `{}` cannot be used: {problem}",
-                            source.name.value
-                        );
-                        self.report
-                            .error("invalid-value", url.span, message)
-                            .hint("give the scheme and the host");
-                    }
-                    services.push(Service {
-                        name: source.name.value.clone(),
-                        url: url.clone(),
-                        headers: headers.clone(),
-                        connections: *connections,
-                    });
+                Some(Source::Service(service)) => {
+                    services.push(self.service(&source.name, service))
                 }
                 None => {}
             }
@@ -101,11 +83,9 @@ impl<'a> Compiler<'a> {
                 )
                 .hint("name a file, and give `init` a script to create it from");
         }
-        let folder = self.folder_of(name.span);
         let init = init.and_then(|script| {
-            let file =
-                self.inputs
-                    .text(&folder.join(&script.value), Some(script.span), self.report)?;
+            let path = self.report.folder_of(script.span).join(&script.value);
+            let file = self.inputs.text(&path, Some(script.span), self.report)?;
             Some(
                 script
                     .span
@@ -116,7 +96,7 @@ impl<'a> Compiler<'a> {
             name: name.value.clone(),
             span: name.span,
             engine,
-            folder,
+            folder: self.report.folder_of(address.span).to_owned(),
             address: address.clone(),
             init,
             connections: connections.unwrap_or(DEFAULT_CONNECTIONS),
@@ -138,10 +118,8 @@ impl<'a> Compiler<'a> {
         let (names, candidates): (Vec<_>, Vec<_>) = candidates
             .filter(|(_, source)| (kind.accepts)(source))
             .unzip();
-        let found = match named {
-            Some(named) => names.iter().position(|name| *name == named.value),
-            None => (names.len() == 1).then_some(0),
-        };
+        let meant = named.map(|named| &named.value).or(only_source(all, kind));
+        let found = meant.and_then(|meant| names.iter().position(|name| name == meant));
         let may_be_named = |name: &str| named.is_none_or(|named| named.value == name);
         let is_unreadable = all
             .iter()
@@ -195,4 +173,16 @@ impl<'a> Compiler<'a> {
         };
         None
     }
+}
+
+/// Returns the name of the map's only source of this kind, which a handler need not name.
+pub(super) fn only_source<'s>(
+    sources: &'s [Definition<Source>],
+    kind: &SourceKind,
+) -> Option<&'s String> {
+    let mut candidates = sources
+        .iter()
+        .filter(|source| source.body.as_ref().is_some_and(kind.accepts));
+    let first = candidates.next()?;
+    candidates.next().is_none().then_some(&first.name.value)
 }

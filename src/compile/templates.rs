@@ -1,15 +1,15 @@
 //! Finds and compiles templates, together with those that they include.
 
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
-use minijinja::{Environment, ErrorKind};
+use minijinja::machinery::parse_expr;
+use minijinja::{Environment, ErrorKind, UndefinedBehavior};
 
 use super::Compiler;
 use crate::diagnostic::{Span, Spanned};
-use crate::plan::Template;
+use crate::plan::{Expression, Template};
 
-const FOLDER: &str = "templates";
 const INCLUDING_TAGS: [&str; 4] = ["include", "extends", "import", "from"];
 
 /// Collects a template and its includes while they are being loaded.
@@ -36,7 +36,11 @@ impl TemplateBuilder {
 impl Compiler<'_> {
     /// Compiles a template file, or returns it from the cache.
     pub(super) fn file_template(&mut self, name: &Spanned<String>) -> Option<Template> {
-        let folder = self.templates_folder(name);
+        let (folder, name) = self
+            .map
+            .files
+            .find_template(name, self.inputs.files, self.report);
+        let name = &name;
         let path = folder.join(&name.value);
         if let Some(known) = self.templates.get(&path) {
             return Some(known.clone());
@@ -59,21 +63,34 @@ impl Compiler<'_> {
         name: &str,
     ) -> Option<Template> {
         let mut builder = TemplateBuilder::default();
-        let folder = self.folder_of(self.map.file.span(0..0)).join(FOLDER);
+        let folder = self.map.files.templates_folder(text.span, self.report);
         self.add_template(&mut builder, &folder, name, text)
             .map(|()| builder.finish(name))
     }
 
-    /// Returns the folder to load a template from. An included map file looks first in the
-    /// `templates/` next to it, and then in the one next to the root file.
-    fn templates_folder(&mut self, name: &Spanned<String>) -> PathBuf {
-        let local = self.folder_of(name.span).join(FOLDER);
-        let root = self.folder_of(self.map.file.span(0..0)).join(FOLDER);
-        if local != root && self.inputs.files.read(&local.join(&name.value)).is_ok() {
-            local
-        } else {
-            root
+    /// Compiles a condition. `undefined` decides whether a missing value makes it fail.
+    pub(super) fn expression(
+        &mut self,
+        text: &Spanned<String>,
+        name: &str,
+        undefined: UndefinedBehavior,
+    ) -> Option<Expression> {
+        let mut builder = TemplateBuilder::default();
+        builder.environment.set_undefined_behavior(undefined);
+        let source = Expression::template_source(text);
+        let added = parse_expr(text).and_then(|_| {
+            builder
+                .environment
+                .add_template_owned(name.to_owned(), source)
+        });
+        if let Err(error) = added {
+            let hint = "write one condition without `{{ }}`, such as `response.status == 403`";
+            self.report_syntax(text, "expression", &error, hint);
+            return None;
         }
+        self.add_names(&mut builder, name, text)?;
+        self.check_filters(text, filter_names(text, true), &builder.environment);
+        Some(Expression(builder.finish(name)))
     }
 
     fn add_file(
@@ -133,25 +150,16 @@ impl Compiler<'_> {
             .environment
             .add_template_owned(name.to_owned(), text.value.clone())
         {
-            let span = self.locate(text, error.range().unwrap_or(0..0));
-            let message = format!(
-                "this template does not compile: {}",
-                error.detail().unwrap_or("syntax error")
+            self.report_syntax(
+                text,
+                "template",
+                &error,
+                "close every `{{ }}`, `{% %}` and block",
             );
-            self.report
-                .error("template-syntax", span, message)
-                .hint("close every `{{ }}`, `{% %}` and block");
             return None;
         }
-        let template = builder.environment.get_template(name).ok()?;
-        for variable in template.undeclared_variables(true) {
-            let whole = self.locate(text, 0..text.len());
-            let span = self.report.file(whole.file).find_word(whole, &variable);
-            builder
-                .names
-                .push(span.unwrap_or(whole).with_value(variable));
-        }
-        self.check_filters(text, &builder.environment);
+        self.add_names(builder, name, text)?;
+        self.check_filters(text, filter_names(text, false), &builder.environment);
         let mut all_found = true;
         for range in included_names(text) {
             let included = self
@@ -164,9 +172,47 @@ impl Compiler<'_> {
         all_found.then_some(())
     }
 
+    fn report_syntax(
+        &mut self,
+        text: &Spanned<String>,
+        kind: &str,
+        error: &minijinja::Error,
+        hint: &str,
+    ) {
+        let span = self.locate(text, error.range().unwrap_or(0..0));
+        let detail = error.detail().unwrap_or("syntax error");
+        let message = format!("this {kind} does not compile: {detail}");
+        self.report
+            .error("template-syntax", span, message)
+            .hint(hint);
+    }
+
+    /// Records each name that the template reads, with its position in `text`.
+    fn add_names(
+        &self,
+        builder: &mut TemplateBuilder,
+        name: &str,
+        text: &Spanned<String>,
+    ) -> Option<()> {
+        let template = builder.environment.get_template(name).ok()?;
+        for variable in template.undeclared_variables(true) {
+            let whole = self.locate(text, 0..text.len());
+            let span = self.report.file(whole.file).find_word(whole, &variable);
+            builder
+                .names
+                .push(span.unwrap_or(whole).with_value(variable));
+        }
+        Some(())
+    }
+
     /// Warns of unknown filters. The engine itself looks a filter up only when it renders it.
-    fn check_filters(&mut self, text: &Spanned<String>, environment: &Environment) {
-        for range in filter_names(text) {
+    fn check_filters(
+        &mut self,
+        text: &Spanned<String>,
+        names: Vec<Range<usize>>,
+        environment: &Environment,
+    ) {
+        for range in names {
             let filter = &text[range.clone()];
             let used = environment.render_str(&format!("{{{{ 0 | {filter} }}}}"), ());
             if used.is_err_and(|error| error.kind() == ErrorKind::UnknownFilter) {
@@ -202,10 +248,10 @@ fn included_names(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Returns the position of each word that follows a `|` inside a tag and outside a string.
-fn filter_names(text: &str) -> Vec<Range<usize>> {
+/// Returns the position of each word that follows a `|` inside a tag and outside a string. The
+/// text of an expression starts inside a tag.
+fn filter_names(text: &str, mut in_tag: bool) -> Vec<Range<usize>> {
     let mut names = Vec::new();
-    let mut in_tag = false;
     let mut quote = None;
     for (at, character) in text.char_indices() {
         let is_next = |marks: [&str; 2]| marks.iter().any(|mark| text[at..].starts_with(mark));

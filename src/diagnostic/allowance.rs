@@ -12,9 +12,24 @@ pub struct Allowance {
     /// The comment's own line if the comment follows code, and otherwise the next line that is not
     /// a comment.
     line: usize,
+    reason: String,
+}
+
+/// A warning that a comment allows, with that comment's reason.
+#[derive(PartialEq)]
+pub struct AllowedWarning {
+    pub span: Span,
+    pub rule: &'static str,
+    pub reason: String,
 }
 
 impl Report {
+    /// Says that another map extends this file. That map may remove the cause of a warning that the
+    /// file allows.
+    pub fn mark_as_base(&mut self, file: FileId) {
+        self.bases.push(file);
+    }
+
     /// Reads the `routegate-allow` comments of every file. Call it after all rules have run.
     pub fn read_allowances(&mut self) {
         for file in (0..self.files.len()).map(FileId) {
@@ -46,6 +61,23 @@ impl Report {
         }
     }
 
+    pub fn allowed_warnings(&self) -> Vec<AllowedWarning> {
+        let mut allowed = Vec::new();
+        for allowance in &self.allowances {
+            let covered = self
+                .diagnostics
+                .iter()
+                .filter(|diagnostic| self.covers(allowance, diagnostic));
+            allowed.extend(covered.map(|diagnostic| AllowedWarning {
+                span: diagnostic.span,
+                rule: allowance.rule,
+                reason: allowance.reason.clone(),
+            }));
+        }
+        allowed.dedup();
+        allowed
+    }
+
     pub(super) fn is_allowed(&self, diagnostic: &Diagnostic) -> bool {
         self.allowances
             .iter()
@@ -69,6 +101,7 @@ impl Report {
             rule: rule.name,
             file: span.file,
             line,
+            reason: reason.trim().into(),
         };
         let is_used = self
             .diagnostics
@@ -78,7 +111,11 @@ impl Report {
             ("only a warning can be allowed", "correct the error")
         } else if reason.trim().is_empty() {
             ("this gives no reason, so it allows nothing", usage)
-        } else if !is_used && rule.needs_only_the_map() && !self.has_errors() {
+        } else if !is_used
+            && rule.needs_only_the_map()
+            && !self.has_errors()
+            && !self.bases.contains(&span.file)
+        {
             (
                 "there is no such warning here",
                 "remove it, or put it on or just above the line that the warning names",

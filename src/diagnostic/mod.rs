@@ -10,11 +10,12 @@ mod redact;
 mod render;
 mod source;
 
+pub use allowance::AllowedWarning;
 pub use ci::sarif;
 pub use manual::Rule;
 pub use source::{FileId, SourceFile, Span, Spanned};
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The file name that diagnostics give for the maps that are built into the gateway.
 pub const BUILT_IN: &str = "<built-in>";
@@ -80,6 +81,8 @@ pub struct Report {
     diagnostics: Vec<Diagnostic>,
     secrets: Vec<Span>,
     plain_keys: Vec<Span>,
+    /// The files that another map extends.
+    bases: Vec<FileId>,
     allowances: Vec<allowance::Allowance>,
 }
 
@@ -91,6 +94,16 @@ impl Report {
 
     pub fn file(&self, id: FileId) -> &SourceFile {
         &self.files[id.0]
+    }
+
+    /// Returns the folder of the file that `span` is in. Paths in that file are relative to it.
+    pub fn folder_of(&self, span: Span) -> &Path {
+        self.file(span.file).folder()
+    }
+
+    /// Returns the folder of the first file, which is the one that the command line names.
+    pub fn root_folder(&self) -> &Path {
+        self.file(FileId::default()).folder()
     }
 
     pub fn error(
@@ -114,6 +127,10 @@ impl Report {
     /// Keeps the text at `span` out of every excerpt.
     pub fn redact(&mut self, span: Span) {
         self.secrets.push(span);
+    }
+
+    pub fn is_redacted(&self, span: Span) -> bool {
+        self.secrets.contains(&span)
     }
 
     /// Lets excerpts show the value of the key at `span`, although its name looks like a secret's.

@@ -53,7 +53,8 @@ fn values_of_secret_keys(line: &str) -> impl Iterator<Item = Range<usize>> {
             || SHORT_SECRET_KEYS
                 .iter()
                 .any(|short| key.eq_ignore_ascii_case(short));
-        if !is_secret {
+        let names_a_secret = before.ends_with("${secret") && !line[colon..].starts_with(":-");
+        if !is_secret || names_a_secret {
             return None;
         }
         let rest = &line[colon + 1..];
@@ -78,9 +79,13 @@ fn next_flow_key(text: &str) -> Option<usize> {
     })
 }
 
-/// Returns whether the value is only a boolean or a `${VARIABLE}`.
+/// Returns whether the value is only a boolean, a variable, a file or the name of a secret.
 fn is_harmless(value: &str) -> bool {
     let value = value.trim_matches([' ', '"', '\'', '}', ',']);
     let is_variable = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    matches!(value, "true" | "false") || value.strip_prefix("${").is_some_and(is_variable)
+    let is_reference = |inside: &str| match inside.split_once(':') {
+        Some(("file" | "secret", name)) => !name.contains('}') && !inside.contains(":-"),
+        _ => is_variable(inside),
+    };
+    matches!(value, "true" | "false") || value.strip_prefix("${").is_some_and(is_reference)
 }

@@ -16,6 +16,9 @@ pub trait StoreDialect: Sync {
     /// The statements of one transaction that runs the script `steps` and records the new `format`.
     fn upgrade_statements(&self, steps: &str, format: u64) -> Vec<String>;
 
+    /// An expression for the database's time, in whole microseconds since 1970.
+    fn clock_micros(&self) -> &'static str;
+
     /// The condition that a journal record's `comment` matches the pattern that is bound to `?`.
     fn comment_matches(&self) -> &'static str;
 

@@ -12,12 +12,13 @@ use bytes::Bytes;
 use crate::map::Files;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_SECRET_BYTES: u64 = 64 << 10;
 
 /// The files that one compilation has read.
 ///
 /// Each file is read only once. So the compilation sees one version of it, and later checks for
 /// changes compare with that same version.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Disk {
     /// This includes files that could not be read, because it is a change when such a file appears.
     files: HashMap<PathBuf, RememberedFile>,
@@ -25,11 +26,14 @@ pub struct Disk {
     last_read: Option<Instant>,
 }
 
+#[derive(Clone)]
 struct RememberedFile {
+    read: Reader,
     fingerprint: Option<Fingerprint>,
     contents: SharedResult<Bytes>,
 }
 
+type Reader = fn(&Path) -> io::Result<Bytes>;
 /// An `io::Result` that can be cloned.
 type SharedResult<T> = Result<T, Arc<io::Error>>;
 /// A file's modification time, length and identity.
@@ -37,8 +41,39 @@ type Fingerprint = (SystemTime, u64, file_id::FileId);
 
 impl Files for Disk {
     fn read(&mut self, path: &Path) -> io::Result<Bytes> {
+        self.remember(path, read)
+    }
+
+    fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
+        let entry = self.patterns.entry((folder.to_owned(), pattern.to_owned()));
+        clone_result(entry.or_insert_with(|| matching(folder, pattern).map_err(Arc::new)))
+    }
+
+    fn identity(&mut self, path: &Path) -> PathBuf {
+        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    }
+}
+
+impl Disk {
+    /// Makes later reads of this path return `contents`, and leaves the file as it is.
+    pub fn substitute(&mut self, path: &Path, contents: Bytes) {
+        let file = RememberedFile {
+            fingerprint: None,
+            contents: Ok(contents),
+            read,
+        };
+        self.files.insert(path.to_owned(), file);
+    }
+
+    /// Reads the file of a `${file:PATH}`.
+    pub fn read_secret(&mut self, path: &Path) -> io::Result<Bytes> {
+        self.remember(path, read_secret)
+    }
+
+    fn remember(&mut self, path: &Path, read: Reader) -> io::Result<Bytes> {
         let file = self.files.entry(path.to_owned()).or_insert_with(|| {
             let file = RememberedFile {
+                read,
                 fingerprint: fingerprint(path),
                 contents: read(path).map_err(Arc::new),
             };
@@ -48,18 +83,11 @@ impl Files for Disk {
         clone_result(&file.contents)
     }
 
-    fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        let entry = self.patterns.entry((folder.to_owned(), pattern.to_owned()));
-        clone_result(entry.or_insert_with(|| matching(folder, pattern).map_err(Arc::new)))
-    }
-}
-
-impl Disk {
     /// Returns whether compiling now would read anything different.
     pub fn has_changed(&mut self) -> bool {
         let differs = |(path, file): (&PathBuf, &mut RememberedFile)| {
             file.fingerprint = fingerprint(path);
-            read(path).ok().as_ref() != file.contents.as_ref().ok()
+            (file.read)(path).ok().as_ref() != file.contents.as_ref().ok()
         };
         self.files.iter_mut().any(differs) || self.listings_differ()
     }
@@ -114,6 +142,21 @@ pub fn read(path: &Path) -> io::Result<Bytes> {
         )));
     }
     Ok(contents.into())
+}
+
+/// Refuses a pipe or a device, because reading it could block and could not be repeated.
+fn read_secret(path: &Path) -> io::Result<Bytes> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > MAX_SECRET_BYTES {
+        return Err(io::Error::other(format!(
+            "it is larger than {} KiB",
+            MAX_SECRET_BYTES >> 10
+        )));
+    }
+    read(path)
 }
 
 fn fingerprint(path: &Path) -> Option<Fingerprint> {

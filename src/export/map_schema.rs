@@ -4,9 +4,13 @@
 use serde_json::{Map, Value, json};
 
 use crate::map::SCHEMA_KEYWORDS;
+use crate::plan::each_reference;
 
 /// The sections that can also be written as one plain value.
 const SECTIONS_WITH_SHORT_FORM: [&str; 5] = ["param", "schema", "query", "question", "item"];
+
+/// The prefix of the definitions for a map with `extends`.
+const OVERRIDE: &str = "override_";
 
 pub fn map_schema() -> Value {
     let mut sections: Map<String, Value> =
@@ -24,17 +28,25 @@ pub fn map_schema() -> Value {
         .iter()
         .map(|(name, keys)| (name.clone(), section_schema(name, keys)))
         .collect();
+    let overrides: Vec<_> = definitions
+        .iter()
+        .map(|(name, whole)| (format!("{OVERRIDE}{name}"), override_schema(whole.clone())))
+        .collect();
+    definitions.extend(overrides);
     let mut schema = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A routegate route map",
     });
-    // The section `map` is the root of the schema, not a definition.
-    if let Some(Value::Object(root)) = definitions.shift_remove("map") {
+    // Every map fits the schema of an override, and one without `extends` must also be whole.
+    schema["if"] = json!({ "required": ["extends"] });
+    schema["else"] = kind_schema("map");
+    if let Some(Value::Object(root)) = definitions.shift_remove(&format!("{OVERRIDE}map")) {
         for (keyword, value) in root {
             schema[keyword] = value;
         }
     }
     schema["type"] = "object".into();
+    schema["required"] = json!(["version"]);
     schema["definitions"] = definitions.into();
     schema
 }
@@ -64,6 +76,26 @@ fn section_schema(name: &str, keys: &Value) -> Value {
         "additionalProperties": false,
         "required": keys().filter_map(|(key, _)| key.strip_suffix('!')).collect::<Value>(),
     })
+}
+
+/// Returns the schema of a section that overrides another: no key is required, and any may be
+/// `null`.
+fn override_schema(mut section: Value) -> Value {
+    let or_null = |schema: &Value| json!({ "anyOf": [schema, { "type": "null" }] });
+    each_reference(&mut section, &mut |target| {
+        target.insert_str("#/definitions/".len(), OVERRIDE);
+    });
+    section["required"] = json!([]);
+    let properties = section["properties"].as_object_mut().into_iter().flatten();
+    for (_, property) in properties {
+        if let Some(member) = property.get_mut("additionalProperties") {
+            *member = or_null(member);
+        }
+        let description = property["description"].clone();
+        *property = or_null(property);
+        property["description"] = description;
+    }
+    section
 }
 
 /// Returns the schema of a kind of value, as the top of `map_schema.yaml` defines the kinds.

@@ -4,6 +4,7 @@
 
 map:
   version!: version | The format of the map, which is 1
+  extends: list of text | The maps that this one is laid over. Later ones win
   project: project | The project's name and language
   api: api | How routes are served over HTTP
   mcp: mcp | The MCP gateway. Without this section it is not installed
@@ -60,6 +61,7 @@ user:
   groups: list of text | The groups that the user is in
   token: text | A Bearer token, as "${VARIABLE}" or sha256:HEX
   password: text | A Basic password, as "${VARIABLE}" or an Argon2 hash
+  secrets: named text | This user's values for ${secret:NAME} in a source
   read_only: flag | Blocks every writing route for this user
   attrs: named any | Values for `from` and `scope`
   limits: limits | This user's own limits
@@ -70,7 +72,30 @@ source:
   http: text | The base URL of an HTTP service
   init: text | A SQL script that creates the SQLite file if it is missing
   headers: named text | Sent with every request to the service
+  user: text | The name for Basic authentication at the service
+  password: text | The password for Basic authentication at the service
+  oauth: oauth | How the gateway gets access tokens for the service
   connections: count | The most connections to open. 16 by default for a database
+  rate: text | The most requests that the service gets from all callers together, such as 2/s
+  retry: count | How many times to repeat a read after a failure that may pass. 0 by default
+  redirects: one of none slash same_origin | Which redirects to follow. By default, only a slash added or dropped at the end
+  proxy: text | The URL of an HTTP proxy. An empty text means none
+  pins: named text | Fills the placeholder or parameter of this name in each route, with text, "${VARIABLE}" or caller.ATTR
+  errors: list of error_rule | Rules that find an error in the service's answer. The first that holds decides
+error_rule:
+  when!: text | A condition over result and response, without braces
+  code!: one of INVALID_ARGUMENT FORBIDDEN NOT_FOUND CONFLICT TOO_LARGE RATE_LIMITED UPSTREAM_ERROR SOURCE_UNAVAILABLE | The caller's error code
+  message: text | A template for the caller's message
+oauth:
+  token_url!: text | The URL of the token endpoint
+  method: one of POST GET | The method of the token request. POST by default
+  client_id!: text | The id of the gateway as a client
+  client_secret: text | The client's secret, as "${VARIABLE}". A public client has none
+  client_auth: one of basic body | Where the id and the secret are sent. basic by default, and body with GET
+  refresh_token: text | The first refresh token, as "${VARIABLE}". Without it, the grant is client credentials
+  scopes: list of text | The scopes to ask for
+  params: named text | More fields of the token request, such as audience
+  query_param: text | The query parameter that carries the access token, in place of Authorization
 route:
   type: one of api mcp service | Only a route of type mcp can be a tool. api by default
   enabled: flag | False removes the route
@@ -82,7 +107,7 @@ route:
   params: named param | Each argument, as a JSON Schema or the name of a type
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
-  page: page | Splits the rows of a reading sql route into pages
+  page: page or upstream_page | Splits the rows of a reading route into pages
   respond: respond | Shapes the answer
   limits: limits | This route's own limits
   cache: text | How long a reading route's answers are kept, such as 30s
@@ -131,6 +156,10 @@ sql:
 page:
   key!: list of text | The column or columns that tell one row from another
   sort: list of text | The columns that a caller may sort by
+upstream_page:
+  items!: text | A template that gives the rows of the upstream's answer
+  next!: text | A template that gives the token or the URL of the next page
+  as: text | The parameter that takes the token. Without it, next is a URL
 query:
   query: text | The statement
   file: text | A file that holds the statement
@@ -144,6 +173,9 @@ http:
   headers: named any | Further headers. Values are templates
   body: any | Replaces the automatic body. Strings are templates
   form: flag | Sends the body as a URL-encoded form
+  multipart: flag | Sends the body as parts. An argument in Base64 is a file
+  filenames: named any | The name of the file in each part. Values are templates
+  errors: list of error_rule | Rules that find an error in the answer. They come before those of the source
 respond:
   template: text | A file under templates/
   text: text | A template for a plain-text answer

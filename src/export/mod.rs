@@ -1,9 +1,11 @@
 //! Exports a plan's routes as an OpenAPI 3.1 document, and the format of a map as a JSON Schema.
 
+mod map;
 mod map_schema;
 mod requests;
 mod responses;
 
+pub use map::MergedMap;
 pub use map_schema::map_schema;
 
 use std::collections::HashMap;

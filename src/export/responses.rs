@@ -51,6 +51,7 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let result = route.operation().result();
     let (handler_status, handler_media_type, handler_schema) = match result {
         ResultKind::Sql(Shape::Rows { .. }) if route.page.is_some() => ("200", JSON, page_schema()),
+        ResultKind::Page => ("200", JSON, page_schema()),
         ResultKind::Sql(Shape::Rows { .. }) => ("200", JSON, schema_ref("Rows")),
         ResultKind::Sql(Shape::Affected) => ("200", JSON, schema_ref("Affected")),
         ResultKind::Sql(Shape::Row) | ResultKind::Object | ResultKind::Empty => {

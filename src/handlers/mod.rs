@@ -10,6 +10,7 @@ mod page;
 mod render;
 mod respond;
 pub mod result_size;
+mod result_view;
 mod sql;
 
 pub use self::http::describe_request;

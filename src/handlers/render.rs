@@ -14,8 +14,9 @@ use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 
 use super::Call;
-use crate::call::{Failure, LimitedBuffer, Reply, is_json};
-use crate::plan::{DEFAULT_CONNECTIONS, Pattern, Template, WriteEffect};
+use super::result_view::ResultView;
+use crate::call::{Failure, LimitedBuffer, Reply};
+use crate::plan::{DEFAULT_CONNECTIONS, Expression, Pattern, Template, WriteEffect};
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -30,8 +31,8 @@ pub struct Renderer<'a> {
     call: &'a Call<'a>,
     /// The handler's result, once there is one.
     result: Option<&'a Reply>,
-    /// The variables that templates see. They are built on first use.
-    scope: OnceCell<minijinja::Value>,
+    /// The variables that templates see, for each view of `result`. They are built on first use.
+    scopes: [OnceCell<minijinja::Value>; ResultView::COUNT],
     /// How many more bytes all the templates together may write.
     remaining_bytes: Cell<usize>,
     /// The output of each template rendered so far, in the order of rendering.
@@ -49,7 +50,7 @@ impl<'a> Renderer<'a> {
         Self {
             call,
             result: None,
-            scope: OnceCell::new(),
+            scopes: Default::default(),
             remaining_bytes: Cell::new(call.limits.max_body),
             texts: RefCell::default(),
             next_index: Cell::new(0),
@@ -57,8 +58,8 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    /// Returns a renderer whose templates can read `result`. Its output is limited by
-    /// `max_response`.
+    /// Returns a renderer whose templates can read `result` and `response`. Its output is limited
+    /// by `max_response`.
     pub fn for_response(call: &'a Call, result: &'a Reply) -> Self {
         Self {
             result: Some(result),
@@ -90,6 +91,16 @@ impl<'a> Renderer<'a> {
         Ok(text)
     }
 
+    pub fn holds(&self, condition: &Expression) -> Result<bool, Failure> {
+        Ok(!self.render(&condition.0)?.is_empty())
+    }
+
+    /// Whether the template looks for members in a `result` that is only text.
+    pub fn looks_into_text(&self, template: &Template) -> Result<bool, Failure> {
+        let result = self.scope(template)?.get_attr("result").unwrap_or_default();
+        Ok(template.answer_use().result_member && result.as_str().is_some())
+    }
+
     /// Returns the value of a pattern, or `None` if the pattern is an absent argument.
     pub fn value(&self, pattern: &Pattern) -> Result<Option<Value>, Failure> {
         Ok(Some(match pattern {
@@ -117,7 +128,7 @@ impl<'a> Renderer<'a> {
         let index = self.next_index.replace(self.next_index.get() + 1);
         if index == self.texts.borrow().len() {
             let mut out = LimitedBuffer::new(self.remaining_bytes.get());
-            let rendered = template.render(self.scope.get_or_init(|| self.scope()), &mut out);
+            let rendered = template.render(self.scope(template)?, &mut out);
             if rendered.as_ref().is_err_and(|error| is_out_of_fuel(error)) {
                 self.postponed.set(Some(template.with_full_fuel()));
                 return Err(Failure::internal("the template was postponed"));
@@ -150,7 +161,7 @@ impl<'a> Renderer<'a> {
             let permit = queue.enter(sender, CORES.div_ceil(2), deadline).await?;
             (&*THREAD_PERMITS, Some(permit))
         };
-        let scope = self.scope.get_or_init(|| self.scope()).clone();
+        let scope = self.scope(&template)?.clone();
         let mut out = LimitedBuffer::new(self.remaining_bytes.get());
         let work = async {
             let thread_permit = thread_permits.acquire().await.map_err(Failure::internal)?;
@@ -192,8 +203,18 @@ impl<'a> Renderer<'a> {
         Ok(())
     }
 
-    /// Builds the variables that a template sees.
-    fn scope(&self) -> minijinja::Value {
+    /// Returns the variables that the template sees.
+    fn scope(&self, template: &Template) -> Result<&minijinja::Value, Failure> {
+        let view = ResultView::of(self.result, template);
+        let cell = &self.scopes[view as usize];
+        if let Some(scope) = cell.get() {
+            return Ok(scope);
+        }
+        let result = self.result.map(|result| view.value(result)).transpose()?;
+        Ok(cell.get_or_init(|| self.build_scope(result.unwrap_or_default())))
+    }
+
+    fn build_scope(&self, result: minijinja::Value) -> minijinja::Value {
         let Call {
             snapshot,
             route,
@@ -203,30 +224,25 @@ impl<'a> Renderer<'a> {
         } = self.call;
         let project = &snapshot.plan.project;
         let names = route.params.iter().map(|param| param.name.as_str());
-        let values = args
-            .iter()
-            .map(|value| minijinja::Value::from(Serde(value)));
+        let response = self.result.and_then(|result| result.response.clone());
+        let values = route.params.iter().zip(args.iter()).map(|(param, value)| {
+            // A pinned variable is for the source alone, and a response goes to the caller.
+            if self.result.is_some() && param.pin().is_some_and(|pin| pin.has_variable) {
+                "***".into()
+            } else {
+                minijinja::Value::from(Serde(value))
+            }
+        });
         context! {
             args => minijinja::Value::from_pairs(names.zip(values)),
-            result => self.result.map(result_for_template).unwrap_or_default(),
+            result,
+            response => response.map(minijinja::Value::from_dyn_object).unwrap_or_default(),
             caller => caller.view.clone(),
             project => context! {
                 name => project.name.as_str(),
                 language => project.language.code(),
             },
         }
-    }
-}
-
-/// Converts a result to the variable `result`: JSON becomes its value, any other body becomes text,
-/// and an empty body becomes `none`.
-fn result_for_template(result: &Reply) -> minijinja::Value {
-    let may_be_json =
-        is_json(&result.content_type) || matches!(result.body.first(), Some(b'{' | b'['));
-    match may_be_json.then(|| serde_json::from_slice(&result.body)) {
-        _ if result.body.is_empty() => ().into(),
-        Some(Ok(value)) => value,
-        _ => String::from_utf8_lossy(&result.body).into_owned().into(),
     }
 }
 

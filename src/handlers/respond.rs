@@ -38,6 +38,7 @@ pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
             .clone()
             .map_or(result.content_type, Into::into),
         body,
+        response: None,
         ..result
     })
 }

@@ -74,7 +74,10 @@ impl Draft {
     }
 
     pub fn note(&mut self, note: &str) {
-        self.notes.push(printable(&format!("note: {note}")));
+        let note = printable(&format!("note: {note}"));
+        if self.notes.last() != Some(&note) {
+            self.notes.push(note);
+        }
     }
 
     /// Compiles the draft, and skips the routes that have errors until it has none.
@@ -106,16 +109,21 @@ impl Draft {
                     notes: self.notes,
                 };
             }
-            for (routes_begun, error) in errors_by_route.into_iter().rev() {
-                let Some(index) = routes_begun.checked_sub(1) else {
-                    self.skip("everything", &error.message);
-                    return Imported {
-                        map,
-                        count: 0,
-                        notes: self.notes,
-                    };
+            // An error in the header may be the cause of those in the routes.
+            if let Some((_, error)) = errors_by_route.iter().find(|(begun, _)| *begun == 0) {
+                let hint = error.hint.iter().map(|hint| format!("; {hint}"));
+                self.skip(
+                    "everything",
+                    &(error.message.clone() + &hint.collect::<String>()),
+                );
+                return Imported {
+                    map,
+                    count: 0,
+                    notes: self.notes,
                 };
-                let (origin, _) = self.routes.remove(index);
+            }
+            for (routes_begun, error) in errors_by_route.into_iter().rev() {
+                let (origin, _) = self.routes.remove(routes_begun - 1);
                 self.skip(&origin, &error.message);
             }
         }

@@ -8,4 +8,4 @@ mod yaml;
 
 pub use database::draft as database;
 pub use draft::Imported;
-pub use openapi::{Selection, draft as openapi};
+pub use openapi::{Description, Options, Selection};

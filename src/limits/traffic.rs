@@ -1,11 +1,13 @@
 //! Tracks the calls that go to one source.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::Queue;
 use crate::call::Failure;
+use crate::sources::http::{Pacer, Pool};
 use crate::store::OK;
 
 /// The queue, the count of writes and the health of one source. It is kept across reloads, by the
@@ -13,6 +15,9 @@ use crate::store::OK;
 #[derive(Default)]
 pub struct Traffic {
     pub queue: Queue,
+    /// For an HTTP service, what its `connections` and its `rate` count.
+    pub pool: Arc<Pool>,
+    pub pacer: Arc<Pacer>,
     writes: Mutex<WriteCount>,
     /// For an HTTP service, the error code of the last call if the service caused that failure, and
     /// otherwise `ok`.

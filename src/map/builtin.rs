@@ -1,7 +1,10 @@
 //! Merges the built-in routes, which are a map like any other, with the user's overrides.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use super::mcp::Mcp;
-use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route};
+use super::route::{ACCESS_KEYS, HANDLER_KEYS, Route, has_any_key, is_complete, is_displaced};
 use super::route_key::RouteKey;
 use super::scalar::{FromNode, parse_boolean, parse_choice};
 use super::section::expect_mapping;
@@ -31,19 +34,7 @@ pub fn merge(
     has_data: bool,
     report: &mut Report,
 ) -> Vec<Route> {
-    let data_routes = if has_data {
-        include_str!("data.yaml")
-    } else {
-        ""
-    };
-    let text = [
-        include_str!("builtin.yaml"),
-        include_str!("console.yaml"),
-        data_routes,
-    ]
-    .concat();
-    let file = report.add_file(BUILT_IN.into(), &text);
-    let document = yaml::parse(file, report);
+    let document = parse(has_data, report);
     let builtins = document.as_ref().map(Node::entries).unwrap_or_default();
     let mut routes: Vec<Route> = Vec::with_capacity(written.len() + builtins.len());
     for entry in builtins.iter().filter(|entry| !entry.key.starts_with("x-")) {
@@ -124,6 +115,39 @@ pub fn merge(
     routes
 }
 
+fn parse(has_data: bool, report: &mut Report) -> Option<Node> {
+    let data_routes = if has_data {
+        include_str!("data.yaml")
+    } else {
+        ""
+    };
+    let text = [
+        include_str!("builtin.yaml"),
+        include_str!("console.yaml"),
+        data_routes,
+    ]
+    .concat();
+    let file = report.add_file(BUILT_IN.into(), &text);
+    yaml::parse(file, report)
+}
+
+/// Whether a map can override a built-in route under this key.
+pub fn has_route(key: &RouteKey) -> bool {
+    static IDENTITIES: LazyLock<HashSet<String>> = LazyLock::new(|| {
+        let report = &mut Report::default();
+        let document = parse(true, report);
+        let entries = document.iter().flat_map(Node::entries);
+        entries
+            .filter(|entry| entry.value.get("x-no-path").is_none())
+            .filter_map(|entry| {
+                RouteKey::read(&entry.span.with_value(entry.key.to_string()), report)
+            })
+            .map(|key| key.identity())
+            .collect()
+    });
+    IDENTITIES.contains(&key.identity())
+}
+
 /// Reads one built-in route, with the map's override of it if there is one.
 fn read_builtin(
     key: RouteKey,
@@ -184,15 +208,10 @@ fn refuse_changes_of_meaning(user_route: &Node, report: &mut Report) {
 /// are the handler keys. The `mcp` section is merged key by key.
 fn apply_override(builtin: &Node, user_route: &Node, report: &mut Report) -> Option<Node> {
     let user_entries = expect_mapping(user_route, report)?;
-    let is_replaced = |key: &str| {
-        [&ACCESS_KEYS[..], &HANDLER_KEYS]
-            .iter()
-            .any(|key_group| key_group.contains(&key) && has_any_key(user_route, key_group))
-    };
     let kept = builtin
         .entries()
         .iter()
-        .filter(|entry| !is_replaced(&entry.key));
+        .filter(|entry| !is_displaced(&entry.key, |key| user_route.get(key).is_some()));
     let overriding =
         user_entries
             .iter()
@@ -250,17 +269,9 @@ fn configure_endpoint(
     }
 }
 
-fn has_any_key(route: &Node, keys: &[&str]) -> bool {
-    keys.iter().any(|key| route.get(key).is_some())
-}
-
 /// Returns whether the route makes sense only as an override of a built-in one.
 fn is_partial_override(route: &Node) -> bool {
     !has_only_enabled(route) && !is_complete(route)
-}
-
-fn is_complete(route: &Node) -> bool {
-    has_any_key(route, &ACCESS_KEYS) && has_any_key(route, &HANDLER_KEYS)
 }
 
 fn has_only_enabled(route: &Node) -> bool {

@@ -172,14 +172,7 @@ impl Data {
                 .error("missing-key", http.span, message)
                 .hint("give the path at the service");
         }
-        let entry = |key: &str, kind| MapEntry {
-            key: key.into(),
-            span: node.span,
-            value: Node {
-                span: node.span,
-                kind,
-            },
-        };
+        let entry = |key: &str, kind| MapEntry::new(key, node.span, kind);
         let text = |key, value: &str| entry(key, NodeKind::Text(value.into()));
         let mut entries = vec![text("type", "mcp"), text("profile", "export_functions")];
         if tool == DataTool::CallExportProcedure

@@ -15,6 +15,11 @@ pub trait Files {
 
     /// Returns the files below `folder` that match a pattern such as `routes.d/*.yaml`, sorted.
     fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>>;
+
+    /// Returns a path that is the same for all the paths that lead to one file.
+    fn identity(&mut self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
 }
 
 /// Reads files into a report, and hashes their contents to identify the map's revision.

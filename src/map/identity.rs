@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::scalar::{FromNode, parse_choice};
+use super::secret::{mark_secret, user_secrets};
 use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
-use super::source::mark_secret;
 use super::variables;
 use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span, Spanned};
@@ -24,6 +24,7 @@ const USER: SectionKeys = SectionKeys {
         "groups",
         "token",
         "password",
+        "secrets",
         "read_only",
         "attrs",
         "limits",
@@ -78,6 +79,7 @@ pub struct User {
     pub groups: Vec<Spanned<String>>,
     pub token: Option<Spanned<Setting>>,
     pub password: Option<Spanned<Setting>>,
+    pub secrets: Vec<(String, Spanned<Setting>)>,
     pub read_only: bool,
     pub attrs: Map<String, Value>,
     /// Where the value of each attribute is written.
@@ -98,6 +100,7 @@ impl FromNode for User {
             groups: section.get_or_default("groups"),
             token: credential(&mut section, "token"),
             password: credential(&mut section, "password"),
+            secrets: user_secrets(&mut section),
             read_only: section.get_or("read_only", false),
             attrs: section
                 .get("attrs")

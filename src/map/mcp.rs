@@ -103,12 +103,13 @@ impl FromNode for Mcp {
 
 impl FromNode for License {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let folder = report.file(node.span.file).folder().to_owned();
         let mut section = Section::open(node, &LICENSE, report)?;
         Some(Self {
             active: section.get_or("active", true),
             expires: section.get("expires"),
-            file: section.get::<String>("file").map(|name| folder.join(name)),
+            file: section
+                .get::<Spanned<String>>("file")
+                .map(|name| section.report.folder_of(name.span).join(name.value)),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a route's `page` section.
+//! Reads the `page` section of a route with `sql`.
 
 use super::scalar::FromNode;
 use super::section::{Section, SectionKeys};
@@ -6,11 +6,11 @@ use super::yaml::Node;
 use crate::diagnostic::{Report, Span, Spanned};
 
 const PAGE: SectionKeys = SectionKeys {
-    label: "`page`",
+    label: "the `page` of a route with `sql`",
     known: &["key", "sort"],
 };
 
-/// A route's `page` section, as it is written.
+/// The `page` section of a route with `sql`, as it is written.
 pub struct Page {
     pub span: Span,
     pub key: Vec<Spanned<String>>,
@@ -18,14 +18,15 @@ pub struct Page {
 }
 
 impl Page {
-    /// Reads the `page` of a route. Only a route with `sql` can have one.
+    /// Returns `None` for a route with `http`, whose `page` has other keys.
     pub fn of_route(route: &mut Section) -> Option<Self> {
-        let span = route.key("page")?;
+        let span = route.key("page").filter(|_| !route.has("http"))?;
         if !route.has("sql") {
+            let message = "only a route with `sql` or `http` has pages";
             route
                 .report
-                .error("invalid-page", span, "only a route with `sql` has pages")
-                .hint("remove `page`; an upstream's own page token can be an ordinary argument");
+                .error("invalid-page", span, message)
+                .hint("remove `page`");
             return None;
         }
         route.get("page")

@@ -32,22 +32,31 @@ pub struct Param {
     pub alias: Option<Spanned<String>>,
     pub style: Option<Spanned<Style>>,
     pub explode: Option<Spanned<bool>>,
+    /// The index among the map's pins of the one that fills it.
+    pub pin: Option<usize>,
+}
+
+impl Param {
+    /// Returns an argument that has none of the keys that say how it is passed.
+    pub fn of_schema(schema: WrittenSchema) -> Self {
+        Self {
+            schema,
+            required: None,
+            location: None,
+            from: None,
+            secret: false,
+            alias: None,
+            style: None,
+            explode: None,
+            pin: None,
+        }
+    }
 }
 
 impl FromNode for Param {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         if schema::is_shorthand(node) {
-            let schema = WrittenSchema::read(node, report)?;
-            return Some(Self {
-                schema,
-                required: None,
-                location: None,
-                from: None,
-                secret: false,
-                alias: None,
-                style: None,
-                explode: None,
-            });
+            return WrittenSchema::read(node, report).map(Self::of_schema);
         }
         let keys = SectionKeys {
             label: "an argument",
@@ -77,6 +86,7 @@ impl FromNode for Param {
             alias: section.get("as"),
             style: section.get("style"),
             explode: section.get("explode"),
+            pin: None,
         })
     }
 }

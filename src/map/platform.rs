@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::scalar::{FromNode, parse_scalar};
+use super::secret::mark_secret;
 use super::section::{Section, SectionKeys};
-use super::source::mark_secret;
 use super::yaml::Node;
-use crate::diagnostic::Report;
-use crate::plan::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
+use crate::diagnostic::{Report, Spanned};
+use crate::plan::{JournalSettings, Jwt, KeySet, Setting, StateSettings, parse_duration};
 
 const AUTH: SectionKeys = SectionKeys {
     label: "`auth`",
@@ -44,7 +44,6 @@ impl FromNode for Auth {
 
 impl FromNode for Jwt {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let folder = report.file(node.span.file).folder().to_owned();
         let mut section = Section::open(node, &JWT, report)?;
         let issuer = section.require("issuer", "give the `iss` of its tokens");
         let audience = section.require(
@@ -52,9 +51,10 @@ impl FromNode for Jwt {
             "give the endpoint's public URL, which tokens must name in `aud`",
         );
         let keys = match section.one_of(&["jwks_url", "jwks_file"]) {
-            Some("jwks_file") => section
-                .get("jwks_file")
-                .map(|file| (file, KeySet::File(folder))),
+            Some("jwks_file") => section.get("jwks_file").map(|file: Spanned<Setting>| {
+                let folder = section.report.folder_of(file.span).to_owned();
+                (file, KeySet::File(folder))
+            }),
             _ => section
                 .require(
                     "jwks_url",
@@ -92,13 +92,17 @@ impl FromNode for JournalSettings {
 
 impl FromNode for StateSettings {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let folder = report.file(node.span.file).folder().to_owned();
         let mut section = Section::open(node, &STATE, report)?;
         for (_, address) in section.fields() {
             mark_secret(address, section.report);
         }
+        // Without a database the state lies beside the root map, which may not share its base's.
+        let folder = match section.node("postgres") {
+            Some(url) => section.report.folder_of(url.span),
+            None => section.report.root_folder(),
+        };
         Some(Self {
-            folder,
+            folder: folder.to_owned(),
             database: section.get("postgres"),
             redis: section.get("redis"),
         })

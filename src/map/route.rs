@@ -60,6 +60,8 @@ pub struct Route {
     pub cache: Option<Spanned<Duration>>,
     /// The arguments that start and end a period, on a built-in route that has one.
     pub period: Option<[&'static str; 2]>,
+    /// The indices among the map's pins of those that the route's source has.
+    pub pins: Vec<usize>,
 }
 
 /// What produces a route's result.
@@ -94,6 +96,20 @@ impl Route {
         self.handlers.iter().find_map(|handler| match handler {
             Handler::Http(http) => Some(http),
             Handler::Sql(_) | Handler::Builtin(_) => None,
+        })
+    }
+
+    pub fn http_mut(&mut self) -> Option<&mut Http> {
+        self.handlers.iter_mut().find_map(|handler| match handler {
+            Handler::Http(http) => Some(http),
+            Handler::Sql(_) | Handler::Builtin(_) => None,
+        })
+    }
+
+    pub fn sql(&self) -> Option<&Sql> {
+        self.handlers.iter().find_map(|handler| match handler {
+            Handler::Sql(sql) => Some(sql),
+            Handler::Http(_) | Handler::Builtin(_) => None,
         })
     }
 
@@ -157,6 +173,7 @@ impl Route {
             limits: section.get_or_default("limits"),
             cache: section.get("cache"),
             period: None,
+            pins: Vec::new(),
             key,
         })
     }
@@ -165,10 +182,16 @@ impl Route {
 fn read_handlers(route: &mut Section, builtin: Option<Builtin>) -> Box<[Handler]> {
     let handlers = [
         route.get("sql").map(Handler::Sql),
-        route.get("http").map(Handler::Http),
+        read_http(route).map(Handler::Http),
         builtin.map(Handler::Builtin),
     ];
     handlers.into_iter().flatten().collect()
+}
+
+fn read_http(route: &mut Section) -> Option<Http> {
+    let http = route.get("http")?;
+    let page = route.get("page").map(Box::new);
+    Some(Http { page, ..http })
 }
 
 fn read_access(key: &RouteKey, route: &mut Section) -> Option<Access> {
@@ -237,4 +260,21 @@ impl FromNode for RouteType {
             report,
         )
     }
+}
+
+/// Whether an override displaces this key of the route below it. The access keys are replaced as a
+/// group, and so are the handler keys. `sets` says whether the override has a key.
+pub fn is_displaced(key: &str, sets: impl Fn(&str) -> bool) -> bool {
+    [&ACCESS_KEYS[..], &HANDLER_KEYS]
+        .iter()
+        .any(|group| group.contains(&key) && group.iter().any(|key| sets(key)))
+}
+
+/// Whether the route has its own access and handler, and so needs no route below it.
+pub fn is_complete(route: &Node) -> bool {
+    has_any_key(route, &ACCESS_KEYS) && has_any_key(route, &HANDLER_KEYS)
+}
+
+pub fn has_any_key(route: &Node, keys: &[&str]) -> bool {
+    keys.iter().any(|key| route.get(key).is_some())
 }

@@ -62,6 +62,23 @@ impl RouteKey {
         }
     }
 
+    /// Returns a text that is equal for two keys exactly when they name the same route.
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.method.name(), self.pattern)
+    }
+
+    /// Returns the key without the segment that holds this placeholder.
+    pub fn without(&self, placeholder: &str) -> Self {
+        let marker = format!("{{{placeholder}}}");
+        let kept: Vec<_> = self
+            .path
+            .split('/')
+            .filter(|segment| !segment.contains(&marker))
+            .collect();
+        let written = format!("{} /{}", self.method.name(), kept.join("/"));
+        Self::parse(&self.span.with_value(written)).unwrap_or_else(|_| self.clone())
+    }
+
     /// The error is a message and a hint.
     fn parse(written: &Spanned<String>) -> Result<Self, (String, &'static str)> {
         let [method, path] = written.split_whitespace().collect::<Vec<_>>()[..] else {

@@ -134,24 +134,37 @@ impl FromNode for String {
 
 impl FromNode for Setting {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let Some(text) = node.text() else {
-            return report_wrong_type(node, "text", report);
-        };
-        if text.starts_with(['“', '‘', '«']) {
-            let message = "these quotes are part of the value: YAML knows only straight ones";
-            report
-                .error("invalid-value", node.span, message)
-                .hint("replace them with \" and \"");
+        let setting = read_setting(node, report)?;
+        if setting.secrets().next().is_some() {
+            variables::report_misplaced_secret(node.span, report);
             return None;
         }
-        match Setting::parse(text) {
-            Ok(setting) => Some(setting),
-            Err(problem) => {
-                report
-                    .error("invalid-variable", node.span, problem)
-                    .hint("write ${NAME} or ${NAME:-default}");
-                None
-            }
+        Some(setting)
+    }
+}
+
+/// Unlike `Setting::read`, this accepts `${secret:NAME}`.
+pub fn read_setting(node: &Node, report: &mut Report) -> Option<Setting> {
+    let Some(text) = node.text() else {
+        return report_wrong_type(node, "text", report);
+    };
+    if text.starts_with(['“', '‘', '«']) {
+        let message = "these quotes are part of the value: YAML knows only straight ones";
+        report
+            .error("invalid-value", node.span, message)
+            .hint("replace them with \" and \"");
+        return None;
+    }
+    match Setting::parse(text) {
+        Ok(setting) => {
+            let folder = report.file(node.span.file).folder();
+            Some(setting.in_folder(folder, report.root_folder()))
+        }
+        Err(problem) => {
+            report
+                .error("invalid-variable", node.span, problem)
+                .hint("write ${NAME}, ${NAME:-default} or ${file:PATH}");
+            None
         }
     }
 }

@@ -37,6 +37,15 @@ pub struct WrittenSchema {
 }
 
 impl WrittenSchema {
+    /// Returns a schema that the map does not spell out. Findings about it point at `span`.
+    pub fn implied(json: Map<String, Value>, span: Span) -> Self {
+        let kind = NodeKind::Null;
+        Self {
+            json,
+            node: Node { span, kind },
+        }
+    }
+
     /// Returns the span of the value at a JSON pointer into the schema, or of the nearest value
     /// that can be found.
     pub fn locate(&self, pointer: &str) -> Span {

@@ -42,6 +42,15 @@ impl<'n, 'r> Section<'n, 'r> {
             .collect()
     }
 
+    /// Returns the entries that are present, each under the key that was meant.
+    pub fn entries(&self) -> Vec<MapEntry> {
+        let corrected = |(key, entry): &(&str, &MapEntry)| MapEntry {
+            key: (*key).into(),
+            ..(*entry).clone()
+        };
+        self.fields.iter().map(corrected).collect()
+    }
+
     pub fn node(&self, key: &str) -> Option<&'n Node> {
         self.entry(key).map(|entry| &entry.value)
     }

@@ -1,14 +1,14 @@
 //! Reads the entries of the `sources` section.
 
-use super::api::is_header_name;
 use super::scalar::{FromNode, parse_scalar};
-use super::section::{Section, SectionKeys, expect_mapping};
-use super::yaml::{MapEntry, Node};
+use super::secret::mark_secret;
+use super::section::{Section, SectionKeys};
+use super::service::{self, Service};
+use super::yaml::Node;
 use crate::diagnostic::{Report, Spanned, quoted_list};
 use crate::dialect::Engine;
-use crate::plan::{Setting, is_framing_header};
+use crate::plan::Setting;
 
-const SERVICE_KEY: &str = "http";
 const SOURCE: SectionKeys = SectionKeys {
     label: "a source",
     known: &[
@@ -18,7 +18,16 @@ const SOURCE: SectionKeys = SectionKeys {
         "http",
         "init",
         "headers",
+        "user",
+        "password",
+        "oauth",
         "connections",
+        "rate",
+        "retry",
+        "redirects",
+        "proxy",
+        "errors",
+        "pins",
     ],
 };
 
@@ -30,11 +39,7 @@ pub enum Source {
         init: Option<Spanned<String>>,
         connections: Option<usize>,
     },
-    Service {
-        url: Spanned<Setting>,
-        headers: Vec<(String, Spanned<Setting>)>,
-        connections: Option<usize>,
-    },
+    Service(Box<Service>),
 }
 
 struct Connections(usize);
@@ -54,7 +59,7 @@ impl FromNode for Source {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SOURCE, report)?;
         let mut address_keys = Vec::from(Engine::ALL.map(|engine| engine.dialect().key()));
-        address_keys.push(SERVICE_KEY);
+        address_keys.push(service::URL_KEY);
         for key in &address_keys {
             // A file's path is not a secret, but any other address can contain a password.
             if !engine_named(key).is_some_and(is_in_file)
@@ -63,9 +68,8 @@ impl FromNode for Source {
                 mark_secret(address, section.report);
             }
         }
-        let headers = section
-            .node("headers")
-            .map(|headers| service_headers(headers, section.report));
+        let connections = section.get("connections").map(|Connections(count)| count);
+        let service = Service::read(&mut section, connections);
         let Some(address_key) = section.one_of(&address_keys) else {
             let message = format!("a source needs one of {}", quoted_list(address_keys));
             section
@@ -75,11 +79,11 @@ impl FromNode for Source {
             return None;
         };
         let engine = engine_named(address_key);
-        let optional_keys = [
-            ("init", "sqlite", engine.is_some_and(is_in_file)),
-            ("headers", SERVICE_KEY, engine.is_none()),
-        ];
-        for (key, owner, is_allowed) in optional_keys {
+        let service_keys = service::KEYS
+            .iter()
+            .map(|key| (*key, service::URL_KEY, engine.is_none()));
+        let init = ("init", "sqlite", engine.is_some_and(is_in_file));
+        for (key, owner, is_allowed) in [init].into_iter().chain(service_keys) {
             if let Some(span) = section.key(key)
                 && !is_allowed
             {
@@ -90,20 +94,14 @@ impl FromNode for Source {
                     .hint("remove it");
             }
         }
-        let connections = section.get("connections").map(|Connections(count)| count);
-        let address = section.get(address_key)?;
         Some(match engine {
             Some(engine) => Self::Database {
                 engine,
-                address,
+                address: section.get(address_key)?,
                 init: section.get("init").filter(|_| is_in_file(engine)),
                 connections,
             },
-            None => Self::Service {
-                url: address,
-                headers: headers.unwrap_or_default(),
-                connections,
-            },
+            None => Self::Service(Box::new(service?)),
         })
     }
 }
@@ -116,48 +114,4 @@ fn engine_named(key: &str) -> Option<Engine> {
 
 fn is_in_file(engine: Engine) -> bool {
     engine.dialect().location().is_file()
-}
-
-fn service_headers(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Setting>)> {
-    for header in node.entries() {
-        mark_secret(&header.value, report);
-    }
-    let mut headers = Vec::new();
-    for header in valid_headers(node, report) {
-        if let Some(value) = Spanned::read(&header.value, report) {
-            headers.push((header.key.to_string(), value));
-        }
-    }
-    headers
-}
-
-/// Returns the entries of a `headers` section that can be sent, and reports the others. Here, a key
-/// that starts with `x-` is an ordinary header name.
-pub fn valid_headers<'n>(node: &'n Node, report: &mut Report) -> Vec<&'n MapEntry> {
-    let entries = expect_mapping(node, report).unwrap_or_default();
-    let can_be_sent = |header: &&MapEntry| {
-        let (message, hint) = match &*header.key {
-            name if !is_header_name(name) => (
-                "this cannot be a header's name",
-                "use Latin letters, digits and `-`",
-            ),
-            name if is_framing_header(name) => ("the gateway sets this header itself", "remove it"),
-            _ => return true,
-        };
-        report
-            .error("invalid-value", header.span, message)
-            .hint(hint);
-        false
-    };
-    entries.iter().filter(can_be_sent).collect()
-}
-
-/// Keeps a value out of every excerpt, unless it is only a variable.
-pub fn mark_secret(value: &Node, report: &mut Report) {
-    let Some(text) = value.text() else {
-        return;
-    };
-    if !Setting::parse(text).is_ok_and(|setting| setting.is_only_a_variable()) {
-        report.redact(value.span);
-    }
 }

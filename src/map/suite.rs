@@ -2,9 +2,13 @@
 
 use std::path::Path;
 
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderName, HeaderValue};
+
 use super::files::Inputs;
 use super::scalar::{FromNode, parse_choice, parse_scalar};
 use super::section::{Definition, Section, SectionKeys, expect_mapping};
+use super::service::valid_headers;
 use super::yaml::{self, Node};
 use crate::call::CODES;
 use crate::diagnostic::{Report, Span, Spanned};
@@ -44,7 +48,15 @@ const TEST_DATA: SectionKeys = SectionKeys {
 };
 const MOCK: SectionKeys = SectionKeys {
     label: "a canned answer",
-    known: &["source", "status", "json", "text", "content_type"],
+    known: &[
+        "source",
+        "status",
+        "headers",
+        "json",
+        "text",
+        "xml",
+        "content_type",
+    ],
 };
 
 /// One file of tests.
@@ -75,7 +87,7 @@ pub struct TestData {
 pub struct MockResponse {
     pub source: Option<String>,
     pub status: u16,
-    pub content_type: String,
+    pub headers: HeaderMap,
     pub body: String,
 }
 
@@ -218,11 +230,12 @@ impl FromNode for TestData {
 impl FromNode for MockResponse {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &MOCK, report)?;
-        let (body, content_type) = match section.one_of(&["json", "text"]) {
+        let (body, content_type) = match section.one_of(&["json", "text", "xml"]) {
             Some("json") => (
                 section.node("json")?.to_json().to_string(),
                 "application/json",
             ),
+            Some("xml") => (section.get("xml")?, "application/xml"),
             _ => (section.get_or_default("text"), "text/plain"),
         };
         let status = match node.get("status") {
@@ -236,11 +249,39 @@ impl FromNode for MockResponse {
             }
             None => 200,
         };
+        let mut headers: HeaderMap = section.get_or_default("headers");
+        let content_type = section
+            .get("content_type")
+            .unwrap_or(HeaderValue::from_static(content_type));
+        headers.entry(CONTENT_TYPE).or_insert(content_type);
         Some(Self {
             source: section.get("source"),
             status,
-            content_type: section.get_or("content_type", content_type),
+            headers,
             body,
+        })
+    }
+}
+
+/// A list of values repeats its header.
+impl FromNode for HeaderMap {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut headers = Self::new();
+        for header in valid_headers(node, report) {
+            let name: HeaderName = header.key.parse().ok()?;
+            for value in Vec::read(&header.value, report)? {
+                headers.try_append(&name, value).ok()?;
+            }
+        }
+        Some(headers)
+    }
+}
+
+impl FromNode for HeaderValue {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let hint = "write it on one line";
+        parse_scalar(node, "a header's value", hint, report, |text| {
+            Self::from_bytes(text.as_bytes()).ok()
         })
     }
 }

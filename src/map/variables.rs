@@ -4,6 +4,11 @@ use super::yaml::{Node, NodeKind};
 use crate::diagnostic::{Report, Span};
 use crate::plan::Setting;
 
+const WHERE_VARIABLES_WORK: &str = "write the value itself: \
+    variables work only in `sources`, `auth`, `state` and users' credentials";
+const WHERE_SECRETS_WORK: &str = "`${secret:NAME}` works only in an HTTP source's `headers`, \
+    `user` and `password`, and in the path or query of its URL";
+
 /// Warns about a variable in any part of the node. Use it for a value that is sent or stored
 /// exactly as it is written.
 pub fn warn_of_variables(node: &Node, report: &mut Report) {
@@ -18,7 +23,7 @@ pub fn warn_of_variables(node: &Node, report: &mut Report) {
                 warn_of_variables(&entry.value, report);
             }
         }
-        NodeKind::Text(text) if contains_variable(text) => warn(node.span, report),
+        NodeKind::Text(text) if contains_variable(text) => warn(text, node.span, report),
         _ => {}
     }
 }
@@ -27,28 +32,42 @@ pub fn warn_of_variables(node: &Node, report: &mut Report) {
 /// variable.
 pub fn warn_if_only_a_variable(text: &str, span: Span, report: &mut Report) {
     if text.starts_with("${") && text.ends_with('}') && !text.starts_with("${{") {
-        warn(span, report);
+        warn(text, span, report);
     }
 }
 
-/// Returns whether the text contains `${NAME}` or `${NAME:-default}`.
+/// Returns whether the text contains a variable, a file or a secret.
 pub fn contains_variable(text: &str) -> bool {
-    let mut candidates = text
+    references_in(text).next().is_some()
+}
+
+/// Returns each well-formed `${...}` of a text that may also have malformed ones.
+fn references_in(text: &str) -> impl Iterator<Item = Setting> {
+    let candidates = text
         .split("${")
         .skip(1)
         .filter_map(|rest| Some(rest.split_once('}')?.0));
-    candidates.any(|inside| Setting::parse(&format!("${{{inside}}}")).is_ok())
+    candidates.filter_map(|inside| Setting::parse(&format!("${{{inside}}}")).ok())
 }
 
-fn warn(span: Span, report: &mut Report) {
+pub fn report_misplaced_secret(span: Span, report: &mut Report) {
     report
-        .warning(
-            "unexpanded-variable",
+        .error(
+            "misplaced-secret",
             span,
-            "a variable is not expanded here",
+            "a caller's secret cannot be used here",
         )
-        .hint(
-            "write the value itself: \
-             variables work only in `sources`, `auth`, `state` and users' credentials",
-        );
+        .hint(WHERE_SECRETS_WORK);
+}
+
+fn warn(text: &str, span: Span, report: &mut Report) {
+    let has_secret = references_in(text).any(|reference| reference.secrets().next().is_some());
+    let (message, hint) = if has_secret {
+        ("a caller's secret is not expanded here", WHERE_SECRETS_WORK)
+    } else {
+        ("a variable is not expanded here", WHERE_VARIABLES_WORK)
+    };
+    report
+        .warning("unexpanded-variable", span, message)
+        .hint(hint);
 }

@@ -42,7 +42,12 @@ pub fn resolve(cx: &mut Context, invocation: &mut Invocation) -> Result<(), Fail
     cx.record.route = Some(function);
     function.requirements.check(&invocation.caller.rights)?;
     let sent = function_arguments(route, &invocation.args);
-    invocation.args = arguments::check(&function.params, &invocation.caller, sent)?;
+    invocation.args = arguments::check(
+        &function.params,
+        &invocation.caller,
+        &invocation.snapshot.pins,
+        sent,
+    )?;
     invocation.route_id = function.id;
     Ok(())
 }

@@ -138,7 +138,7 @@ fn new_invocation(
     mut sent: Vec<Argument>,
 ) -> Result<Invocation, Failure> {
     let answers = cx.consent.take_answers(route, &mut sent);
-    let args = check_arguments(&route.params, &admission.caller, sent)?;
+    let args = check_arguments(&route.params, &admission.caller, &cx.snapshot.pins, sent)?;
     Ok(Invocation {
         snapshot: cx.snapshot.clone(),
         route_id: route.id,

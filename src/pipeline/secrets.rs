@@ -11,7 +11,10 @@ impl Secrets {
     pub fn of(call: &Call) -> Self {
         let mut secrets = Self(Vec::new());
         for (param, value) in call.route.argument_values(&call.args) {
-            if param.secret {
+            // A service masks its own variables, and the rest of its error is still logged.
+            let is_masked_by_service = param.pin().is_some_and(|pin| pin.has_variable)
+                && !call.route.operation().requests().is_empty();
+            if param.secret && !is_masked_by_service {
                 secrets.add(value);
             }
         }

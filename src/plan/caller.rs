@@ -31,6 +31,8 @@ pub struct Rights {
     pub attributes: Vec<String>,
     /// The indices of the plan's attribute rules that the caller's attributes break.
     pub broken_rules: Vec<usize>,
+    /// The names of the caller's secrets. Binding the plan removes those without a usable value.
+    pub secrets: Vec<String>,
 }
 
 /// The person or program that makes a call.

@@ -92,6 +92,15 @@ impl Deadline {
         Instant::now() >= self.at
     }
 
+    /// The latest moment to send a request that has had to wait, so that its answer can still arrive.
+    pub fn with_a_tenth_to_spare(self) -> Instant {
+        self.at - self.limit / 10
+    }
+
+    pub fn time_left(self) -> Duration {
+        self.at.saturating_duration_since(Instant::now())
+    }
+
     pub fn failure(self) -> Failure {
         Failure::Timeout { limit: self.limit }
     }

@@ -12,17 +12,22 @@ mod console;
 mod cors;
 mod credential;
 mod data;
+mod error_rule;
+mod expanded;
+mod expression;
 mod groups;
 mod in_list_analysis;
 mod limits;
 mod listings;
 mod mcp_gate;
 mod method;
+mod oauth;
 mod optional_filters;
 mod page;
 mod param;
 mod pattern;
 mod permission;
+mod pin;
 mod platform;
 mod publication;
 mod requirement;
@@ -37,6 +42,7 @@ mod sql;
 mod template;
 mod template_analysis;
 mod upstream;
+mod upstream_page;
 mod user;
 
 pub use attribute::{AttributeRule, is_empty_value};
@@ -52,15 +58,20 @@ pub use data::{
     Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object, ObjectKind,
     SectionLayout, VERSIONS_TABLE, is_same_name,
 };
+pub use error_rule::ErrorRule;
+pub use expanded::Expanded;
+pub use expression::Expression;
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};
 pub use mcp_gate::{Gate, GateState, License};
 pub use method::Method;
+pub use oauth::{ClientAuth, OAuth};
 pub use page::{Order, Page};
 pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
 pub use permission::{AccessPath, Permission};
+pub use pin::{Pin, is_pinned_name, may_pass_for_pin};
 pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
 pub use publication::{
     Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name,
@@ -75,17 +86,20 @@ pub use route::{Route, RouteType, fingerprint};
 pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use schema_view::SchemaView;
-pub use setting::Setting;
-pub use source::{DEFAULT_CONNECTIONS, Database, Service, SourceId, service_url};
+pub use setting::{Reference, SECRET_NAME_RULE, Setting, is_secret_name, relative_to};
+pub use source::{
+    DEFAULT_CONNECTIONS, Database, Redirects, Service, SourceId, proxy_url, service_url,
+};
 pub use sql::{
     DEFAULT_ROWS, MAX_ROWS, OptionalFilter, Scalar, Shape, Slot, SlotKind, Sql, Statement,
 };
-pub use template::{Template, csv_field};
+pub use template::{ResultForm, Template, csv_field};
 pub use template_analysis::Variable;
 pub use upstream::{
-    Encoding, Field, PathPiece, Payload, Style, Upstream, is_framing_header, is_guarded_header,
-    is_same_header, names_overlap,
+    Encoding, Field, PartFormat, PathPiece, Payload, Style, Upstream, is_framing_header,
+    is_guarded_header, is_same_header, names_overlap,
 };
+pub use upstream_page::{PageToken, UpstreamPage};
 pub use user::User;
 
 use std::collections::HashMap;
@@ -124,6 +138,7 @@ pub struct Plan {
     pub operator: Arc<Caller>,
     pub databases: Vec<Database>,
     pub services: Vec<Service>,
+    pub pins: Vec<Arc<Pin>>,
     pub data: Option<Data>,
     /// The built-in routes come first, followed by the map's routes in their written order.
     pub routes: Vec<Route>,

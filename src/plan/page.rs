@@ -1,9 +1,9 @@
-//! The pages of a route, and the order of their rows.
+//! The pages of a route with `sql`, and the order of their rows.
 
 use crate::call::Args;
 use crate::diagnostic::Span;
 
-/// The compiled `page` section of a route.
+/// The compiled `page` section of a route with `sql`.
 pub struct Page {
     pub span: Span,
     /// The columns of the result that together tell one row from another.

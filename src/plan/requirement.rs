@@ -28,6 +28,8 @@ pub enum Requirement {
     /// The attribute satisfies the plan's attribute rule at this index. A caller who lacks the
     /// attribute also meets this requirement.
     Value { attribute: String, rule: usize },
+    /// The caller has a secret with this name.
+    Secret(String),
     /// The caller is not read-only.
     WritingCaller,
     /// No caller meets this requirement. Writing MCP routes have it while `mcp.read_only` is on.
@@ -48,6 +50,7 @@ impl Requirement {
             Self::Profile(profile) => rights.profiles.contains(profile),
             Self::Attribute(name) => rights.attributes.contains(name),
             Self::Value { rule, .. } => !rights.broken_rules.contains(rule),
+            Self::Secret(name) => rights.secrets.contains(name),
             Self::WritingCaller => !rights.read_only,
             Self::ReadOnlyMode => false,
         }
@@ -61,9 +64,11 @@ impl Requirement {
                 Some(groups.clone())
             }
             Self::Profile(profile) => Some(all.with_profile(*profile)),
-            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => {
-                None
-            }
+            Self::Attribute(_)
+            | Self::Value { .. }
+            | Self::Secret(_)
+            | Self::WritingCaller
+            | Self::ReadOnlyMode => None,
         }
     }
 
@@ -71,9 +76,11 @@ impl Requirement {
     pub fn is_membership(&self) -> bool {
         match self {
             Self::Group(_) | Self::Profile(_) | Self::Reader { .. } | Self::Writer { .. } => true,
-            Self::Attribute(_) | Self::Value { .. } | Self::WritingCaller | Self::ReadOnlyMode => {
-                false
-            }
+            Self::Attribute(_)
+            | Self::Value { .. }
+            | Self::Secret(_)
+            | Self::WritingCaller
+            | Self::ReadOnlyMode => false,
         }
     }
 
@@ -90,6 +97,15 @@ impl Requirement {
         }
     }
 
+    /// Returns the secret that this requirement is about, if there is one.
+    pub fn secret(&self) -> Option<&str> {
+        if let Self::Secret(name) = self {
+            Some(name)
+        } else {
+            None
+        }
+    }
+
     fn refusal(&self, rights: &Rights) -> Failure {
         match self {
             Self::Group(_) | Self::Profile(_) if rights.signed_in => Failure::Forbidden,
@@ -98,6 +114,7 @@ impl Requirement {
             Self::Writer { object, .. } => DataError::NotWritable(object.clone()).into(),
             Self::Attribute(name) => Failure::MissingAttribute(name.clone()),
             Self::Value { attribute, .. } => Failure::UnusableAttribute(attribute.clone()),
+            Self::Secret(name) => Failure::MissingSecret(name.clone()),
             Self::WritingCaller | Self::ReadOnlyMode => Failure::ReadOnly,
         }
     }

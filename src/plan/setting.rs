@@ -1,19 +1,55 @@
-//! Settings that may contain `${VAR}` and `${VAR:-default}`. The variables are expanded only when a
-//! plan is served.
+//! Settings that may refer to variables, files and the caller's secrets. They are expanded only
+//! when a plan is served.
 
-use crate::call::url_encoded;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
 
-/// A text from the map whose variables are not yet expanded.
+use super::expanded::{Expanded, Piece};
+
+/// A text from the map whose references are not yet expanded.
 #[derive(Clone, PartialEq)]
 pub struct Setting(Vec<Part>);
 
 #[derive(Clone, PartialEq)]
 enum Part {
     Text(String),
-    Variable {
-        name: String,
+    Reference {
+        to: Reference,
         default: Option<String>,
     },
+    /// `${secret:NAME}`, which has another value for each caller.
+    Secret(String),
+}
+
+/// A value from outside the map that is the same for all callers.
+#[derive(Clone, PartialEq)]
+pub enum Reference {
+    Variable(String),
+    File(FilePath),
+}
+
+/// The path in `${file:PATH}`.
+#[derive(Clone)]
+pub struct FilePath {
+    pub on_disk: PathBuf,
+    /// The path from the folder of the root map. `diff` compares maps that are in different folders.
+    from_root: PathBuf,
+}
+
+impl PartialEq for FilePath {
+    fn eq(&self, other: &Self) -> bool {
+        self.from_root == other.from_root
+    }
+}
+
+/// Writes the reference as a map does.
+impl fmt::Display for Reference {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Variable(name) => write!(formatter, "${{{name}}}"),
+            Self::File(path) => write!(formatter, "${{file:{}}}", path.from_root.display()),
+        }
+    }
 }
 
 impl Setting {
@@ -21,26 +57,10 @@ impl Setting {
         let mut parts = Vec::new();
         while let Some((before, after)) = text.split_once("${") {
             let (inside, rest) = after.split_once('}').ok_or("`${` is not closed by `}`")?;
-            let (name, default) = match inside.split_once(":-") {
-                Some((name, default)) => (name, Some(default.to_owned())),
-                None => (inside, None),
-            };
-            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                return Err("a variable's name is made of letters, digits and `_`");
-            }
-            if default
-                .as_ref()
-                .is_some_and(|default| default.contains("${"))
-            {
-                return Err("a default cannot hold another variable");
-            }
             if !before.is_empty() {
                 parts.push(Part::Text(before.to_owned()));
             }
-            parts.push(Part::Variable {
-                name: name.to_owned(),
-                default,
-            });
+            parts.push(Part::parse(inside)?);
             text = rest;
         }
         if !text.is_empty() {
@@ -53,88 +73,164 @@ impl Setting {
         Self(vec![Part::Text(text.into())])
     }
 
-    /// Returns the setting with each variable replaced by its own name.
-    pub fn with_names_for_values(&self) -> Self {
-        Self::text(&self.expand(|name| Some(name.into())).unwrap_or_default())
-    }
-
-    /// Returns the expanded text. The error is the name of a variable that has neither a value nor
-    /// a default.
-    pub fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
-        self.0.iter().map(|part| part.expand(&lookup)).collect()
-    }
-
-    /// Like `expand`, but percent-encodes a variable that is a URL's password or query value, so
-    /// that it cannot end that part early. A `%` is left unchanged, so that a value which is
-    /// already encoded is not encoded twice.
-    pub fn expand_url(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
-        let mut url = String::new();
-        for (index, part) in self.0.iter().enumerate() {
-            let precedes_host =
-                matches!(self.0.get(index + 1), Some(Part::Text(next)) if next.starts_with('@'));
-            let is_password = precedes_host && url.ends_with(':');
-            let needs_encoding = url.contains("://") && (is_password || url.ends_with('='));
-            match (part, part.expand(&lookup)?) {
-                (Part::Variable { .. }, value) if needs_encoding => {
-                    url.push_str(&url_encoded(&value).replace("%25", "%"))
-                }
-                (_, text) => url.push_str(&text),
+    /// Makes the paths of files relative to `folder`. `root` is the folder of the root map.
+    pub fn in_folder(mut self, folder: &Path, root: &Path) -> Self {
+        for part in &mut self.0 {
+            if let Part::Reference {
+                to: Reference::File(path),
+                ..
+            } = part
+            {
+                path.on_disk = folder.join(&path.on_disk);
+                path.from_root = relative_to(&path.on_disk, root);
             }
         }
-        Ok(url)
+        self
     }
 
-    /// Returns the value of each variable.
-    pub fn values(&self, lookup: impl Fn(&str) -> Option<String>) -> Vec<String> {
-        let variables = self
-            .0
-            .iter()
-            .filter(|part| matches!(part, Part::Variable { .. }));
-        variables
-            .map(|variable| variable.expand(&lookup).unwrap_or_default())
-            .collect()
+    /// Returns the setting with each variable and file replaced by its own name.
+    pub fn with_names_for_values(&self) -> Self {
+        let named = |part: &Part| match part {
+            Part::Reference { to, .. } => Part::Text(match to {
+                Reference::Variable(name) => name.clone(),
+                Reference::File(path) => path.from_root.to_string_lossy().into(),
+            }),
+            Part::Text(_) | Part::Secret(_) => part.clone(),
+        };
+        Self(self.0.iter().map(named).collect())
+    }
+
+    /// Replaces each variable and file by its value. The error is that of the first lookup that
+    /// fails and has no default.
+    pub fn expand<E>(
+        &self,
+        mut lookup: impl FnMut(&Reference) -> Result<String, E>,
+    ) -> Result<Expanded, E> {
+        let piece = |part: &Part| match part {
+            Part::Text(text) => Ok(Piece::Text(text.clone())),
+            Part::Secret(name) => Ok(Piece::Secret(name.clone())),
+            Part::Reference { to, default } => lookup(to)
+                .or_else(|error| default.clone().ok_or(error))
+                .map(Piece::Value),
+        };
+        self.0.iter().map(piece).collect()
+    }
+
+    /// Returns the name in each `${secret:NAME}`.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|part| match part {
+            Part::Secret(name) => Some(name.as_str()),
+            Part::Text(_) | Part::Reference { .. } => None,
+        })
     }
 
     /// Returns the text as it is when no variable is set. Returns `None` if that text is empty, or
-    /// if a variable has no default.
+    /// if a part has no value then.
     pub fn literal(&self) -> Option<String> {
-        self.expand(|_| None).ok().filter(|text| !text.is_empty())
+        let text: Option<String> = self.0.iter().map(Part::written).collect();
+        text.filter(|text| !text.is_empty())
     }
 
-    /// Returns the text with each variable replaced by its default, or by `placeholder` if it has
+    /// Returns the text with each reference replaced by its default, or by `placeholder` if it has
     /// no default.
     pub fn written_with(&self, placeholder: &str) -> String {
         self.0
             .iter()
-            .map(|part| part.expand(|_| None).unwrap_or_else(|_| placeholder.into()))
+            .map(|part| part.written().unwrap_or(placeholder))
             .collect()
     }
 
-    /// Whether the map itself contains a value: there is no variable, or a variable has a default
+    /// Whether the map itself contains a value: there is no reference, or a variable has a default
     /// that is not empty.
     pub fn has_written_value(&self) -> bool {
-        let defaults = self.values(|_| None);
-        defaults.is_empty() || defaults.iter().any(|default| !default.is_empty())
+        let references = || self.0.iter().filter(|part| !matches!(part, Part::Text(_)));
+        references().next().is_none() || references().any(Part::shows_a_value)
     }
 
-    /// Whether the setting is only `${VAR}`, so that showing it reveals no secret.
+    pub fn is_blank(&self) -> bool {
+        let is_blank = |part: &Part| matches!(part, Part::Text(text) if text.trim().is_empty());
+        self.0.iter().all(is_blank)
+    }
+
+    /// Whether it has no value while its variables are unset, as `Bearer ${TOKEN:-}` has none.
+    pub fn is_optional(&self) -> bool {
+        !self.has_written_value() && self.0.iter().all(|part| part.written().is_some())
+    }
+
+    /// Whether the setting is only one reference, so that showing it reveals no secret.
     pub fn is_only_a_variable(&self) -> bool {
-        match &self.0[..] {
-            [Part::Variable { default, .. }] => default.as_ref().is_none_or(String::is_empty),
-            _ => false,
-        }
+        matches!(&self.0[..], [part] if !part.shows_a_value())
     }
 }
 
 impl Part {
-    fn expand(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, &str> {
+    /// Parses what stands between `${` and `}`.
+    fn parse(inside: &str) -> Result<Self, &'static str> {
+        let (name, default) = match inside.split_once(":-") {
+            Some((name, default)) => (name, Some(default.to_owned())),
+            None => (inside, None),
+        };
+        let to = match name.split_once(':') {
+            Some(("file" | "secret", _)) if default.is_some() => {
+                return Err("only a variable can have a default");
+            }
+            Some(("file", path)) if path.trim().is_empty() => {
+                return Err("`${file:PATH}` needs a path");
+            }
+            Some(("file", path)) if path.contains("${") => {
+                return Err("a file's path cannot hold a variable");
+            }
+            Some(("file", path)) => Reference::File(FilePath {
+                on_disk: path.trim().into(),
+                from_root: path.trim().into(),
+            }),
+            Some(("secret", name)) if is_secret_name(name) => return Ok(Self::Secret(name.into())),
+            Some(("secret", _)) => return Err(SECRET_NAME_RULE),
+            _ if is_name(name, "_") => Reference::Variable(name.into()),
+            _ => return Err("a variable's name is made of letters, digits and `_`"),
+        };
+        if default.as_ref().is_some_and(|text| text.contains("${")) {
+            return Err("a default cannot hold another variable");
+        }
+        Ok(Self::Reference { to, default })
+    }
+
+    /// Returns the value that the map itself gives to this part.
+    fn written(&self) -> Option<&str> {
         match self {
-            Self::Text(text) => Ok(text.clone()),
-            // As in a shell, the default also replaces an empty value.
-            Self::Variable { name, default } => lookup(name)
-                .filter(|value| !value.is_empty())
-                .or_else(|| default.clone())
-                .ok_or(name.as_str()),
+            Self::Text(text) => Some(text),
+            Self::Reference { default, .. } => default.as_deref(),
+            Self::Secret(_) => None,
         }
     }
+
+    fn shows_a_value(&self) -> bool {
+        self.written().is_some_and(|text| !text.is_empty())
+    }
+}
+
+pub const SECRET_NAME_RULE: &str = "a secret's name is made of Latin letters, digits, `_` and `-`";
+
+pub fn is_secret_name(name: &str) -> bool {
+    is_name(name, "_-") && !name.starts_with('-')
+}
+
+fn is_name(name: &str, signs: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || signs.contains(c);
+    !name.is_empty() && name.chars().all(is_allowed)
+}
+
+/// Returns the path from `folder`, with `.` and `..` resolved without reading the file system.
+pub fn relative_to(path: &Path, folder: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for part in path.strip_prefix(folder).unwrap_or(path).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if result.file_name().is_some() => {
+                result.pop();
+            }
+            other => result.push(other),
+        }
+    }
+    result
 }

@@ -2,10 +2,11 @@
 //! only when a plan is served.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use url::Url;
 
-use super::Setting;
+use super::{ErrorRule, OAuth, Rate, Setting};
 use crate::diagnostic::{Span, Spanned};
 use crate::dialect::Engine;
 
@@ -39,8 +40,31 @@ pub struct Service {
     pub name: String,
     pub url: Spanned<Setting>,
     pub headers: Vec<(String, Spanned<Setting>)>,
+    /// These two are sent by Basic authentication.
+    pub user: Option<Spanned<Setting>>,
+    pub password: Option<Spanned<Setting>>,
+    /// The name in each `${secret:NAME}` of the settings, sorted. A caller needs them all.
+    pub secrets: Vec<String>,
+    pub oauth: Option<OAuth>,
     /// The maximum number of connections, if there is one.
     pub connections: Option<usize>,
+    pub errors: Arc<[ErrorRule]>,
+    /// The most requests that the service may get, from all callers and replicas together.
+    pub rate: Option<Rate>,
+    /// How many times a read is repeated after a failure that may pass.
+    pub retry: u32,
+    pub redirects: Redirects,
+    pub proxy: Option<Spanned<Setting>>,
+}
+
+/// Which of a service's redirects are followed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Redirects {
+    None,
+    /// Those that only add or drop a slash at the end of the path.
+    #[default]
+    Slash,
+    SameOrigin,
 }
 
 /// Parses the URL of an HTTP service. The error never repeats the text, which may contain a key.
@@ -49,4 +73,19 @@ pub fn service_url(text: &str) -> Result<Url, &'static str> {
         Ok(url) if matches!(url.scheme(), "http" | "https") && url.fragment().is_none() => Ok(url),
         _ => Err("it is not a URL such as https://host/v1"),
     }
+}
+
+/// Parses the URL of a proxy. An empty text means that there is none. The error never repeats the
+/// text, which may contain a password.
+pub fn proxy_url(text: &str) -> Result<Option<Url>, &'static str> {
+    let url = match text.trim() {
+        "" => return Ok(None),
+        text if text.contains("://") => service_url(text),
+        // Environment variables often name a proxy without a scheme.
+        text => service_url(&format!("http://{text}")),
+    };
+    url.ok()
+        .filter(|url| url.path() == "/" && url.query().is_none())
+        .map(Some)
+        .ok_or("its proxy is not a URL such as http://user:password@host:3128")
 }

@@ -10,7 +10,8 @@ use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value,
 };
 
-use super::template_analysis::{Read, Variable, reads_of};
+use super::template_analysis::{Analysis, AnswerUse, Read, Variable, analyze};
+use crate::call::XmlDocument;
 use crate::diagnostic::Spanned;
 
 /// The number of engine steps that take about a millisecond.
@@ -27,7 +28,20 @@ pub struct Template {
     name: String,
     /// Each name that the template reads and does not set, such as `args.id`.
     pub names: Arc<[Spanned<String>]>,
-    reads: OnceLock<Arc<[Read]>>,
+    pub result_form: ResultForm,
+    analysis: OnceLock<Arc<Analysis>>,
+}
+
+/// How a template wants the handler's result.
+#[derive(Clone, Copy)]
+pub enum ResultForm {
+    /// XML is a tree only if the template looks into it.
+    ByUse,
+    /// XML is always a tree.
+    Tree,
+    /// As `Tree`, and JSON is found in a careless body too, because a missed error would count as
+    /// a success.
+    Data,
 }
 
 impl Template {
@@ -39,6 +53,7 @@ impl Template {
             environment.set_fuel(Some(QUICK_FUEL));
             environment.set_auto_escape_callback(escaping_for);
             environment.set_formatter(write_value);
+            environment.add_filter("as_list", as_list);
             environment
         });
         BASE.clone()
@@ -49,7 +64,15 @@ impl Template {
             environment: Arc::new(environment),
             name: name.to_owned(),
             names: names.into(),
-            reads: OnceLock::new(),
+            result_form: ResultForm::ByUse,
+            analysis: OnceLock::new(),
+        }
+    }
+
+    pub fn reading(self, result_form: ResultForm) -> Self {
+        Self {
+            result_form,
+            ..self
         }
     }
 
@@ -81,11 +104,19 @@ impl Template {
             .collect()
     }
 
-    /// Returns each use that the template may make of `caller` and `args`. The first call parses
-    /// the template again.
+    /// Returns each use that the template may make of `caller` and `args`.
     pub fn reads(&self) -> &[Read] {
-        self.reads
-            .get_or_init(|| reads_of(&self.environment, &self.name).into())
+        &self.analysis().reads
+    }
+
+    pub fn answer_use(&self) -> AnswerUse {
+        self.analysis().answer
+    }
+
+    /// The first call parses the template again.
+    fn analysis(&self) -> &Analysis {
+        self.analysis
+            .get_or_init(|| analyze(&self.environment, &self.name).into())
     }
 
     /// Whether the template may read this variable. `false` means that it certainly does not.
@@ -144,6 +175,16 @@ impl Template {
         matches!(escaping_for(&self.name), AutoEscape::Json)
     }
 
+    /// Returns a copy in which a missing value, and any member of one, is written as nothing.
+    pub fn lenient(&self) -> Self {
+        let mut environment = Environment::clone(&self.environment);
+        environment.set_undefined_behavior(UndefinedBehavior::Chainable);
+        Self {
+            environment: Arc::new(environment),
+            ..self.clone()
+        }
+    }
+
     /// Returns a copy that may run for much longer. A template normally runs out of fuel after
     /// about a millisecond.
     pub fn with_full_fuel(&self) -> Self {
@@ -176,7 +217,18 @@ fn escaping_for(name: &str) -> AutoEscape {
     }
 }
 
+/// The filter for a value that may be missing, one item or a list, as an element of XML is.
+fn as_list(value: &Value) -> Value {
+    match value.kind() {
+        ValueKind::Undefined | ValueKind::None => Vec::<Value>::new().into(),
+        ValueKind::Seq | ValueKind::Iterable => value.clone(),
+        _ => vec![value.clone()].into(),
+    }
+}
+
 fn write_value(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {
+    let document = value.downcast_object_ref::<XmlDocument>();
+    let value = document.map_or(value, |document| &document.text);
     refuse_undefined_members(value, 0)?;
     if value.is_safe() || matches!(state.auto_escape(), AutoEscape::Json) {
         return minijinja::escape_formatter(out, state, value);

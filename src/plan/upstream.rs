@@ -1,6 +1,9 @@
 //! The request that a route sends to an HTTP service, with the location of each argument.
 
-use super::{Method, Pattern, is_credential_name};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{ErrorRule, Method, Pattern, UpstreamPage, is_credential_name};
 use crate::call::ArgumentLocation;
 
 /// The compiled `http` section of a route.
@@ -14,6 +17,9 @@ pub struct Upstream {
     pub query: Vec<Field>,
     pub headers: Vec<Field>,
     pub body: Option<Payload>,
+    pub errors: Vec<ErrorRule>,
+    pub source_errors: Arc<[ErrorRule]>,
+    pub page: Option<Box<UpstreamPage>>,
 }
 
 pub enum PathPiece {
@@ -37,6 +43,21 @@ pub struct Payload {
     pub whole: Option<Field>,
     pub fields: Vec<Field>,
     pub encoding: Encoding,
+    /// The parts of a multipart body whose schemas say how they are sent, by name.
+    pub part_formats: BTreeMap<String, PartFormat>,
+    /// The names of the files in a multipart body. Each field has the name of its part.
+    pub filenames: Vec<Field>,
+}
+
+/// How a field of a multipart body is sent, with the media type of its parts.
+#[derive(Debug)]
+pub enum PartFormat {
+    /// The value is a file in Base64, or a list of such files.
+    File(Option<String>),
+    /// The value is one part, even if it is a list.
+    Whole(String),
+    /// Each item of the value is a part.
+    Items(String),
 }
 
 /// How the body of an upstream request is encoded.
@@ -44,6 +65,7 @@ pub struct Payload {
 pub enum Encoding {
     Json,
     Form,
+    Multipart,
     /// The body is the text of a string.
     Text,
     /// The body is the bytes that a Base64 string decodes to.
@@ -63,13 +85,18 @@ pub enum Style {
 }
 
 impl Upstream {
+    /// Returns the rules of `errors`, in the order in which they are tried.
+    pub fn error_rules(&self) -> impl Iterator<Item = &ErrorRule> {
+        self.errors.iter().chain(self.source_errors.iter())
+    }
+
     /// Returns the fields that are sent as text: those in the path, the query, the headers and a
     /// form.
     pub fn text_fields(&self) -> impl Iterator<Item = &Field> {
         let form = self
             .body
             .iter()
-            .filter(|body| body.encoding == Encoding::Form);
+            .filter(|body| matches!(body.encoding, Encoding::Form | Encoding::Multipart));
         let in_form = form.flat_map(|form| form.whole.iter().chain(&form.fields));
         self.placeholders()
             .chain(&self.query)
@@ -107,7 +134,7 @@ impl Upstream {
         let in_body = self
             .body
             .iter()
-            .flat_map(|body| body.whole.iter().chain(&body.fields));
+            .flat_map(|body| body.whole.iter().chain(&body.fields).chain(&body.filenames));
         self.placeholders()
             .chain(&self.query)
             .chain(&self.headers)

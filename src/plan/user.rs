@@ -11,6 +11,8 @@ pub struct User {
     pub caller: Arc<Caller>,
     pub token: Option<Spanned<Setting>>,
     pub password: Option<Spanned<Setting>>,
+    /// The values for the sources' `${secret:NAME}`, by name.
+    pub secrets: Vec<(String, Spanned<Setting>)>,
 }
 
 impl User {

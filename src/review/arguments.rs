@@ -59,15 +59,17 @@ fn compare_params(before: &Param, after: &Param, add: &mut impl FnMut(Impact, St
     // `required` is compared through `is_needed`.
     let Param {
         name,
-        source,
+        source: _,
         schema,
         required: _,
         default,
         secret,
         not_before,
         also_in_body,
+        // These follow from the pins, which are compared separately.
+        reserved_keys: _,
     } = after;
-    if before.source != *source {
+    if before.location() != after.location() {
         add(
             Impact::Breaking,
             format!("the argument `{name}` has moved to another part of the request"),

@@ -21,7 +21,7 @@ pub enum Impact {
 pub struct Change {
     pub impact: Impact,
     /// The route, tool, object, user or setting that changed.
-    subject: String,
+    pub subject: String,
     /// The description of the change. Names in it are in backticks.
     message: String,
     /// The affected callers. It is empty if the change is not about particular callers.

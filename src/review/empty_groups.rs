@@ -154,12 +154,18 @@ fn future_member(
         let ids = groups
             .iter()
             .filter_map(|id| policy.plan.groups.id(new.plan.groups.name(*id)));
-        Arc::new(
-            policy
-                .plan
-                .groups
-                .caller(NAME, ids.collect(), attributes.clone()),
-        )
+        let mut caller = policy
+            .plan
+            .groups
+            .caller(NAME, ids.collect(), attributes.clone());
+        // A future member may have any secret.
+        let secrets = policy
+            .plan
+            .services
+            .iter()
+            .flat_map(|service| &service.secrets);
+        caller.rights.secrets = secrets.cloned().collect();
+        Arc::new(caller)
     };
     CallerPair::new(NAME.into(), Some(caller(old)), caller(new))
 }

@@ -90,6 +90,13 @@ impl ExtentComparison<'_> {
                 |_| true,
             );
         }
+        for name in matching.arguments_taken_from_pins() {
+            self.add(
+                &format!("the caller now chooses `{name}`, which was pinned"),
+                &format!("`{name}` is now pinned"),
+                |_| true,
+            );
+        }
         let lost_restrictions = matching.lost_restrictions();
         for restriction in &lost_restrictions {
             self.add_lost_restriction(restriction);

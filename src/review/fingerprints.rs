@@ -4,8 +4,8 @@
 use serde_json::{Value, json};
 
 use crate::plan::{
-    Body, Completion, Item, ItemSource, LimitOverrides, Page, Param, Plan, Publication, Question,
-    Quota, Rate, Respond, Route, Template, digest, fingerprint,
+    Body, Completion, Item, ItemSource, LimitOverrides, Page, PageToken, Param, Plan, Publication,
+    Question, Quota, Rate, Respond, Route, Template, UpstreamPage, digest, fingerprint,
 };
 
 /// The name of the handler's part. That part also changes when the route's source changes.
@@ -43,12 +43,16 @@ pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value);
         .as_ref()
         .map(|publication| publication_fingerprints(publication, route, plan))
         .unwrap_or_default();
+    let of_upstream = route
+        .upstream_page()
+        .map(|page| upstream_page_fingerprint(page, route));
+    let page = page.as_deref().map(page_fingerprint).or(of_upstream);
     let respond = respond
         .as_ref()
         .map(|respond| respond_fingerprint(respond, route));
     [
         (HANDLER, handler.operation().fingerprint(route, plan)),
-        ("`page`", page.as_deref().map(page_fingerprint).into()),
+        ("`page`", page.into()),
         ("`respond`", respond.into()),
         ("`type`", format!("{kind:?}").into()),
         ("`limits` section", limits_fingerprint(limits)),
@@ -77,6 +81,25 @@ fn page_fingerprint(page: &Page) -> Value {
         key,
         fingerprint::unordered(sort.iter().map(|column| json!(column)))
     ])
+}
+
+fn upstream_page_fingerprint(page: &UpstreamPage, route: &Route) -> Value {
+    let UpstreamPage {
+        items,
+        next,
+        // `arguments` compares this.
+        cursor_param: _,
+        token,
+    } = page;
+    let token = token.as_ref().map(|PageToken { name, param, first }| {
+        json!([
+            name,
+            fingerprint::argument(&route.params[*param], route),
+            first
+        ])
+    });
+    let [items, next] = [items, next].map(|pattern| fingerprint::pattern(pattern, route));
+    json!([items, next, token])
 }
 
 fn limits_fingerprint(limits: &LimitOverrides) -> Value {
@@ -164,8 +187,9 @@ fn unsent_param_fingerprint(param: &Param) -> Value {
         // The calling function identifies the argument.
         name: _,
         source: _,
-        // This matters only for an argument that the caller sends.
+        // These matter only for an argument that the caller sends.
         also_in_body: _,
+        reserved_keys: _,
         schema,
         required,
         default,

@@ -188,6 +188,28 @@ impl<'a> FlowMatching<'a> {
         asked_arguments(self.before).filter(is_taken).collect()
     }
 
+    /// Returns the arguments that a pin used to fill, and whose values the caller may now choose,
+    /// even under another name.
+    pub fn arguments_taken_from_pins(&self) -> Vec<&'a str> {
+        let is_taken = |name: &&'a str| {
+            let mut lost = self.pairs().flat_map(|(old, new)| old.lost_inputs(new));
+            self.after.sent_params().any(|param| param.name == *name)
+                || lost.any(|(input, replacement)| {
+                    input.argument == Some(name)
+                        && replacement.is_some_and(|new| new.source == InputSource::Request)
+                })
+        };
+        let pinned = self
+            .before
+            .params
+            .iter()
+            .filter(|param| param.pin().is_some());
+        pinned
+            .map(|param| param.name.as_str())
+            .filter(is_taken)
+            .collect()
+    }
+
     /// Returns each old flow with its new counterpart, if it has one.
     fn pairs(&self) -> impl Iterator<Item = (&FlowWithText<'a>, Option<&FlowWithText<'a>>)> {
         let counterparts = self.counterparts.iter();
@@ -371,6 +393,7 @@ fn flows_with_text<'a>(
             Destination::Path(pieces) => Some(pieces.iter().map(piece).collect()),
             Destination::Field(..)
             | Destination::Builtin(_)
+            | Destination::Errors
             | Destination::Response
             | Destination::Questions => None,
         };

@@ -19,6 +19,7 @@ mod interface;
 mod markdown;
 mod objects;
 mod permission;
+mod pins;
 mod policy;
 mod rights;
 mod schema;
@@ -35,6 +36,7 @@ pub use rights::RightsReport;
 pub fn diff(old: &Policy, new: &Policy) -> Diff {
     let mut diff = Diff::default();
     settings::compare(old, new, &mut diff);
+    pins::compare(old, new, &mut diff);
     access::compare(old, new, &mut diff);
     interface::compare(old, new, &mut diff);
     objects::compare(old, new, &mut diff);

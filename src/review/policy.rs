@@ -200,6 +200,7 @@ pub fn reason_refused(refusal: &Failure) -> String {
         Failure::Unlicensed => "unlicensed".into(),
         Failure::ReadOnly => "read-only".into(),
         Failure::MissingAttribute(name) => format!("without the attribute {name}"),
+        Failure::MissingSecret(name) => format!("without the secret {name}"),
         Failure::UnusableAttribute(name) => {
             format!("without a usable value of the attribute {name}")
         }

@@ -32,6 +32,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         // `sources` compares these.
         databases: _,
         services: _,
+        pins: _,
         project,
         base_path,
         cors,

@@ -1,13 +1,15 @@
 //! Compares the sources of two maps. An address is never printed, because it may contain a
 //! password.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
 
 use super::change::{Diff, Impact};
 use super::policy::Policy;
 use crate::dialect::lex::words_of;
 use crate::dialect::{Engine, Location};
-use crate::plan::{Database, Service, Setting};
+use crate::plan::{Database, ErrorRule, OAuth, Rate, Redirects, Service, Setting, relative_to};
 
 /// A source, in a form that does not depend on where the map is stored or on which of its files
 /// declares the source.
@@ -16,6 +18,17 @@ struct Source<'a> {
     address: Address<'a>,
     init: Option<&'a str>,
     connections: Option<usize>,
+    errors: Value,
+    sending: Sending<'a>,
+}
+
+/// How requests are sent to an HTTP service.
+#[derive(Default)]
+struct Sending<'a> {
+    rate: Option<Rate>,
+    retry: u32,
+    redirects: Redirects,
+    proxy: Option<&'a Setting>,
 }
 
 #[derive(PartialEq)]
@@ -26,8 +39,12 @@ enum Address<'a> {
     VariableFile(PathBuf, &'a Setting),
     /// The key of the engine, and the URL.
     Server(&'static str, &'a Setting),
-    /// A URL and its headers.
-    Service(&'a Setting, Vec<(String, &'a Setting)>),
+    Service {
+        url: &'a Setting,
+        headers: Vec<(String, &'a Setting)>,
+        user_and_password: [Option<&'a Setting>; 2],
+        oauth: Option<&'a OAuth>,
+    },
 }
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
@@ -38,6 +55,8 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             address,
             init,
             connections,
+            errors,
+            sending,
         } = source;
         let by_name = earlier.iter().find(|before| before.name == name);
         // A new source has no effect until a handler uses it, and that is reported as a change of
@@ -64,6 +83,11 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             [
                 ("`init` script", init_differs),
                 ("`connections`", before.connections != connections),
+                ("`errors`", before.errors != errors),
+                ("`rate`", before.sending.rate != sending.rate),
+                ("`retry`", before.sending.retry != sending.retry),
+                ("`redirects`", before.sending.redirects != sending.redirects),
+                ("`proxy`", before.sending.proxy != sending.proxy),
             ],
         );
     }
@@ -83,22 +107,7 @@ pub fn are_same((old, before): (&Policy, &str), (new, after): (&Policy, &str)) -
 
 /// Returns the path relative to the folder of the root map.
 pub fn relative_to_root(path: &Path, policy: &Policy) -> PathBuf {
-    normalized(path.strip_prefix(&policy.disk.folder).unwrap_or(path))
-}
-
-/// Resolves `.` and `..` without reading the file system.
-fn normalized(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if result.file_name().is_some() => {
-                result.pop();
-            }
-            other => result.push(other),
-        }
-    }
-    result
+    relative_to(path, &policy.disk.folder)
 }
 
 fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
@@ -118,7 +127,7 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
         let dialect = engine.dialect();
         let address = match (dialect.location(), plain_text) {
             (Location::File, Some(file)) => {
-                Address::File(normalized(&relative_to_root(folder, policy).join(file)))
+                Address::File(relative_to(&folder.join(file), &policy.disk.folder))
             }
             (Location::File, None) => {
                 Address::VariableFile(relative_to_root(folder, policy), address)
@@ -130,6 +139,8 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             address,
             init: init.as_ref().map(|script| script.as_str()),
             connections: Some(*connections),
+            errors: Value::Null,
+            sending: Sending::default(),
         }
     };
     let service = |service: &'a Service| {
@@ -137,7 +148,17 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             name,
             url,
             headers,
+            user,
+            password,
+            // These follow from the settings.
+            secrets: _,
+            oauth,
             connections,
+            rate,
+            retry,
+            redirects,
+            proxy,
+            errors,
         } = service;
         let mut headers: Vec<_> = headers
             .iter()
@@ -146,9 +167,21 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
         headers.sort_by(|one, other| one.0.cmp(&other.0));
         Source {
             name,
-            address: Address::Service(url, headers),
+            address: Address::Service {
+                url,
+                headers,
+                user_and_password: [user.as_deref(), password.as_deref()],
+                oauth: oauth.as_ref(),
+            },
             init: None,
             connections: *connections,
+            errors: ErrorRule::fingerprint(errors, |template| json!(template.tokens())),
+            sending: Sending {
+                rate: *rate,
+                retry: *retry,
+                redirects: *redirects,
+                proxy: proxy.as_deref(),
+            },
         }
     };
     let databases = policy.plan.databases.iter().map(database);

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 
 use super::change::{Diff, Impact};
 use super::policy::Policy;
-use crate::plan::{Caller, Jwt, User};
+use crate::plan::{Caller, Jwt, Setting, User, token_digest};
 
 const JWT: &str = "auth.jwt";
 
@@ -17,6 +17,7 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
         caller,
         token,
         password,
+        secrets,
     } in new
     {
         let subject = format!("user {}", name.value);
@@ -29,6 +30,7 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
             ("password", &before.password, password),
         ] {
             match (before, after) {
+                (Some(before), Some(after)) if kind == "token" && is_same_token(before, after) => {}
                 (_, Some(_)) if before != after => {
                     diff.add(Impact::Widened, &subject, format!("a new {kind} signs in"))
                 }
@@ -38,6 +40,17 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
                     format!("the {kind} no longer signs in"),
                 ),
                 _ => {}
+            }
+        }
+        // A secret that is added or removed changes the user's rights, which `access` reports.
+        for (name, setting) in secrets {
+            let differs = |(known, value): &(String, _)| known == name && value != setting;
+            if before.secrets.iter().any(differs) {
+                diff.add(
+                    Impact::Review,
+                    &subject,
+                    format!("its secret `{name}` has changed"),
+                );
             }
         }
         let Caller {
@@ -105,4 +118,15 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
         (Some(false), true) => diff.add(Impact::Narrowed, JWT, "its tokens are now read-only"),
         _ => {}
     }
+}
+
+/// Whether both are the same written token, as its text or as its digest.
+fn is_same_token(one: &Setting, other: &Setting) -> bool {
+    let digest = |token: &Setting| {
+        let text = token
+            .literal()
+            .filter(|text| *token == Setting::text(text))?;
+        token_digest(&text).ok()
+    };
+    digest(one).is_some_and(|one| Some(one) == digest(other))
 }

@@ -7,19 +7,20 @@ use crate::objects::sql::check;
 use crate::plan::Plan;
 use crate::sources::sql::Database;
 use crate::sources::sql::check::{ScratchFile, check_database, report_unavailable};
-use crate::sources::{Binding, variable};
+use crate::sources::{Binding, Environment};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Reports every problem as an error. It creates files only in a temporary folder.
 pub fn connect(plan: &Plan, report: &mut Report) {
+    let environment = &mut Environment::default();
     for (index, source) in plan.databases.iter().enumerate() {
         let mut binding = Binding {
             name: &source.name,
+            environment,
             report,
         };
-        let expansion = source.address.expand_url(variable);
-        let Some(address) = binding.expanded(&source.address, expansion) else {
+        let Some(address) = binding.expand(&source.address).map(|address| address.url()) else {
             continue;
         };
         let scratch = match ScratchFile::from_init(source, &address) {

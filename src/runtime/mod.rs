@@ -7,6 +7,7 @@ mod snapshot;
 mod sources;
 mod state;
 mod stores;
+mod transport;
 
 pub use connect::connect;
 pub use live::LiveSnapshot;

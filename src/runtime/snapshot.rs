@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use dashmap::DashMap;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{State, sources};
 use crate::auth::{Accounts, Issuer};
@@ -18,6 +19,7 @@ use crate::plan::{Data, GateState, Listings, Plan, Rights};
 use crate::sources::http::Service;
 use crate::sources::sql::check::{check_files, create_files};
 use crate::sources::sql::{Database, ReadTiming};
+use crate::sources::{Environment, FileTexts, PerCaller, UserSecrets, pins};
 use crate::tool_index::ToolIndex;
 
 const MAX_CACHED_LISTINGS: usize = 256;
@@ -35,7 +37,11 @@ pub struct Snapshot {
     /// In the order of the plan's databases.
     pub databases: Vec<Arc<Database>>,
     /// In the order of the plan's services.
-    pub services: Vec<Service>,
+    pub services: Vec<PerCaller<Service>>,
+    /// The texts of the files that the settings name.
+    pub file_texts: FileTexts,
+    /// The value of each of the plan's pins.
+    pub pins: Vec<Value>,
     pub data_model: SchemaCache,
     /// For each route of the plan, the traffic of its source.
     pub traffic: Vec<Option<Arc<Traffic>>>,
@@ -52,16 +58,23 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Returns `None` if binding finds an error, such as a variable that is not set.
-    pub fn bind(plan: Plan, state: &Arc<State>, report: &mut Report) -> Option<Self> {
-        let accounts = Accounts::bind(&plan, &state.auth, report);
-        let databases = sources::databases(&plan, state, report);
-        let services = sources::services(&plan, report);
+    pub fn bind(
+        mut plan: Plan,
+        state: &Arc<State>,
+        environment: &mut Environment,
+        report: &mut Report,
+    ) -> Option<Self> {
+        let databases = sources::databases(&plan, state, environment, report);
+        let mut secrets = UserSecrets::read(&plan.users, environment, report);
+        let services = sources::services(&plan, state, &mut secrets, environment, report);
+        secrets.narrow_rights(&mut plan.users);
+        let accounts = Accounts::bind(&plan, &state.auth, environment, report);
+        let pins = pins::bind(&plan, environment, report);
         let issuer = plan
             .jwt
             .as_ref()
-            .and_then(|jwt| Issuer::bind(jwt, &state.auth.issuer_keys, report));
+            .and_then(|jwt| Issuer::bind(jwt, &state.auth.issuer_keys, environment, report));
         check_license(&plan.gate, Timestamp::now(), report);
-        state.stores.warn_if_moved(&plan.state, report);
         if report.has_errors() {
             return None;
         }
@@ -79,6 +92,7 @@ impl Snapshot {
         if report.has_errors() {
             return None;
         }
+        state.stores.follow(&plan.state, environment, report);
         let snapshot = Self {
             state: state.clone(),
             accounts,
@@ -91,6 +105,8 @@ impl Snapshot {
                 .collect(),
             databases,
             services,
+            file_texts: environment.file_texts(),
+            pins,
             data_model,
             read_timings: plan.routes.iter().map(|_| Arc::default()).collect(),
             listings_by_rights: vec![DashMap::new(); 1 + plan.toolsets.len()],

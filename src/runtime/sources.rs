@@ -3,57 +3,92 @@
 
 use std::sync::Arc;
 
-use super::State;
-use crate::call::url_encoded;
-use crate::diagnostic::Report;
-use crate::plan::{self, Plan};
-use crate::sources::http::Service;
+use super::{State, transport};
+use crate::diagnostic::{Report, Spanned};
+use crate::plan::{self, Expanded, Plan, Setting};
+use crate::sources::http::{Service, Settings, oauth};
 use crate::sources::sql::Database;
-use crate::sources::{Binding, variable};
+use crate::sources::{Binding, Environment, PerCaller, UserSecrets};
 
-pub fn databases(plan: &Plan, state: &State, report: &mut Report) -> Vec<Arc<Database>> {
+pub fn databases(
+    plan: &Plan,
+    state: &State,
+    environment: &mut Environment,
+    report: &mut Report,
+) -> Vec<Arc<Database>> {
     let bind = |source: &plan::Database| {
         let mut binding = Binding {
             name: &source.name,
+            environment,
             report,
         };
-        let address = binding.expanded(&source.address, source.address.expand_url(variable))?;
+        let address = binding.expand(&source.address)?.url();
         binding.usable(source.address.span, state.database(source, &address))
     };
     plan.databases.iter().filter_map(bind).collect()
 }
 
-pub fn services(plan: &Plan, report: &mut Report) -> Vec<Service> {
+pub fn services(
+    plan: &Plan,
+    state: &Arc<State>,
+    secrets: &mut UserSecrets,
+    environment: &mut Environment,
+    report: &mut Report,
+) -> Vec<PerCaller<Service>> {
     let bind = |source: &plan::Service| {
+        let name = &source.name;
         let mut binding = Binding {
-            name: &source.name,
+            name,
+            environment,
             report,
         };
-        let url = binding.expanded(&source.url, source.url.expand_url(variable));
-        let mut headers = Vec::new();
-        let mut secrets = Vec::new();
-        for (name, setting) in &source.headers {
-            let Some(value) = binding.expanded(setting, setting.expand(variable)) else {
-                continue;
-            };
-            let variables = setting.values(variable);
-            // If all variables of a header are empty, as in `Bearer ${KEY:-}` with no key, it is
-            // not sent. It would fail the calls that need no credential.
-            if variables.is_empty() || variables.iter().any(|value| !value.is_empty()) {
-                headers.push((name.as_str(), value));
-            }
-            secrets.extend(variables.iter().map(|value| value.trim().to_owned()));
+        let settings = service_settings(source, &mut binding);
+        let transport = transport::bind(source, state, &mut binding)?;
+        let mut settings = settings?;
+        for pin in plan.pins.iter().filter(|pin| pin.source == source.name) {
+            let value = binding.expand(&pin.value)?;
+            settings
+                .other_secrets
+                .extend(value.values().map(str::to_owned));
         }
-        // A variable after the host is often an API key, whatever its name is.
-        let tail = url
-            .as_ref()
-            .and_then(|url| Some(url.splitn(4, ['/', '?']).nth(3)?.to_owned()))
-            .unwrap_or_default();
-        let is_in_tail =
-            |value: &String| tail.contains(value) || tail.contains(&*url_encoded(value));
-        secrets.extend(source.url.values(variable).into_iter().filter(is_in_tail));
-        let service = Service::new(&source.name, &url?, &headers, secrets, source.connections);
-        binding.usable(source.url.span, service)
+        let oauth = source.oauth.as_ref();
+        let oauth = oauth.and_then(|oauth| oauth::Settings::bind(oauth, &transport, &mut binding));
+        let make = |settings: &Settings, secrets_id| {
+            let service = Service::new(name, settings, secrets_id, transport.clone())?;
+            match &oauth {
+                Some(oauth) => service.with_oauth(oauth, &state.grants),
+                None => Ok(service),
+            }
+        };
+        // This also finds the mistakes that no user's secret could mend.
+        let service = binding.usable(source.url.span, make(&settings, None))?;
+        if source.secrets.is_empty() {
+            return Some(PerCaller::shared(service));
+        }
+        let for_user = |values: &_, id| make(&settings.with_secrets(values), Some(id));
+        Some(secrets.bind(&plan.users, name, &source.secrets, report, for_user))
     };
     plan.services.iter().filter_map(bind).collect()
+}
+
+/// Expands every setting before it gives up, so that all missing values are reported.
+fn service_settings<'a>(source: &'a plan::Service, binding: &mut Binding) -> Option<Settings<'a>> {
+    let url = binding.expand(&source.url);
+    let headers: Vec<_> = source
+        .headers
+        .iter()
+        .map(|(name, value)| Some((name.as_str(), binding.expand(value)?)))
+        .collect();
+    let optional = |setting: &Option<Spanned<Setting>>| match setting {
+        Some(setting) => binding.expand(setting),
+        None => Some(Expanded::default()),
+    };
+    let [user, password] = [&source.user, &source.password].map(optional);
+    Some(Settings {
+        url: url?,
+        headers: headers.into_iter().collect::<Option<_>>()?,
+        user: user?,
+        password: password?,
+        other_secrets: Vec::new(),
+    })
 }

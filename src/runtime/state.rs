@@ -17,6 +17,7 @@ use crate::limits::{Counters, Queue, Traffic};
 use crate::observe::{Log, Metrics, Reloads};
 use crate::plan;
 use crate::sources::BACKGROUND;
+use crate::sources::http::oauth::Grants;
 use crate::sources::sql::Database;
 use crate::store::{Redis, Store, random_text};
 use crate::writes::JournalBuffer;
@@ -35,6 +36,8 @@ pub struct State {
     pub stored_tokens: StoredTokens,
     /// The queue of calls whose templates take too long to render on a worker thread.
     pub render_queue: Queue,
+    /// The OAuth tokens of the sources.
+    pub(super) grants: Arc<Grants>,
     pub(super) stores: Stores,
     /// The references are weak, so that a database closes when the last snapshot that uses it is
     /// dropped.
@@ -53,6 +56,8 @@ type DatabaseKey = (String, &'static str, PathBuf, String, usize);
 
 impl State {
     pub fn new(log: Arc<Log>, stores: Stores, dev: bool) -> Arc<Self> {
+        let notices = log.clone();
+        let grants = Grants::new(stores.store.clone(), move |text| notices.notice(text));
         Arc::new(Self {
             log,
             metrics: Metrics::default(),
@@ -63,6 +68,7 @@ impl State {
             reloads: Reloads::default(),
             stored_tokens: StoredTokens::default(),
             render_queue: Queue::default(),
+            grants: Arc::new(grants),
             stores,
             databases: Mutex::default(),
             traffic: DashMap::new(),
@@ -102,9 +108,10 @@ impl State {
             .map_err(Failure::internal)?
     }
 
-    /// Waits for detached tasks, stores the journal and closes the databases. Call it before the
-    /// process exits.
+    /// Waits for OAuth renewals and detached tasks, stores the journal and closes the databases.
+    /// Call it before the process exits.
     pub fn close(&self) {
+        BACKGROUND.block_on(self.grants.finish());
         let started = Instant::now();
         while Arc::strong_count(&self.unfinished_tasks) > 1 && started.elapsed() < CLOSE_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));

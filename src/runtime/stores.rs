@@ -1,10 +1,15 @@
-//! Opens the stores in which a process keeps its state. They cannot change while it runs.
+//! Opens the stores in which a process keeps its state. Only their passwords can change while
+//! it runs.
 
 use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use url::Url;
 
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Setting, StateSettings};
-use crate::sources::{Binding, variable};
+use crate::sources::{Binding, Environment};
 use crate::store::folder::{self, StateFolder};
 use crate::store::{Redis, Store};
 
@@ -17,15 +22,14 @@ pub enum StateLocation<'a> {
 
 /// The state database and, if the map names one, Redis.
 pub struct Stores {
-    pub store: Store,
+    pub store: Arc<Store>,
     pub redis: Option<Redis>,
     /// A warning about where the store was found, for the command to print.
     pub warning: Option<String>,
-    addresses: Addresses,
+    addresses: Mutex<Addresses>,
 }
 
 /// The URLs of the `state` section, with their variables expanded.
-#[derive(PartialEq)]
 struct Addresses {
     database: Option<String>,
     redis: Option<String>,
@@ -36,10 +40,12 @@ impl Stores {
     pub fn bind(
         settings: &StateSettings,
         location: StateLocation,
+        environment: &mut Environment,
         report: &mut Report,
     ) -> Option<Self> {
         let mut binding = Binding {
             name: "state",
+            environment,
             report,
         };
         let addresses = expand_addresses(settings, &mut binding)?;
@@ -63,21 +69,28 @@ impl Stores {
             addresses.redis.as_deref().map(Redis::new).transpose(),
         )?;
         Some(Self {
-            store,
+            store: Arc::new(store),
             redis,
             warning,
-            addresses,
+            addresses: Mutex::new(addresses),
         })
     }
 
-    /// Warns if a reload changes `state`. The change is not applied, because it would reset every
-    /// limit and could bring a revoked token back.
-    pub(super) fn warn_if_moved(&self, settings: &StateSettings, report: &mut Report) {
+    /// Takes up a changed password, and warns of any other change of `state`. Such a change is not
+    /// applied, because it would reset every limit and could bring a revoked token back.
+    pub(super) fn follow(
+        &self,
+        settings: &StateSettings,
+        environment: &mut Environment,
+        report: &mut Report,
+    ) {
         let mut binding = Binding {
             name: "state",
+            environment,
             report: &mut Report::default(),
         };
-        if expand_addresses(settings, &mut binding).as_ref() != Some(&self.addresses) {
+        let wanted = expand_addresses(settings, &mut binding);
+        if !wanted.is_some_and(|wanted| self.rotate_passwords(wanted, &settings.folder)) {
             let span = settings
                 .database
                 .as_ref()
@@ -91,6 +104,44 @@ impl Stores {
             moved.hint("restart the gateway to move to the new one");
         }
     }
+
+    /// Returns whether the stores now have the `wanted` addresses.
+    fn rotate_passwords(&self, wanted: Addresses, folder: &Path) -> bool {
+        let Addresses { database, redis } = &mut *self.addresses.lock();
+        let has_database = rotate(database, wanted.database, |url| {
+            self.store.use_url(url, folder)
+        });
+        let has_redis = rotate(redis, wanted.redis, |url| {
+            self.redis.iter().try_for_each(|redis| redis.use_url(url))
+        });
+        has_database && has_redis
+    }
+}
+
+/// Moves to the `wanted` URL if only its password is new. Returns whether that URL is now in use.
+fn rotate(
+    current: &mut Option<String>,
+    wanted: Option<String>,
+    use_url: impl FnOnce(&str) -> Result<(), String>,
+) -> bool {
+    if let (Some(old), Some(new)) = (&*current, &wanted)
+        && old != new
+        && without_password(old).is_some_and(|old| Some(old) == without_password(new))
+        && use_url(new).is_ok()
+    {
+        current.clone_from(&wanted);
+    }
+    *current == wanted
+}
+
+fn without_password(text: &str) -> Option<Url> {
+    let mut url = Url::parse(text).ok()?;
+    // This fails only for the URL of a socket, which has its password in the query.
+    let _ = url.set_password(None);
+    let mut options: Vec<_> = url.query_pairs().into_owned().collect();
+    options.retain(|(name, _)| !matches!(name.as_str(), "password" | "pass"));
+    url.query_pairs_mut().clear().extend_pairs(options);
+    Some(url)
 }
 
 /// Returns `None` if a variable cannot be expanded.
@@ -99,7 +150,7 @@ fn expand_addresses(settings: &StateSettings, binding: &mut Binding) -> Option<A
         let Some(setting) = setting else {
             return Some(None);
         };
-        let url = binding.expanded(setting, setting.expand_url(variable))?;
+        let url = binding.expand(setting)?.url();
         Some((!url.is_empty()).then_some(url))
     };
     Some(Addresses {

@@ -81,6 +81,7 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
             // next round deletes what this round missed.
             let _ = state.store().prune_keys().await;
             let _ = state.store().prune_confirmations().await;
+            let _ = state.store().prune_grants().await;
             if journal.enabled {
                 let _ = state
                     .store()

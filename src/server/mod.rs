@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use self::banner::Banner;
 use self::reload::Reloader;
+pub use self::shutdown::stop_requested;
 use crate::compile::compile;
 use crate::diagnostic::Report;
 use crate::disk::Disk;
@@ -21,7 +22,7 @@ use crate::mcp::ViewChoice;
 use crate::observe::Log;
 use crate::plan::Plan;
 use crate::runtime::{LiveSnapshot, Snapshot, State, StateLocation, Stores};
-use crate::sources::BACKGROUND;
+use crate::sources::{BACKGROUND, Environment, FileTexts, Rotation};
 use crate::store::PrepareError;
 use crate::store::folder::note_served_map;
 
@@ -29,7 +30,10 @@ use crate::store::folder::note_served_map;
 pub struct LoadedMap {
     pub snapshot: Option<Snapshot>,
     pub report: Report,
+    /// Every file that was read, with those that the settings name.
     disk: Disk,
+    /// The files that the plan was compiled from.
+    map_files: Disk,
 }
 
 /// A map that is compiled, but not yet bound to its sources.
@@ -41,14 +45,18 @@ struct CompiledMap {
 
 /// Loads the map for the first time. This also fixes where the state is stored.
 pub fn load_first(path: &Path, location: StateLocation, log: Arc<Log>, dev: bool) -> LoadedMap {
-    let make_state = |plan: &Plan, report: &mut Report| {
-        let stores = Stores::bind(&plan.state, location, report)?;
+    let make_state = |plan: &Plan, environment: &mut Environment, report: &mut Report| {
+        let stores = Stores::bind(&plan.state, location, environment, report)?;
         if let Some(warning) = &stores.warning {
             log.warn(warning);
         }
         Some(State::new(log, stores, dev))
     };
-    let mut loaded = CompiledMap::compile(path).bind(make_state);
+    let mut loaded = CompiledMap::compile(path, Disk::default()).bind(
+        FileTexts::default(),
+        Rotation::All,
+        make_state,
+    );
     if let Some(snapshot) = &loaded.snapshot {
         snapshot.check_statements(&mut loaded.report);
     }
@@ -56,27 +64,41 @@ pub fn load_first(path: &Path, location: StateLocation, log: Arc<Log>, dev: bool
 }
 
 impl CompiledMap {
-    fn compile(path: &Path) -> Self {
-        let mut disk = Disk::default();
+    /// A file that `disk` has read before is not read again.
+    fn compile(path: &Path, mut disk: Disk) -> Self {
         let (plan, report) = compile(path, &mut disk);
         Self { plan, report, disk }
     }
 
-    fn bind(self, make_state: impl FnOnce(&Plan, &mut Report) -> Option<Arc<State>>) -> LoadedMap {
+    fn bind(
+        self,
+        served: FileTexts,
+        rotation: Rotation,
+        make_state: impl FnOnce(&Plan, &mut Environment, &mut Report) -> Option<Arc<State>>,
+    ) -> LoadedMap {
         let Self {
             plan,
             mut report,
             disk,
         } = self;
+        let mut environment = Environment::new(disk.clone(), served, rotation);
         let snapshot = plan.and_then(|plan| {
-            let state = make_state(&plan, &mut report)?;
-            Snapshot::bind(plan, &state, &mut report)
+            let state = make_state(&plan, &mut environment, &mut report)?;
+            Snapshot::bind(plan, &state, &mut environment, &mut report)
         });
         LoadedMap {
             snapshot,
             report,
-            disk,
+            disk: environment.disk,
+            map_files: disk,
         }
+    }
+
+    /// Binds the map to the state of the snapshot that it is to replace.
+    fn rebind(self, serving: &Snapshot, rotation: Rotation) -> LoadedMap {
+        self.bind(serving.file_texts.clone(), rotation, |_, _, _| {
+            Some(serving.state.clone())
+        })
     }
 }
 
@@ -105,7 +127,7 @@ pub fn serve(
     let served = listener.serve(
         live.clone(),
         workers,
-        shutdown::stop_requested,
+        stop_requested,
         shutdown::GRACE_PERIOD,
         on_listening,
     );
@@ -129,7 +151,12 @@ pub fn serve_stdio(
 
 fn start(
     path: &Path,
-    LoadedMap { snapshot, disk, .. }: LoadedMap,
+    LoadedMap {
+        snapshot,
+        disk,
+        map_files,
+        ..
+    }: LoadedMap,
 ) -> Result<(Arc<LiveSnapshot>, Reloader), StartError> {
     let live = LiveSnapshot::new(snapshot.ok_or(StartError::MapRefused)?);
     let state = live.snapshot().state.clone();
@@ -145,5 +172,5 @@ fn start(
         )),
     }
     maintenance::start(live.clone());
-    Ok((live.clone(), Reloader::new(path, live, disk)))
+    Ok((live.clone(), Reloader::new(path, live, disk, map_files)))
 }

@@ -1,36 +1,55 @@
-//! Reports a source that cannot be used, because a variable is not set or a setting is invalid.
+//! Expands a source's settings, and reports a source that cannot be used.
 
+use super::environment::{Environment, NoValue};
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::plan::Setting;
-
-/// Returns the value of the environment variable, for `${NAME}`.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok()
-}
+use crate::plan::{Expanded, Reference, Setting};
 
 /// Reports the problems that are found while the source `name` is bound to its driver.
 pub struct Binding<'a> {
     pub name: &'a str,
+    pub environment: &'a mut Environment,
     pub report: &'a mut Report,
 }
 
 impl Binding<'_> {
-    /// Returns the expanded text. If a variable is not set, it reports that and returns `None`.
-    pub fn expanded(
-        &mut self,
-        setting: &Spanned<Setting>,
-        expansion: Result<String, &str>,
-    ) -> Option<String> {
-        let report = |unset| {
-            let message = format!(
-                "the source `{}` needs `{unset}`, which is not set",
-                self.name
-            );
-            self.report
-                .error("unset-variable", setting.span, message)
-                .hint(format!("set it, or give a default: ${{{unset}:-value}}"));
+    /// Expands the setting. If a variable or a file has no value, it reports that and returns
+    /// `None`.
+    pub fn expand(&mut self, setting: &Spanned<Setting>) -> Option<Expanded> {
+        let expansion = setting.expand(|reference| self.value(reference, setting.span));
+        let name = self.name;
+        let report = |missing| match &missing {
+            NoValue::Variable(unset) => {
+                let message = format!("the source `{name}` needs `{unset}`, which is not set");
+                self.report
+                    .error("unset-variable", setting.span, message)
+                    .hint(format!("set it, or give a default: ${{{unset}:-value}}"));
+            }
+            NoValue::File { .. } => {
+                let message = format!("the source `{name}` {missing}");
+                self.report
+                    .error("unreadable-file", setting.span, message)
+                    .hint("a path is relative to the file that names it");
+            }
         };
         expansion.map_err(report).ok()
+    }
+
+    /// A file can be missing or empty in the middle of a rotation. The source then keeps the text
+    /// that it has, so that this one file does not hold back the rest of a reload.
+    fn value(&mut self, reference: &Reference, span: Span) -> Result<String, NoValue> {
+        self.environment.shared_value(reference).or_else(|missing| {
+            let NoValue::File { path, .. } = &missing else {
+                return Err(missing);
+            };
+            let Some(text) = self.environment.keep_served_text(path) else {
+                return Err(missing);
+            };
+            let message = format!("the source `{}` {missing}", self.name);
+            self.report
+                .warning("stale-secret", span, message)
+                .hint("its last text stays in use, but a restart needs the file");
+            Ok(text)
+        })
     }
 
     /// Returns the driver. If creating it failed, it reports that and returns `None`.

@@ -1,12 +1,18 @@
 //! The drivers for the systems behind the routes: SQL databases and HTTP services.
 
 mod binding;
+pub mod cipher;
+mod environment;
 pub mod http;
+mod per_caller;
+pub mod pins;
 pub mod sql;
 mod tls;
 mod url_option;
 
-pub use binding::{Binding, variable};
+pub use binding::Binding;
+pub use environment::{Environment, FileTexts, Rotation};
+pub use per_caller::{PerCaller, UserSecrets};
 
 use std::sync::LazyLock;
 use std::time::Duration;

@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Record, Store, journal, micros, now};
 use crate::call::{Failure, Reply};
 use crate::plan::{Digest, digest};
+use crate::sources::cipher;
 use crate::sources::sql::InternalQuery;
 
 const KEY_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -79,29 +77,16 @@ impl Claim {
     }
 
     fn encrypt(&self, reply: &Reply) -> Option<String> {
-        let mut bytes = [
+        let bytes = [
             format!("{} {}\n", reply.status, reply.content_type).as_bytes(),
             &reply.body,
         ]
         .concat();
-        let nonce = self
-            .cipher()?
-            .seal_in_place_append_tag(Aad::empty(), &mut bytes)
-            .ok()?;
-        Some(BASE64_STANDARD.encode([nonce.as_ref(), &bytes[..]].concat()))
+        cipher::encrypt(&self.encryption_key, bytes)
     }
 
     fn decrypt(&self, encrypted: &str) -> Option<Reply> {
-        let mut bytes = BASE64_STANDARD.decode(encrypted).ok()?;
-        let (nonce, rest) = bytes.split_at_mut_checked(NONCE_LEN)?;
-        let plain = self
-            .cipher()?
-            .open_in_place(
-                Nonce::try_assume_unique_for_key(nonce).ok()?,
-                Aad::empty(),
-                rest,
-            )
-            .ok()?;
+        let plain = cipher::decrypt(&self.encryption_key, encrypted)?;
         let (head, body) = plain.split_at(plain.iter().position(|byte| *byte == b'\n')?);
         let (status, content_type) = str::from_utf8(head).ok()?.split_once(' ')?;
         Some(Reply {
@@ -109,10 +94,6 @@ impl Claim {
             content_type: content_type.to_owned().into(),
             ..Reply::json(body[1..].to_vec())
         })
-    }
-
-    fn cipher(&self) -> Option<RandomizedNonceKey> {
-        RandomizedNonceKey::new(&AES_256_GCM, &self.encryption_key).ok()
     }
 }
 

@@ -145,7 +145,7 @@ impl Store {
     /// Stores a batch of records. No record in it may be one that replaces another.
     pub async fn add_records(&self, batch: Arc<RowBatch>) -> Result<(), Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
-        self.database
+        self.database()
             .insert(batch, TIMEOUT)
             .await
             .map_err(|failure| Self::unavailable(failure.for_operator()))

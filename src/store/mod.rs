@@ -1,5 +1,6 @@
-//! Stores the gateway's own state. Tokens, the journal, idempotency keys and confirmations are in
-//! SQLite or PostgreSQL. The counters that replicas share are in Redis.
+//! Stores the gateway's own state. Tokens, the journal, idempotency keys, confirmations and the
+//! OAuth tokens of sources are in SQLite or PostgreSQL. The counters that replicas share are in
+//! Redis.
 
 mod activity;
 mod backfill;
@@ -9,7 +10,9 @@ pub mod folder;
 mod idempotency;
 mod journal;
 mod meta;
+mod oauth;
 mod outcome;
+mod rate_windows;
 mod redis;
 mod schema;
 mod time;
@@ -25,8 +28,10 @@ pub use time::{iso_second, iso_time, micros, now, parse_time};
 pub use tokens::{TOKEN_PREFIX, Token, redact_tokens};
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
@@ -41,12 +46,15 @@ const FILE: &str = "state.db";
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Store {
-    database: Database,
+    /// This is replaced when the server's password is rotated.
+    database: ArcSwap<Database>,
     dialect: &'static dyn StoreDialect,
     /// The folder of a store that is a file.
     folder: Option<PathBuf>,
     /// This is set once the tables exist, in a format that this version supports.
     ready: OnceCell<()>,
+    /// This is set once the table of OAuth tokens exists too.
+    ready_for_oauth: OnceCell<()>,
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
@@ -77,13 +85,25 @@ impl Store {
             return Err("this engine cannot store the state".into());
         };
         Ok(Self {
-            database,
+            database: ArcSwap::from_pointee(database),
             dialect,
             folder,
             ready: OnceCell::new(),
+            ready_for_oauth: OnceCell::new(),
             backfilled: OnceCell::new(),
             confirmation_key: OnceCell::new(),
         })
+    }
+
+    /// Makes further connections with `url`, which must name the same database.
+    pub fn use_url(&self, url: &str, folder: &Path) -> Result<(), String> {
+        let database = Database::new(NAME, Engine::STATE_SERVER, url, folder)?;
+        self.database.store(database.into());
+        Ok(())
+    }
+
+    fn database(&self) -> Arc<Database> {
+        self.database.load_full()
     }
 
     pub fn exists_in(folder: &Path) -> bool {
@@ -104,7 +124,8 @@ impl Store {
     /// upgrade it.
     pub fn predates_format_3(folder: &Path) -> bool {
         Self::in_folder(folder).is_ok_and(|store| {
-            let format = BACKGROUND.block_on(schema::stored_format(&store.database, store.dialect));
+            let format =
+                BACKGROUND.block_on(schema::stored_format(&store.database(), store.dialect));
             store.close();
             format.is_ok_and(|format| format < 3)
         })
@@ -125,8 +146,18 @@ impl Store {
     /// Creates or upgrades the tables if needed. Every use calls this first, so a database that
     /// becomes available late is prepared then.
     pub async fn prepare(&self) -> Result<(), PrepareError> {
-        let preparing = self.ready.get_or_try_init(|| {
-            schema::prepare(&self.database, self.dialect, self.folder.as_deref())
+        self.prepare_once(&self.ready, schema::FORMAT_WITHOUT_OAUTH)
+            .await
+    }
+
+    async fn prepare_for_oauth(&self) -> Result<(), PrepareError> {
+        self.prepare_once(&self.ready_for_oauth, schema::FORMAT)
+            .await
+    }
+
+    async fn prepare_once(&self, done: &OnceCell<()>, format: u64) -> Result<(), PrepareError> {
+        let preparing = done.get_or_try_init(async || {
+            schema::prepare(&self.database(), self.dialect, self.folder(), format).await
         });
         let prepared = tokio::time::timeout(TIMEOUT, preparing).await;
         prepared
@@ -142,12 +173,12 @@ impl Store {
     }
 
     pub fn close(&self) {
-        self.database.close();
+        self.database().close();
     }
 
     async fn select<T: DeserializeOwned>(&self, query: InternalQuery) -> Result<Vec<T>, Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
-        self.database
+        self.database()
             .select(query, TIMEOUT)
             .await
             .map_err(|failure| Self::unavailable(failure.for_operator()))
@@ -171,7 +202,7 @@ impl Store {
             return Ok(true);
         }
         self.prepare().await.map_err(Self::unavailable)?;
-        match self.database.change(statements, TIMEOUT).await {
+        match self.database().change(statements, TIMEOUT).await {
             Ok(()) => Ok(true),
             Err(Failure::NothingChanged) => Ok(false),
             Err(failure @ Failure::AfterWrite { .. }) => {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, Pipeline, RedisResult, Script};
+use redis::{AsyncConnectionConfig, Client, FromRedisValue, Pipeline, RedisResult, Script};
 
 use super::random_text;
 use crate::plan::Charge;
@@ -20,11 +20,13 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(500);
 
 const KEEP_AT_LEAST: &str = "if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then \
     redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end";
+const REPLACE: &str = "if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end \
+    redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) return 1";
 static CHARGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("charge.lua")));
 
 /// While Redis cannot be reached, the methods that return a value return `None` or false.
 pub struct Redis {
-    client: Client,
+    client: Mutex<Client>,
     link: tokio::sync::Mutex<Link>,
     backlog: Mutex<Backlog>,
 }
@@ -56,13 +58,18 @@ pub enum Verdict {
 impl Redis {
     /// Connects to nothing yet.
     pub fn new(url: &str) -> Result<Self, String> {
-        let client = Client::open(url.trim())
-            .map_err(|_| "it is not a URL such as redis://:password@host:6379/0")?;
         Ok(Self {
-            client,
+            client: Mutex::new(client(url)?),
             link: tokio::sync::Mutex::default(),
             backlog: Mutex::default(),
         })
+    }
+
+    /// Makes the next connection with `url`, which must name the same server. An open connection
+    /// stays signed in.
+    pub fn use_url(&self, url: &str) -> Result<(), String> {
+        *self.client.lock() = client(url)?;
+        Ok(())
     }
 
     /// A running call counts until it is released, or for `lease` if its replica dies.
@@ -150,6 +157,35 @@ impl Redis {
         }
     }
 
+    /// Returns the recent requests to a source that has a `rate`, and Redis's time in microseconds.
+    pub async fn rate_window(&self, source: &str) -> Result<(String, i64), String> {
+        let mut commands = redis::pipe();
+        commands.get(window_key(source)).cmd("TIME");
+        let (window, (seconds, micros)): (Option<String>, (i64, i64)) =
+            self.query(&commands).await?;
+        Ok((window.unwrap_or_default(), seconds * 1_000_000 + micros))
+    }
+
+    /// Returns false, and changes nothing, if the source's window is no longer `old`.
+    pub async fn replace_rate_window(
+        &self,
+        source: &str,
+        old: &str,
+        new: &str,
+        keep: Duration,
+    ) -> Result<bool, String> {
+        let mut commands = redis::pipe();
+        commands
+            .cmd("EVAL")
+            .arg(REPLACE)
+            .arg(1)
+            .arg(window_key(source));
+        commands.arg(old).arg(new).arg(keep.as_millis() as u64);
+        self.query(&commands)
+            .await
+            .map(|(is_replaced,)| is_replaced)
+    }
+
     /// If Redis is reachable, this also sends the updates that it has missed.
     pub async fn is_reachable(&self) -> bool {
         if self.run(redis::pipe().ping()).await.is_none() {
@@ -169,9 +205,16 @@ impl Redis {
     }
 
     async fn run(&self, commands: &Pipeline) -> Option<()> {
-        let (mut connection, epoch) = self.connection().await?;
-        self.check_result(epoch, commands.exec_async(&mut connection).await)
-            .await
+        self.query(commands).await.ok()
+    }
+
+    /// The error is for the operator.
+    async fn query<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, String> {
+        let (mut connection, epoch) = self.connection().await.ok_or("Redis cannot be reached")?;
+        let result = commands.query_async(&mut connection).await;
+        let cause = result.as_ref().err().map(|error| format!("Redis: {error}"));
+        let value = self.check_result(epoch, result).await;
+        value.ok_or_else(|| cause.unwrap_or_default())
     }
 
     async fn connection(&self) -> Option<(MultiplexedConnection, u64)> {
@@ -184,7 +227,7 @@ impl Redis {
             let config = AsyncConnectionConfig::new()
                 .set_connection_timeout(Some(TIMEOUT))
                 .set_response_timeout(Some(TIMEOUT));
-            let client = self.client.clone();
+            let client = self.client.lock().clone();
             let connecting = BACKGROUND.spawn(async move {
                 client
                     .get_multiplexed_async_connection_with_config(&config)
@@ -212,8 +255,16 @@ impl Redis {
     }
 }
 
+fn client(url: &str) -> Result<Client, &'static str> {
+    Client::open(url.trim()).map_err(|_| "it is not a URL such as redis://:password@host:6379/0")
+}
+
 fn running_key(counter: &str) -> String {
     format!("{PREFIX}:running:{counter}")
+}
+
+fn window_key(source: &str) -> String {
+    format!("{PREFIX}:pace:{source}")
 }
 
 fn generation_key(source: &str) -> String {

@@ -12,20 +12,29 @@ use crate::dialect::{StoreDialect, StoreSetup};
 use crate::sources::sql::{Database, InternalQuery, Readers};
 
 pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
+/// Everything but `oauth` works in this format, so a state that cannot be upgraded from it is used
+/// as it is.
+pub const FORMAT_WITHOUT_OAUTH: u64 = 3;
 /// Every store begins in format 1.
 const TABLES: &str = include_str!("format_1.sql");
 /// No upgrade may take longer with more rows, because the store is unavailable until all are done.
-const UPGRADES: [&str; 2] = [include_str!("format_2.sql"), include_str!("format_3.sql")];
+const UPGRADES: [&str; 3] = [
+    include_str!("format_2.sql"),
+    include_str!("format_3.sql"),
+    include_str!("format_4.sql"),
+];
 
 #[derive(Deserialize)]
 struct Number {
     number: u64,
 }
 
+/// An upgrade that fails is an error only if it leaves the state before the format `needed`.
 pub async fn prepare(
     database: &Database,
     dialect: &dyn StoreDialect,
     folder: Option<&Path>,
+    needed: u64,
 ) -> Result<(), PrepareError> {
     let unavailable = |failure: Failure| PrepareError::Unavailable(failure.for_operator());
     if let Some(folder) = folder {
@@ -46,18 +55,19 @@ pub async fn prepare(
         found = stored_format(database, dialect)
             .await
             .map_err(unavailable)?;
-        if found < FORMAT {
+        if found < needed {
             upgraded
                 .map_err(|failure| PrepareError::Unavailable(failed_upgrade(found, &failure)))?;
         }
     }
-    match found {
-        FORMAT => Ok(()),
-        ..FORMAT => Err(PrepareError::Unavailable(
-            "it is not a database that routegate made".into(),
-        )),
-        newer => Err(PrepareError::NewerFormat(newer)),
+    if found < needed {
+        let cause = "it is not a database that routegate made";
+        return Err(PrepareError::Unavailable(cause.into()));
     }
+    if found > FORMAT {
+        return Err(PrepareError::NewerFormat(found));
+    }
+    Ok(())
 }
 
 fn failed_upgrade(found: u64, failure: &Failure) -> String {

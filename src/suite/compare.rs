@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::call::abridged;
 use crate::diagnostic::{Span, quoted_list};
 use crate::map::{Node, NodeKind};
 
@@ -77,10 +78,5 @@ pub fn compare(expected: &Node, found: &Value, path: &str) -> Result<(), Mismatc
 
 /// Truncates text for a message.
 pub fn excerpt(text: &str) -> String {
-    let end = text.floor_char_boundary(MAX_EXCERPT_BYTES);
-    format!(
-        "{}{}",
-        &text[..end],
-        if end < text.len() { "…" } else { "" }
-    )
+    abridged(text, MAX_EXCERPT_BYTES)
 }

@@ -1,15 +1,20 @@
 //! Mocks every HTTP service in a test, and records the request that was sent.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
+use crate::call::is_json;
 use crate::diagnostic::Report;
 use crate::map::suite::{MockResponse, Setup};
 use crate::plan::Method;
+use crate::sources::http::multipart::Part;
 use crate::sources::http::{MockService, PreparedRequest};
 
 /// The mock responses of one test.
@@ -79,11 +84,10 @@ impl MockUpstreams {
                 mock.is_some(),
             ));
             let mock = mock?;
-            http::Response::builder()
-                .status(mock.status)
-                .header("content-type", &mock.content_type)
-                .body(mock.body.clone().into())
-                .ok()
+            let mut response = http::Response::new(mock.body.clone().into());
+            *response.status_mut() = mock.status.try_into().ok()?;
+            response.headers_mut().clone_from(&mock.headers);
+            Some(response)
         })
     }
 
@@ -114,28 +118,50 @@ fn percent_decode(path: &str) -> String {
 
 /// Builds the value that a step's `sent` is compared with.
 fn request_to_json(request: &PreparedRequest, path: String, query: &[(String, String)]) -> Value {
-    let values = |name: &String| {
-        query
-            .iter()
-            .filter(|(other, _)| other == name)
-            .map(|(_, value)| value.as_str())
-            .collect::<Vec<_>>()
-    };
-    let query = query.iter().map(|(name, value)| match values(name) {
-        repeated if repeated.len() > 1 => (name, json!(repeated)),
-        _ => (name, json!(value)),
-    });
+    let query = by_name(query.iter().map(|(name, value)| (&**name, json!(value))));
     let headers = request
         .headers
         .iter()
         .map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
-    let body = serde_json::from_slice(&request.body)
-        .unwrap_or_else(|_| json!(String::from_utf8_lossy(&request.body)));
+    let body = match request.parts() {
+        Some(parts) => by_name(parts.iter().map(|part| (&*part.name, part_to_json(part)))),
+        None => json_or_text(&request.body),
+    };
     json!({
         "method": request.method.name(),
         "path": path,
-        "query": query.collect::<Value>(),
+        "query": query,
         "headers": headers.collect::<Value>(),
         "body": body,
     })
+}
+
+/// Returns an object of the values. The values of a repeated name make a list.
+fn by_name<'a>(values: impl Iterator<Item = (&'a str, Value)>) -> Value {
+    let mut lists = BTreeMap::<_, Vec<_>>::new();
+    for (name, value) in values {
+        lists.entry(name).or_default().push(value);
+    }
+    let member = |(name, mut list): (_, Vec<_>)| match list.len() {
+        1 => (name, list.remove(0)),
+        _ => (name, Value::Array(list)),
+    };
+    lists.into_iter().map(member).collect()
+}
+
+fn part_to_json(part: &Part) -> Value {
+    match (&part.filename, &part.content_type) {
+        (Some(filename), content_type) => json!({
+            "filename": filename,
+            "content_type": content_type,
+            "size": part.content.len(),
+            "base64": BASE64_STANDARD.encode(&part.content),
+        }),
+        (None, Some(content_type)) if is_json(content_type) => json_or_text(&part.content),
+        (None, _) => json!(String::from_utf8_lossy(&part.content)),
+    }
+}
+
+fn json_or_text(bytes: &[u8]) -> Value {
+    serde_json::from_slice(bytes).unwrap_or_else(|_| json!(String::from_utf8_lossy(bytes)))
 }

@@ -16,6 +16,7 @@ use crate::map::{Inputs, RouteMap, Source};
 use crate::observe::Log;
 use crate::plan::{Gate, Plan, Setting, StateSettings};
 use crate::runtime::{Snapshot, State, StateLocation, Stores};
+use crate::sources::Environment;
 use crate::sources::sql::{copy_file, run_script};
 
 /// The gateway that one test runs against.
@@ -60,14 +61,17 @@ impl Sandbox {
         let upstreams = Arc::new(MockUpstreams::new(setups, report)?);
         seeded?;
 
+        let environment = &mut Environment::default();
         let stores = Stores::bind(
             &plan.state,
             StateLocation::Folder(folder.path()),
+            environment,
             &mut map_report,
         )?;
         let Some(mut snapshot) = Snapshot::bind(
             plan,
             &State::new(Log::silent(), stores, false),
+            environment,
             &mut map_report,
         ) else {
             for diagnostic in map_report.diagnostics() {
@@ -77,8 +81,10 @@ impl Sandbox {
             }
             return None;
         };
-        for (service, source) in snapshot.services.iter_mut().zip(&snapshot.plan.services) {
-            service.mock = Some(upstreams.mock_service(&source.name));
+        for (services, source) in snapshot.services.iter_mut().zip(&snapshot.plan.services) {
+            for service in &mut services.all {
+                service.mock = Some(upstreams.mock_service(&source.name));
+            }
         }
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -118,13 +124,28 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
                 address.value = Setting::text(&path.to_string_lossy());
                 database_index += 1;
             }
-            Source::Service { url, headers, .. } => {
-                url.value = Setting::text("http://canned.invalid");
-                for (_, header) in headers {
-                    header.value = header.with_names_for_values();
+            Source::Service(service) => {
+                service.url.value = Setting::text("http://canned.invalid");
+                service.oauth = None;
+                service.proxy = None;
+                // A canned answer would only be the same again.
+                service.retry = 0;
+                let headers = service.headers.iter_mut().map(|(_, value)| value);
+                for setting in headers
+                    .chain(&mut service.user)
+                    .chain(&mut service.password)
+                {
+                    setting.value = setting.with_names_for_values();
                 }
             }
         }
+    }
+    for pin in &mut map.pins {
+        pin.replace_variables();
+    }
+    let users = map.users.iter_mut().filter_map(|user| user.body.as_mut());
+    for (_, secret) in users.flat_map(|user| &mut user.secrets) {
+        secret.value = secret.with_names_for_values();
     }
     map.state = StateSettings::default();
     map.jwt = None;

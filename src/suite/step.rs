@@ -69,6 +69,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
         snapshot
             .services
             .iter()
+            .flat_map(|services| &services.all)
             .fold(text, |text, service| service.redact_in(&text))
     };
     let request = sent.map_or(Value::Null, |(request, _)| request);

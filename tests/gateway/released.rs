@@ -1,8 +1,9 @@
-//! Tests that all that the first release stored can still be used. That release itself made the
-//! dumps in `tests/state/format_2/`.
+//! Tests that all that earlier releases stored can still be used. Those releases themselves made the
+//! dumps in `tests/state/`.
 
 use serde_json::{Value, json};
 
+use crate::oauth::{Provider, REFRESHING, assert_keeps_rotated_tokens, read};
 use crate::support::{Client, Database, Engine, Mock, Project, Response, own_file};
 
 on_both_engines!(
@@ -19,8 +20,11 @@ on_both_engines!(
     old_versions_are_listed_without_hidden_columns,
     old_writes_are_undone,
     what_the_old_release_undid_is_not_undone_again,
+    an_upgraded_state_keeps_oauth_tokens,
 );
 
+const FORMATS: [u8; 2] = [2, 3];
+const UPGRADE_HINT: &str = "run `routegate token list` once";
 const TABLES: [&str; 7] = [
     "notes",
     "customers",
@@ -43,7 +47,12 @@ struct ReleasedState {
 
 impl ReleasedState {
     fn restore(engine: Engine) -> Self {
-        let file = |name| own_file(&format!("tests/state/format_2/{}/{name}", engine.key()));
+        Self::of_format(2, engine)
+    }
+
+    fn of_format(format: u8, engine: Engine) -> Self {
+        let folder = format!("tests/state/format_{format}/{}", engine.key());
+        let file = |name| own_file(&format!("{folder}/{name}"));
         let data = Database::new(engine, &file("data.sql"));
         let state = (engine == Engine::Postgres).then(|| Database::new(engine, ""));
         let bank = Mock::always_ok();
@@ -77,6 +86,18 @@ impl ReleasedState {
         }
     }
 
+    /// Returns the project with a PostgreSQL account that has only grants on the state's tables.
+    fn with_limited_account(&self) -> Project {
+        let state = self.state.as_ref().unwrap();
+        let role = &state.name;
+        state.run(&format!(
+            "CREATE ROLE {role} LOGIN PASSWORD 'secret';
+            GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}"
+        ));
+        let address = state.address().replace("tester", role);
+        self.project.clone().env("STATE", &address)
+    }
+
     fn rows(&self) -> [Vec<String>; 7] {
         TABLES.map(|table| self.data.rows(&format!("SELECT * FROM {table} ORDER BY 1")))
     }
@@ -103,23 +124,39 @@ impl ReleasedState {
 #[ignore = "needs PostgreSQL"]
 fn a_limited_account_works_once_the_owner_has_upgraded() {
     let released = ReleasedState::restore(Engine::Postgres);
-    let state = released.state.as_ref().unwrap();
-    let role = &state.name;
-    state.run(&format!(
-        "CREATE ROLE {role} LOGIN PASSWORD 'secret';
-        GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}"
-    ));
-    let service = released
-        .project
-        .clone()
-        .env("STATE", &state.address().replace("tester", role));
+    let service = released.with_limited_account();
     let refusal = service.run(&["journal"]).stderr;
-    assert!(
-        refusal.contains("run `routegate token list` once"),
-        "{refusal}"
-    );
+    assert!(refusal.contains(UPGRADE_HINT), "{refusal}");
     released.project.run(&["token", "list"]);
     assert_eq!(service.journal(&[]).len(), released.list("journal").len());
+    assert_keeps_rotated_tokens(service);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_limited_account_goes_on_in_format_3() {
+    let released = ReleasedState::of_format(3, Engine::Postgres);
+    let service = released.with_limited_account();
+    assert_eq!(service.journal(&[]).len(), released.list("journal").len());
+    let server = service.serve();
+    let client = server.bearer(released.recorded["tokens"]["valid"].as_str().unwrap());
+    assert_eq!(client.post("/notes", json!({ "text": "a" })).status, 200);
+    let state = released.state.as_ref().unwrap();
+    assert_eq!(state.rows("SELECT version FROM routegate_format"), ["3"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_refresh_token_is_not_spent_until_the_owner_has_upgraded_format_3() {
+    let released = ReleasedState::of_format(3, Engine::Postgres);
+    let provider = Provider::start();
+    let service = provider.add_to(released.with_limited_account(), REFRESHING);
+    let server = service.serve();
+    assert_eq!(read(&server), 503);
+    server.wait_for_log(UPGRADE_HINT);
+    assert_eq!(provider.token_requests(), 0);
+    released.project.run(&["token", "list"]);
+    assert_eq!(read(&server), 200);
 }
 
 #[test]
@@ -171,35 +208,38 @@ fn with_fields_of(earlier: &Value, now: &Value) -> Value {
 }
 
 fn old_tokens_have_the_rights_that_they_had(engine: Engine) {
-    let released = ReleasedState::restore(engine);
-    let server = released.project.clone().serve();
-    let statuses = |name: &str| {
-        let client = server.bearer(released.recorded["tokens"][name].as_str().unwrap());
-        [
-            client.get("/notes").status,
-            client.post("/notes", json!({ "text": name })).status,
-        ]
-    };
-    assert_eq!(
-        ["valid", "read_only", "expired", "revoked"].map(statuses),
-        [[200, 200], [200, 403], [401, 401], [401, 401]]
-    );
+    for released in FORMATS.map(|format| ReleasedState::of_format(format, engine)) {
+        let server = released.project.clone().serve();
+        let statuses = |name: &str| {
+            let client = server.bearer(released.recorded["tokens"][name].as_str().unwrap());
+            [
+                client.get("/notes").status,
+                client.post("/notes", json!({ "text": name })).status,
+            ]
+        };
+        assert_eq!(
+            ["valid", "read_only", "expired", "revoked"].map(statuses),
+            [[200, 200], [200, 403], [401, 401], [401, 401]]
+        );
+    }
 }
 
 fn old_tokens_are_listed_as_they_were(engine: Engine) {
-    let released = ReleasedState::restore(engine);
-    assert_eq!(
-        released.project.run(&["token", "list", "--json"]).json(),
-        released.recorded["listed_tokens"]
-    );
+    for released in FORMATS.map(|format| ReleasedState::of_format(format, engine)) {
+        assert_eq!(
+            released.project.run(&["token", "list", "--json"]).json(),
+            released.recorded["listed_tokens"]
+        );
+    }
 }
 
 fn the_old_journal_can_be_read(engine: Engine) {
-    let released = ReleasedState::restore(engine);
-    let records = released.project.journal(&[]);
-    assert_eq!(records.len(), released.list("journal").len());
-    for (record, earlier) in records.iter().zip(released.list("journal")) {
-        assert_eq!(with_fields_of(earlier, record), *earlier);
+    for released in FORMATS.map(|format| ReleasedState::of_format(format, engine)) {
+        let records = released.project.journal(&[]);
+        assert_eq!(records.len(), released.list("journal").len());
+        for (record, earlier) in records.iter().zip(released.list("journal")) {
+            assert_eq!(with_fields_of(earlier, record), *earlier);
+        }
     }
 }
 
@@ -308,17 +348,18 @@ fn a_write_by_a_replica_that_is_not_yet_upgraded_is_unknown(engine: Engine) {
 }
 
 fn old_keys_replay_and_run_nothing(engine: Engine) {
-    let released = ReleasedState::restore(engine);
-    let server = released.project.clone().serve();
-    let before = released.rows();
-    assert_eq!(released.list("keyed").len(), 4);
-    for call in released.list("keyed") {
-        let response = repeat(&server.bearer("agent"), call);
-        assert_eq!(response.status, 200);
-        assert_eq!(json!(response.text), call["answer"].clone());
+    for released in FORMATS.map(|format| ReleasedState::of_format(format, engine)) {
+        let server = released.project.clone().serve();
+        let before = released.rows();
+        assert_eq!(released.list("keyed").len(), 4);
+        for call in released.list("keyed") {
+            let response = repeat(&server.bearer("agent"), call);
+            assert_eq!(response.status, 200);
+            assert_eq!(json!(response.text), call["answer"].clone());
+        }
+        assert_eq!(released.rows(), before);
+        assert_eq!(released.bank.take().len(), 0);
     }
-    assert_eq!(released.rows(), before);
-    assert_eq!(released.bank.take().len(), 0);
 }
 
 fn old_keys_replay_no_row_that_the_caller_may_no_longer_see(engine: Engine) {
@@ -433,4 +474,11 @@ fn old_writes_are_undone(engine: Engine) {
 fn what_the_old_release_undid_is_not_undone_again(engine: Engine) {
     let released = ReleasedState::restore(engine);
     assert_eq!(released.undo("clerk"), [] as [Value; 0]);
+}
+
+fn an_upgraded_state_keeps_oauth_tokens(engine: Engine) {
+    for format in FORMATS {
+        let released = ReleasedState::of_format(format, engine);
+        assert_keeps_rotated_tokens(released.project.clone());
+    }
 }

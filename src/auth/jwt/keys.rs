@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::call::Failure;
 use crate::disk;
 use crate::plan::{Deadline, Method};
-use crate::sources::http::{Request, Service};
+use crate::sources::http::{Request, Service, Settings, Terms, Transport};
 
 const SOURCE_NAME: &str = "auth.jwt";
 /// The keys are read no more often than this, however many tokens name unknown keys.
@@ -154,24 +154,30 @@ impl IssuerKeys {
             KeysLocation::File(path) => disk::read(path)
                 .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?,
             KeysLocation::Url(url) => {
-                let issuer = Service::new(SOURCE_NAME, url, &[], Vec::new(), None)?;
+                let issuer = Service::new(
+                    SOURCE_NAME,
+                    &Settings::of_url(url),
+                    None,
+                    Transport::default(),
+                )?;
                 let request = Request {
                     method: Method::Get,
                     path: String::new(),
+                    is_path_absolute: false,
                     query: issuer.query().into(),
                     headers: Vec::new(),
                     body: None,
                 };
-                issuer
-                    .send(
-                        request,
-                        false,
-                        MAX_KEY_SET_BYTES,
-                        Deadline::after(FETCH_TIMEOUT),
-                    )
-                    .await
+                let terms = Terms {
+                    caller: SOURCE_NAME,
+                    writes: false,
+                    max_bytes: MAX_KEY_SET_BYTES,
+                    deadline: Deadline::after(FETCH_TIMEOUT),
+                };
+                let answer = issuer.send(&request, terms).await;
+                answer
+                    .and_then(|answer| issuer.check_status(&answer, false).map(|()| answer.body))
                     .map_err(|failure| failure.for_operator())?
-                    .body
             }
         };
         let set: Value =

@@ -14,7 +14,7 @@ use self::keys::{IssuerKeys, KeysLocation};
 use crate::call::Failure;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Jwt, KeySet, Plan, Setting, is_loopback, service_url};
-use crate::sources::{Binding, variable};
+use crate::sources::{Binding, Environment};
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// How far the issuer's clock may run ahead, in seconds. An expired token gets no extra time.
@@ -30,13 +30,19 @@ pub struct Issuer {
 
 impl Issuer {
     /// Expands the settings' variables. Returns `None`, and reports why, if a setting is unusable.
-    pub fn bind(jwt: &Jwt, keys_cache: &KeysCache, report: &mut Report) -> Option<Self> {
+    pub fn bind(
+        jwt: &Jwt,
+        keys_cache: &KeysCache,
+        environment: &mut Environment,
+        report: &mut Report,
+    ) -> Option<Self> {
         let mut binding = Binding {
             name: "auth.jwt",
+            environment,
             report,
         };
         let mut expand = |setting: &Spanned<Setting>| {
-            let text = binding.expanded(setting, setting.expand(variable))?;
+            let text = binding.expand(setting)?.text();
             let non_empty = if text.is_empty() {
                 Err("this is empty".into())
             } else {

@@ -3,6 +3,7 @@
 use super::has_template_with;
 use crate::call::ArgumentLocation;
 use crate::compile::Compiler;
+use crate::compile::pattern::only_expression;
 use crate::diagnostic::{Span, quoted_list};
 use crate::map::{self, is_header_name};
 use crate::plan::{Field, Method, Param, Pattern, Style, is_same_header, names_overlap};
@@ -38,6 +39,7 @@ impl<'a> Arguments<'a> {
                 .or(param.location())
                 .unwrap_or(method.default_location())
             {
+                _ if declared_location.is_none() && only_names_a_file(http, param) => None,
                 ArgumentLocation::Path if mentions(http, &param.name) => None,
                 ArgumentLocation::Path => Some(ArgumentLocation::Query),
                 ArgumentLocation::Body if declared_location.is_none() && method == Method::Get => {
@@ -196,7 +198,7 @@ impl Compiler<'_> {
         {
             for argument in arguments
                 .at(ArgumentLocation::Body)
-                .filter(|argument| argument.param.attribute().is_some())
+                .filter(|argument| argument.param.is_filled())
             {
                 let message = format!(
                     "`{}` is the whole body and no object, so this cannot join it",
@@ -216,7 +218,7 @@ impl Argument<'_> {
     fn clashes_with(&self, other: &Self) -> bool {
         match self.location {
             Some(ArgumentLocation::Header) => is_same_header(self.name, other.name),
-            _ if self.param.attribute().or(other.param.attribute()).is_some() => {
+            _ if self.param.is_filled() || other.param.is_filled() => {
                 names_overlap(self.name, other.name)
             }
             _ => self.name == other.name,
@@ -224,14 +226,17 @@ impl Argument<'_> {
     }
 }
 
+/// Whether it is a caller's argument, and the whole of one of the `filenames`.
+fn only_names_a_file(http: &map::Http, param: &Param) -> bool {
+    let templates = http.filenames.iter().filter_map(|entry| entry.value.text());
+    let mut expressions = templates.filter_map(only_expression);
+    !param.is_filled()
+        && expressions
+            .any(|expression| expression.trim().strip_prefix("args.") == Some(&param.name))
+}
+
 /// Whether a template in the `http` section may use the argument or attribute with this name.
 fn mentions(http: &map::Http, name: &str) -> bool {
-    let mut written = http
-        .query
-        .iter()
-        .flatten()
-        .chain(&http.headers)
-        .map(|entry| &entry.value)
-        .chain(&http.body);
-    written.any(|node| has_template_with(node, name) || has_template_with(node, "args }}"))
+    http.templates()
+        .any(|node| has_template_with(node, name) || has_template_with(node, "args }}"))
 }

@@ -1,7 +1,11 @@
 //! Compiles a route's `http` section: the request to send, and the location of each argument in it.
 
 mod arguments;
+mod multipart;
+mod page;
 mod path;
+
+use serde_json::Value;
 
 use self::arguments::Arguments;
 use super::Compiler;
@@ -14,15 +18,18 @@ use crate::plan::{
 };
 
 impl Compiler<'_> {
+    /// The first `sent` of `params` go into the request by themselves. Only a template can send the
+    /// others.
     pub(super) fn upstream(
         &mut self,
         http: &map::Http,
         route: &map::Route,
         params: &[Param],
+        sent: usize,
     ) -> Option<Upstream> {
         let source = self.source_of(http.source.as_ref(), http.span, &SERVICE);
         let source_headers = match source {
-            Some((_, Source::Service { headers, .. })) => headers.as_slice(),
+            Some((_, Source::Service(service))) => service.headers.as_slice(),
             _ => &[],
         };
         let is_guarded = |name: &str| {
@@ -32,7 +39,7 @@ impl Compiler<'_> {
                     .any(|(header, _)| is_same_header(header, name))
         };
 
-        let mut arguments = Arguments::of(http, route, params);
+        let mut arguments = Arguments::of(http, route, &params[..sent]);
         let (path, fixed_query) = self.upstream_path(http, route, &mut arguments);
         self.check_names(&arguments, http, is_guarded);
         self.check_unsent_arguments(&arguments, http);
@@ -60,9 +67,12 @@ impl Compiler<'_> {
             method: http.method.unwrap_or(route.key.method),
             path,
             fixed_query,
+            page: None,
             query,
             headers,
             body: self.payload(http, &arguments, params),
+            errors: self.error_rules(&http.errors, "http.errors"),
+            source_errors: self.source_errors[source?.0].clone(),
             service: source?.0,
         })
     }
@@ -82,6 +92,18 @@ impl Compiler<'_> {
         arguments: &Arguments,
         params: &[Param],
     ) -> Option<Payload> {
+        if http.multipart {
+            return self.multipart_payload(http, arguments, params);
+        }
+        if let Some(entry) = http.filenames.first() {
+            self.report
+                .error(
+                    "invalid-value",
+                    entry.span,
+                    "only a multipart body has files",
+                )
+                .hint("add `multipart: true`, or remove `filenames`");
+        }
         let content_type = http
             .headers
             .iter()
@@ -135,7 +157,7 @@ impl Compiler<'_> {
                 value: Pattern::Argument(index),
                 ..
             }) = &whole
-                && is_base64(&params[*index])
+                && is_base64(&params[*index].schema.json)
             {
                 encoding = Encoding::Bytes;
             }
@@ -144,6 +166,8 @@ impl Compiler<'_> {
             whole,
             fields,
             encoding,
+            part_formats: Default::default(),
+            filenames: Vec::new(),
         })
     }
 
@@ -168,7 +192,7 @@ impl Compiler<'_> {
         });
         if only_expression(text).is_some() {
             return match self.pattern(body, "http.body", params) {
-                Pattern::Argument(index) if is_base64(&params[index]) => {
+                Pattern::Argument(index) if is_base64(&params[index].schema.json) => {
                     Some(Pattern::Argument(index))
                 }
                 _ if keeps_line_end => self
@@ -187,7 +211,7 @@ impl Compiler<'_> {
             Encoding::Text if is_template(text) => self
                 .inline_template(&template, "http.body text")
                 .map(Pattern::Text),
-            Encoding::Form => {
+            Encoding::Form | Encoding::Multipart => {
                 let hint = "write each field on its own line, as `name: \"{{ args.name }}\"`";
                 self.report
                     .error(
@@ -218,12 +242,12 @@ fn field(name: &str, value: Pattern, style: Style, params: &[Param]) -> Field {
     }
 }
 
-fn is_base64(param: &Param) -> bool {
-    param.schema.json["contentEncoding"] == "base64"
+fn is_base64(schema: &Value) -> bool {
+    schema["contentEncoding"] == "base64"
 }
 
 /// Whether any text in the node contains `word` after a `{`.
-fn has_template_with(node: &Node, word: &str) -> bool {
+pub(super) fn has_template_with(node: &Node, word: &str) -> bool {
     match &node.kind {
         NodeKind::List(items) => items.iter().any(|item| has_template_with(item, word)),
         NodeKind::Map(entries) => entries

@@ -65,7 +65,7 @@ impl Compiler<'_> {
             return None;
         };
         let param = all[index].param;
-        if !param.required && param.default.is_none() && param.attribute().is_none() {
+        if !param.required && param.default.is_none() && !param.is_filled() {
             let message = format!("`{name}` fills a placeholder, so it cannot be absent");
             self.report_invalid_param(span, &message, "give it `required: true` or a `default`");
         }

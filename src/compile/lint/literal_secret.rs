@@ -9,11 +9,15 @@ use crate::diagnostic::{Report, Spanned};
 use crate::map::{RouteMap, contains_variable};
 use crate::plan::{
     CallerValue, Plan, Route, Setting, Template, Upstream, is_credential_name,
-    may_be_credential_name,
+    may_be_credential_name, proxy_url,
 };
+
+/// This stands for each variable in a URL. A digit is valid as a host, a port or a password.
+const PLACEHOLDER: &str = "7";
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     check_users(plan, report);
+    check_user_secrets(plan, report);
     check_attributes(map, plan, report);
     check_sources(plan, report);
     check_requests(map, plan, report);
@@ -38,6 +42,18 @@ fn check_sources(plan: &Plan, report: &mut Report) {
             &service.url,
             has_literal_secret(&service.url),
         );
+        if let Some(proxy) = &service.proxy {
+            let url = proxy_url(&proxy.written_with(PLACEHOLDER)).ok().flatten();
+            check(
+                &service.name,
+                proxy,
+                url.is_some_and(has_written_credential),
+            );
+        }
+    }
+    for pin in &plan.pins {
+        let has_credential = is_credential_name(&pin.name) && pin.value.has_written_value();
+        check(&pin.source, &pin.value, has_credential);
     }
     for url in plan.state.database.iter().chain(&plan.state.redis) {
         check("state", url, has_literal_secret(url));
@@ -47,7 +63,22 @@ fn check_sources(plan: &Plan, report: &mut Report) {
             let has_credential = may_be_credential_name(name) && value.has_written_value();
             check(&service.name, value, has_credential);
         }
+        // A user without a password is how some services take their key.
+        if let Some(key) = service.password.as_ref().or(service.user.as_ref()) {
+            check(&service.name, key, is_written(key));
+        }
+        if let Some(oauth) = &service.oauth {
+            let url = &oauth.token_url;
+            check(&service.name, url, has_literal_secret(url));
+            for secret in oauth.credentials() {
+                check(&service.name, secret, secret.has_written_value());
+            }
+        }
     }
+}
+
+fn is_written(setting: &Setting) -> bool {
+    setting.has_written_value() && !setting.is_blank()
 }
 
 fn check_requests(map: &RouteMap, plan: &Plan, report: &mut Report) {
@@ -70,11 +101,10 @@ fn check_requests(map: &RouteMap, plan: &Plan, report: &mut Report) {
 
 /// Whether the URL has a password, or a credential in its query, that is not from a variable.
 fn has_literal_secret(address: &Setting) -> bool {
-    // Each variable is replaced by a digit, which is valid as a host, a port or a password.
-    const PLACEHOLDER: &str = "7";
-    let Ok(url) = Url::parse(&address.written_with(PLACEHOLDER)) else {
-        return false;
-    };
+    Url::parse(&address.written_with(PLACEHOLDER)).is_ok_and(has_written_credential)
+}
+
+fn has_written_credential(url: Url) -> bool {
     let in_query = url
         .query_pairs()
         .filter(|(key, _)| may_be_credential_name(key))
@@ -115,6 +145,20 @@ fn check_users(plan: &Plan, report: &mut Report) {
     }
 }
 
+fn check_user_secrets(plan: &Plan, report: &mut Report) {
+    for user in &plan.users {
+        for (name, setting) in user.secrets.iter().filter(|(_, value)| is_written(value)) {
+            let message = format!(
+                "the secret `{name}` of `{}` is written in the map",
+                user.name.value
+            );
+            report
+                .warning("literal-secret", setting.span, message)
+                .hint("write \"${NAME}\" or \"${file:PATH}\" in its place");
+        }
+    }
+}
+
 /// Checks the users' attributes. An attribute is a credential if it has the name of one, or if a
 /// request sends it in a field that has such a name.
 fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
@@ -138,7 +182,7 @@ fn check_attributes(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 );
                 report
                     .warning("literal-secret", span, message)
-                    .hint("move it to a source's `headers`, as \"${NAME}\"");
+                    .hint("move it to the user's `secrets`, as \"${NAME}\"");
             }
         }
     }

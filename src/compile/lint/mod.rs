@@ -20,6 +20,7 @@ mod unreachable_route;
 mod unusable_attribute;
 mod unused_argument;
 mod unused_group;
+mod unused_secret;
 mod unused_source;
 mod weak_description;
 
@@ -48,6 +49,7 @@ const RULES: &[Rule] = &[
     unusable_attribute::check,
     unused_argument::check,
     unused_group::check,
+    unused_secret::check,
     unused_source::check,
     weak_description::check,
 ];

@@ -59,7 +59,7 @@ fn check_request(request: &Upstream, written: &Http, route: &Route, report: &mut
             let is_free_text = route
                 .params
                 .iter()
-                .find(|param| param.name == *argument && param.attribute().is_none())
+                .find(|param| param.name == *argument && !param.is_filled())
                 .is_some_and(|param| may_contain_quote(param, insertion.member.as_deref(), quote));
             if is_free_text && reported.insert(argument.clone()) {
                 let message = format!(

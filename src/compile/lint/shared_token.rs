@@ -1,6 +1,7 @@
 //! Reports users who have the same token, because the token alone identifies a caller.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
@@ -10,10 +11,9 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let mut owners = HashMap::new();
     for user in &plan.users {
         let Some(token) = &user.token else { continue };
-        // Each variable is replaced by its own name, so that a shared variable is also found.
-        let text = token
-            .expand(|name| Some(format!("${{{name}}}")))
-            .unwrap_or_default();
+        // Each variable and file stays as it is written, so that a shared one is also found.
+        let Ok(expanded) = token.expand(|reference| Ok::<_, Infallible>(reference.to_string()));
+        let text = expanded.text();
         if text.trim().is_empty() {
             continue;
         }

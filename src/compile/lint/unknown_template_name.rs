@@ -3,9 +3,24 @@
 
 use std::collections::BTreeSet;
 
+use crate::call::ResponseHead;
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Plan, Route, Template};
+use crate::plan::{ErrorRule, Plan, Route, Template};
+
+const BEFORE_HANDLER: &[&str] = &["args", "caller", "project"];
+const AFTER_HANDLER: &[&str] = &["args", "caller", "project", "result"];
+const AFTER_REQUEST: &[&str] = &["args", "caller", "project", "result", "response"];
+
+/// The names that one template can read.
+struct Scope<'a> {
+    /// What the template belongs to.
+    owner: &'a str,
+    roots: &'a [&'a str],
+    arguments: &'a [&'a str],
+    /// This is `None` if some callers are not in the map.
+    caller_members: Option<&'a [&'a str]>,
+}
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let attributes = plan
@@ -13,42 +28,84 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         .iter()
         .flat_map(|user| user.caller.attributes.keys().map(String::as_str));
     let caller_members: BTreeSet<_> = attributes.chain(["name", "groups", "attrs"]).collect();
-    let knows_every_caller = plan.jwt.is_none() && map.complete;
-    let environment = Template::environment();
-    let globals: Vec<_> = environment.globals().map(|(name, _)| name).collect();
+    let caller_members = Vec::from_iter(caller_members);
+    let caller_members = (plan.jwt.is_none() && map.complete).then_some(&caller_members[..]);
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let in_request = route.request_templates().map(|template| (template, false));
-        let in_response = route
-            .response_templates()
-            .into_iter()
-            .map(|template| (template, written.has_handler()));
-        for (template, has_result) in in_request.chain(in_response) {
-            for name in template.names.iter() {
-                let mut parts = name.split('.');
-                let root = parts.next().unwrap_or_default();
-                let member = parts.next();
-                let (used, known): (_, Vec<_>) = match (root, member) {
-                    ("args", Some(member)) => (member, arguments(route)),
-                    ("project", Some(member)) => (member, vec!["name", "language"]),
-                    ("caller", Some(member)) if knows_every_caller => {
-                        (member, caller_members.iter().copied().collect())
-                    }
-                    // One template may set a name for another that it includes.
-                    _ if globals.contains(&root) || template.sources().len() > 1 => continue,
-                    _ if has_result => (root, vec!["args", "caller", "project", "result"]),
-                    _ => (root, vec!["args", "caller", "project"]),
-                };
-                if !known.contains(&used) && (root == "args" || !template.handles_undefined(name)) {
-                    let fallback_hint = "a template sees `args`, `caller`, `project` and, \
-                                     after `sql` or `http`, `result`";
-                    let message = format!(
-                        "nothing gives `{}` to this template of `{}`",
-                        name.value, route.key
-                    );
-                    report
-                        .warning("unknown-template-name", name.span, message)
-                        .suggest(used, known, fallback_hint);
+        let mut scope = Scope {
+            owner: &route.key,
+            roots: BEFORE_HANDLER,
+            arguments: &arguments(route),
+            caller_members,
+        };
+        for template in route.request_templates() {
+            scope.check(template, report);
+        }
+        if written.has_handler() {
+            // A handler that did not compile may be `http`.
+            let may_send =
+                route.handler.is_respond_only() || !route.operation().requests().is_empty();
+            scope.roots = if may_send {
+                AFTER_REQUEST
+            } else {
+                AFTER_HANDLER
+            };
+        }
+        let requests = route.operation().requests();
+        let rules = requests.iter().flat_map(|request| &request.errors);
+        let in_rules = rules.flat_map(ErrorRule::templates);
+        for template in in_rules.chain(route.response_templates()) {
+            scope.check(template, report);
+        }
+    }
+    for (index, service) in plan.services.iter().enumerate() {
+        let uses_service = |route: &&Route| {
+            let requests = route.operation().requests();
+            requests.iter().any(|request| request.service == index)
+        };
+        let routes = plan.routes.iter().filter(uses_service);
+        let scope = Scope {
+            owner: &service.name,
+            roots: AFTER_REQUEST,
+            arguments: &routes.flat_map(arguments).collect::<Vec<_>>(),
+            caller_members,
+        };
+        for template in service.errors.iter().flat_map(ErrorRule::templates) {
+            scope.check(template, report);
+        }
+    }
+}
+
+impl Scope<'_> {
+    fn check(&self, template: &Template, report: &mut Report) {
+        let environment = Template::environment();
+        for name in template.names.iter() {
+            let mut parts = name.split('.');
+            let root = parts.next().unwrap_or_default();
+            // One template may set a name for another that it includes.
+            let may_be_set = || template.sources().len() > 1;
+            let (used, known): (_, &[_]) = match (root, parts.next()) {
+                ("args", Some(member)) => (member, self.arguments),
+                ("project", Some(member)) => (member, &["name", "language"]),
+                ("caller", Some(member)) if let Some(known) = self.caller_members => {
+                    (member, known)
                 }
+                _ if environment.globals().any(|(global, _)| global == root) => continue,
+                _ if may_be_set() => continue,
+                ("response", Some(member)) if self.roots.contains(&root) => {
+                    (member, &ResponseHead::MEMBERS)
+                }
+                _ => (root, self.roots),
+            };
+            if !known.contains(&used) && (root == "args" || !template.handles_undefined(name)) {
+                let fallback_hint = "a template sees `args`, `caller` and `project`; \
+                                     after `sql` also `result`, and after `http` also `response`";
+                let message = format!(
+                    "nothing gives `{}` to this template of `{}`",
+                    name.value, self.owner
+                );
+                report
+                    .warning("unknown-template-name", name.span, message)
+                    .suggest(used, known.iter().copied(), fallback_hint);
             }
         }
     }

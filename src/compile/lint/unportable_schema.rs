@@ -16,7 +16,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 continue;
             };
             let name = &definition.name;
-            if param.from.is_some() || !report.is_in_user_file(name.span) {
+            if param.from.is_some() || param.pin.is_some() || !report.is_in_user_file(name.span) {
                 continue;
             }
             let is_typed = written.key.placeholders.contains(&name.value)

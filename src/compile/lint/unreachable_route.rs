@@ -30,6 +30,8 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .all(|unmet| *unmet == Requirement::ReadOnlyMode || is_excused(unmet))
     };
     let is_attribute = |requirement: &Requirement| requirement.attribute().is_some();
+    let is_attribute_or_secret =
+        |requirement: &Requirement| requirement.attribute().or(requirement.secret()).is_some();
     let is_open_to_a_user = |route: &Route, is_excused: fn(&Requirement) -> bool| {
         users
             .iter()
@@ -63,6 +65,11 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             (
                 "no user in its groups has the attributes that it needs",
                 "give one the attribute under `attrs`, or correct its name",
+            )
+        } else if is_open_to_a_user(route, is_attribute_or_secret) {
+            (
+                "no user in its groups has the secrets that its source needs",
+                "give one the secret under `secrets`, or correct its name",
             )
         } else if is_open_to_a_user(route, |unmet| !unmet.is_membership()) {
             (

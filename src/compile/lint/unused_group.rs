@@ -31,10 +31,12 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         .chain(excepted_groups)
         .collect();
     let is_read_by_a_template = LazyCell::new(|| {
-        let mut templates = plan
-            .routes
-            .iter()
-            .flat_map(|route| route.request_templates().chain(route.response_templates()));
+        let mut templates = plan.routes.iter().flat_map(|route| {
+            route
+                .request_templates()
+                .chain(route.error_templates())
+                .chain(route.response_templates())
+        });
         templates.any(|template| template.may_read(&Variable::Caller(CallerValue::Groups)))
     });
     for (id, group) in map.groups.iter().enumerate() {

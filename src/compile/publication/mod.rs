@@ -162,7 +162,10 @@ impl Compiler<'_> {
         let wrapped = json.entry("type").or_insert("object".into()) != "object";
         if wrapped
             && route.returns_handler_result()
-            && matches!(route.operation().result(), ResultKind::Sql(_))
+            && matches!(
+                route.operation().result(),
+                ResultKind::Sql(_) | ResultKind::Page
+            )
         {
             self.report
                 .error(

@@ -62,6 +62,7 @@ impl Compiler<'_> {
             ArgumentSource::Attribute(_) => {
                 ("`from` fills it", "remove `from`, or take it out of `ask`")
             }
+            ArgumentSource::Pin(_) => ("a pin fills it", "take it out of `ask`"),
             _ if is_placeholder => (
                 "it is a placeholder of the path",
                 "ask for another argument",

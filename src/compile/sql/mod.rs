@@ -25,11 +25,11 @@ struct Script<'a> {
 }
 
 impl Compiler<'_> {
-    /// Adds `limit` to `params` where the route gains it.
+    /// Adds to `params` the pinned arguments that are not declared, and `limit` if the route gains it.
     pub(super) fn sql(
         &mut self,
         written: &map::Sql,
-        page: Option<&map::Page>,
+        route: &map::Route,
         params: &mut Vec<Param>,
         writes: bool,
     ) -> Option<Sql> {
@@ -40,6 +40,22 @@ impl Compiler<'_> {
             // errors too.
             _ => Engine::EMBEDDED.dialect(),
         };
+        if written.queries.is_empty() {
+            self.invalid_sql(written.span, "`query` lists no statement", "write one");
+        }
+        let mut scripts: Vec<_> = written
+            .queries
+            .iter()
+            .map(|query| self.script(query, dialect))
+            .collect();
+        for script in scripts.iter().flatten() {
+            let parameters = script
+                .statements
+                .iter()
+                .flat_map(|scanned| &scanned.parameters);
+            let names = parameters.map(|parameter| &script.text[parameter.range.clone()][1..]);
+            self.declare_pinned(names, route, params);
+        }
         if dialect.binds_untyped_attributes_as_text() {
             for param in params
                 .iter_mut()
@@ -49,15 +65,7 @@ impl Compiler<'_> {
                     .internal_schema(json!({ "type": ["string", "boolean", "array", "object"] }));
             }
         }
-        if written.queries.is_empty() {
-            self.invalid_sql(written.span, "`query` lists no statement", "write one");
-        }
-        let mut scripts: Vec<_> = written
-            .queries
-            .iter()
-            .map(|query| self.script(query, dialect))
-            .collect();
-        if let (Some(page), Some(Some(script))) = (page, scripts.last_mut()) {
+        if let (Some(page), Some(Some(script))) = (&route.page, scripts.last_mut()) {
             self.remove_final_order(script, page);
         }
         let last = scripts
@@ -163,7 +171,7 @@ impl Compiler<'_> {
         let text = match &query.text {
             QueryText::Inline(text) => text.clone(),
             QueryText::File(name) => {
-                let path = self.folder_of(name.span).join(&name.value);
+                let path = self.report.folder_of(name.span).join(&name.value);
                 let file = self.inputs.text(&path, Some(name.span), self.report)?;
                 let text = self.report.file(file).text.to_string();
                 file.span(0..text.len()).with_value(text)

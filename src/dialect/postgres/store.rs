@@ -17,7 +17,7 @@ DO $$ DECLARE own record; BEGIN
   FOR own IN SELECT grantee, privilege_type FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
     WHERE oid = 'routegate_journal'::regclass
   LOOP
-    EXECUTE format('GRANT %s ON routegate_meta TO %s', own.privilege_type,
+    EXECUTE format('GRANT %s ON routegate_meta, routegate_oauth TO %s', own.privilege_type,
       CASE own.grantee WHEN 0 THEN 'PUBLIC' ELSE own.grantee::regrole::text END);
   END LOOP;
 END $$";
@@ -46,6 +46,10 @@ impl StoreDialect for Postgres {
         let script = format!("{LOCK_FORMAT}; {steps}; {record}");
         let statements = script.split(';').chain([COPY_GRANTS]);
         statements.map(String::from).collect()
+    }
+
+    fn clock_micros(&self) -> &'static str {
+        "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)"
     }
 
     fn comment_matches(&self) -> &'static str {

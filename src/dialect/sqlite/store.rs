@@ -24,6 +24,10 @@ impl StoreDialect for Sqlite {
         script.split(';').map(String::from).collect()
     }
 
+    fn clock_micros(&self) -> &'static str {
+        "CAST(unixepoch('subsec') * 1000000 AS INTEGER)"
+    }
+
     fn comment_matches(&self) -> &'static str {
         "comment GLOB ?"
     }

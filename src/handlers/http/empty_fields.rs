@@ -18,6 +18,7 @@ use crate::plan::{
 pub async fn check(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> {
     for leaf in upstream
         .text_fields()
+        .filter(|field| !matches!(field.value, Pattern::Argument(_) | Pattern::Literal(_)))
         .flat_map(|field| field.value.leaves())
     {
         let Some(template) = leaf.templates().next() else {

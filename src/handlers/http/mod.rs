@@ -1,7 +1,13 @@
 //! The `http` handler, which sends a request to the route's upstream.
 
+mod answer;
 mod empty_fields;
+mod errors;
+mod fetch;
+mod page;
+mod parts;
 mod request;
+mod retry;
 mod style;
 
 use super::{Call, Effect, HandlerOutput};
@@ -9,19 +15,16 @@ use crate::call::Failure;
 use crate::plan::Upstream;
 
 pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
-    let service = &call.snapshot.services[upstream.service];
-    let request = request::build(upstream, service, call).await?;
-    let writes = call.route.writes;
-    let reply = service
-        .send(request, writes, call.limits.max_response, call.deadline)
-        .await;
-    if let Some(traffic) = &call.snapshot.traffic[call.route.id] {
-        traffic.record_outcome(reply.as_ref().err());
+    let service = call.snapshot.services[upstream.service].of(call.caller)?;
+    if let Some(page) = &upstream.page {
+        return Box::pin(page::read(upstream, page, service, call)).await;
     }
+    let request = request::build(upstream, service, call).await?;
+    let answer = fetch::fetch(upstream, service, &request, call).await?;
     Ok(HandlerOutput {
-        reply: reply?,
+        reply: answer::into_reply(answer, service, call.route.respond_templates()),
         cursors: None,
-        effect: if writes {
+        effect: if call.route.writes {
             Effect::Permanent
         } else {
             Effect::None
@@ -35,11 +38,15 @@ pub async fn describe_request(
     call: &Call<'_>,
     secrets: &[String],
 ) -> Result<String, Failure> {
-    let service = &call.snapshot.services[upstream.service];
+    let service = call.snapshot.services[upstream.service].of(call.caller)?;
     let secrets: Vec<_> = secrets
         .iter()
         .cloned()
         .chain(upstream.written_credentials())
         .collect();
-    service.describe(request::build(upstream, service, call).await?, &secrets)
+    let request = match &upstream.page {
+        Some(page) => page::request_for_dry_run(upstream, page, service, call).await?,
+        None => request::build(upstream, service, call).await?,
+    };
+    service.describe(&request, &secrets)
 }

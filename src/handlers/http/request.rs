@@ -1,18 +1,21 @@
 //! Builds the request to an upstream from a call's arguments. Each argument stays a value, and
 //! cannot change another part of the request.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::empty_fields;
 use super::style::{self, Pair};
+use super::{empty_fields, parts};
 use crate::call::{Failure, Problem, url_encoded};
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
 use crate::plan::{Encoding, Field, PathPiece, Payload, Upstream, names_overlap};
-use crate::sources::http::{Request, Service};
+use crate::sources::http::{Request, Service, multipart};
+use crate::store::random_text;
+
+/// Most paths fit in this many bytes, so their text need not grow.
+const USUAL_PATH_LENGTH: usize = 128;
 
 pub async fn build(
     upstream: &Upstream,
@@ -58,18 +61,19 @@ fn request(
     Ok(Request {
         method: upstream.method,
         path: path(&upstream.path, renderer)?,
+        is_path_absolute: false,
         query: query.join("&"),
-        headers,
         body: match &upstream.body {
-            Some(payload) => body(payload, renderer)?,
+            Some(payload) => body(payload, renderer, &mut headers)?,
             None => None,
         },
+        headers,
     })
 }
 
 /// Fills the placeholders of the path. Fails if a value is empty or produces a `.` or `..` segment.
 fn path(pieces: &[PathPiece], renderer: &Renderer) -> Result<String, Failure> {
-    let mut path = String::new();
+    let mut path = String::with_capacity(USUAL_PATH_LENGTH);
     let mut placeholders = Vec::new();
     for piece in pieces {
         match piece {
@@ -124,11 +128,13 @@ fn encoded_pairs(
 fn body(
     payload: &Payload,
     renderer: &Renderer,
-) -> Result<Option<(&'static str, Vec<u8>)>, Failure> {
+    headers: &mut Vec<(String, String)>,
+) -> Result<Option<(&'static str, Bytes)>, Failure> {
     let Payload {
         whole,
         fields,
         encoding,
+        ..
     } = payload;
     let whole_value = || match whole {
         Some(whole) => renderer.value(&whole.value),
@@ -145,6 +151,17 @@ fn body(
             let form = pairs.collect::<Result<Vec<_>, _>>()?.concat().join("&");
             Some(("application/x-www-form-urlencoded", form.into()))
         }
+        Encoding::Multipart => {
+            let parts = parts::of(payload, renderer)?;
+            // The format needs at least one part.
+            if parts.is_empty() {
+                return Ok(None);
+            }
+            // The boundary is drawn after the content is known, so a caller cannot put it there.
+            let (content_type, bytes) = multipart::write(&parts, &random_text::<16>());
+            headers.push(("Content-Type".into(), content_type));
+            Some(("multipart/form-data", bytes))
+        }
         Encoding::Text => {
             whole_value()?.map(|value| ("text/plain", style::text(&value).into_owned().into()))
         }
@@ -152,10 +169,10 @@ fn body(
             let (Some(field), Some(value)) = (whole, whole_value()?) else {
                 return Ok(None);
             };
-            let bytes = BASE64_STANDARD
-                .decode(&*style::text(&value))
-                .map_err(|_| argument_error(field, Problem::Format("Base64".into())))?;
-            Some(("application/octet-stream", bytes))
+            Some((
+                "application/octet-stream",
+                style::decoded_base64(field, &value)?,
+            ))
         }
     })
 }

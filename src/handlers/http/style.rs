@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use serde_json::Value;
 
-use crate::call::{Problem, items, url_encoded};
+use crate::call::{Failure, Problem, items, url_encoded};
 use crate::plan::{Field, Style};
 
 /// One `name=value` pair of a query string or a form. The name is not encoded yet.
@@ -22,10 +25,19 @@ pub fn text(value: &Value) -> Cow<'_, str> {
     }
 }
 
+/// Returns the bytes of a file, which a caller sends as Base64.
+pub fn decoded_base64(field: &Field, value: &Value) -> Result<Bytes, Failure> {
+    let decoded = BASE64_STANDARD.decode(&*text(value)).map(Bytes::from);
+    decoded.map_err(|_| Failure::invalid(&field.argument, Problem::Format("Base64".into())))
+}
+
 pub fn in_path(field: &Field, value: &Value) -> String {
     let parts = parts(value, field.explode, |part| url_encoded(part).into_owned());
     if parts.iter().all(String::is_empty) {
         return String::new();
+    }
+    if field.style == Style::Simple {
+        return parts.join(",");
     }
     let name_prefix = format!(";{}=", url_encoded(&field.name));
     let (start, separator) = match (field.style, field.explode) {

@@ -9,9 +9,8 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use serde_json::{Value, json};
 
-use crate::call::Failure;
+use crate::call::{Failure, Problem};
 use crate::handlers::Call;
-use crate::plan::Page;
 
 const FORMAT: u8 = 1;
 /// The bytes are padded to a multiple of this, so that a cursor's length says little about them.
@@ -23,14 +22,15 @@ const END: u8 = 0x80;
 pub struct CursorKey(LessSafeKey);
 
 impl CursorKey {
-    /// `meaning` is whatever else must stay the same for the bytes to be read correctly.
-    pub async fn of(call: &Call<'_>, page: &Page, meaning: Value) -> Result<Self, Failure> {
+    /// The arguments at the indices `free` may differ from page to page. `meaning` is whatever
+    /// else must stay the same for the bytes to be read correctly.
+    pub async fn of(call: &Call<'_>, free: &[usize], meaning: Value) -> Result<Self, Failure> {
         let mut arguments: Value = call
             .route
             .params
             .iter()
             .enumerate()
-            .filter(|(index, _)| ![page.cursor_param, page.limit_param].contains(index))
+            .filter(|(index, _)| !free.contains(index))
             .filter_map(|(index, param)| Some((&param.name, call.args.given(index)?.clone())))
             .collect();
         arguments.sort_all_objects();
@@ -51,8 +51,22 @@ impl CursorKey {
         Ok(BASE64.encode(bytes))
     }
 
+    /// Returns the place that the argument `cursor` names, or `None` for the first page.
+    pub fn open_argument<T>(
+        &self,
+        argument: &Value,
+        read: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<Option<T>, Failure> {
+        let place = |cursor| {
+            let place = self.open(cursor).and_then(|bytes| read(&bytes));
+            place.ok_or_else(|| Failure::invalid("cursor", Problem::ForeignCursor))
+        };
+        let cursor = argument.as_str().filter(|cursor| !cursor.is_empty());
+        cursor.map(place).transpose()
+    }
+
     /// Returns `None` if the cursor was changed, or was sealed with another key.
-    pub fn open(&self, cursor: &str) -> Option<Vec<u8>> {
+    fn open(&self, cursor: &str) -> Option<Vec<u8>> {
         let mut decoded = BASE64.decode(cursor).ok()?;
         let [FORMAT, sealed @ ..] = &mut decoded[..] else {
             return None;

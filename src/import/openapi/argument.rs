@@ -18,6 +18,16 @@ pub struct Argument<'a> {
     pub text_form: Option<&'static str>,
     pub style: Option<Style>,
     pub explode: Option<bool>,
+    pub file: Option<File<'a>>,
+    /// The media type of a part of a multipart body that is not a file.
+    pub part_type: Option<&'a str>,
+}
+
+/// What an argument uploads, as a part of a multipart body or as the whole body.
+#[derive(Default)]
+pub struct File<'a> {
+    pub is_list: bool,
+    pub media_type: Option<&'a str>,
 }
 
 impl<'a> Argument<'a> {
@@ -36,6 +46,8 @@ impl<'a> Argument<'a> {
             text_form: None,
             style: None,
             explode: None,
+            file: None,
+            part_type: None,
         }
     }
 

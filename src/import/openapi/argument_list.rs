@@ -3,30 +3,38 @@
 use serde_json::{Map, Value, json};
 
 use super::argument::Argument;
+use super::credentials::Credentials;
 use super::documents::Documents;
 use super::merged_schema::MergedSchema;
 use super::operation::Operation;
 use super::schema;
-use super::services::Services;
 use crate::call::ArgumentLocation;
 use crate::import::names::{self, ArgumentKeys};
 use crate::map::is_header_name;
-use crate::plan::{Method, Style, is_guarded_header, is_same_header};
+use crate::plan::{Encoding, Method, Style, is_guarded_header, is_same_header};
 
 /// The sizes, in bytes of JSON, that one argument's schema may have. They are tried in order until
 /// all of a tool's schemas together fit `TOOL_BUDGET`.
 const ARGUMENT_BUDGETS: [usize; 4] = [6000, 2000, 600, 0];
 const TOOL_BUDGET: usize = 12_000;
+/// If two arguments have one name, the one in the earlier location keeps it.
+const KEY_PRECEDENCE: [ArgumentLocation; 4] = [
+    ArgumentLocation::Query,
+    ArgumentLocation::Header,
+    ArgumentLocation::Body,
+    ArgumentLocation::WholeBody,
+];
 
 /// The arguments of one operation, each with its key in `params`.
 pub struct ArgumentList<'a> {
     pub documents: &'a Documents,
     method: Method,
     keys: ArgumentKeys,
+    /// Only a placeholder gets its key at once. The other keys are empty until `finish`.
     arguments: Vec<(String, Argument<'a>)>,
     /// The upstream's path, with the arguments' keys in its placeholders.
     pub path: String,
-    pub is_form: bool,
+    pub encoding: Encoding,
     /// `None` if the body would get this content type by default.
     pub content_type: Option<String>,
     /// Notes about the optional parameters that a route cannot send.
@@ -39,7 +47,8 @@ impl<'a> ArgumentList<'a> {
         operation: &Operation<'a>,
         parameters: &[&'a Value],
         method: Method,
-        services: &Services,
+        credentials: &Credentials,
+        is_paged: bool,
     ) -> Result<Self, String> {
         let mut arguments = Self {
             documents: operation.documents,
@@ -47,25 +56,22 @@ impl<'a> ArgumentList<'a> {
             keys: ArgumentKeys::default(),
             arguments: Vec::new(),
             path: String::new(),
-            is_form: false,
+            encoding: Encoding::Json,
             content_type: None,
             left_out: Vec::new(),
         };
+        if is_paged {
+            arguments.keys.claim("cursor", "");
+        }
         arguments.add_path(operation.path, parameters);
         for parameter in parameters {
-            arguments.add_parameter(parameter, services)?;
+            arguments.add_parameter(parameter, credentials)?;
         }
         Ok(arguments)
     }
 
-    /// Adds an argument, and returns the unique key that it was given.
-    pub fn add(&mut self, argument: Argument<'a>) -> String {
-        let key = self.keys.claim(
-            &names::to_ascii(argument.name, ".-"),
-            location_name(argument.location).trim_start_matches("whole_"),
-        );
-        self.arguments.push((key.clone(), argument));
-        key
+    pub fn add(&mut self, argument: Argument<'a>) {
+        self.arguments.push((String::new(), argument));
     }
 
     /// Notes that an optional parameter is left out. Fails if the parameter is required.
@@ -79,8 +85,62 @@ impl<'a> ArgumentList<'a> {
         Ok(())
     }
 
-    /// Builds the route's `params`, with schemas that are as deep as the budgets allow.
-    pub fn into_params(self) -> Result<Map<String, Value>, String> {
+    /// Returns the route's `params`, and the `filenames` of its request.
+    pub fn finish(mut self) -> Result<[Map<String, Value>; 2], String> {
+        self.assign_keys();
+        let mut params = self.params()?;
+        let mut filenames = Map::new();
+        for (key, argument) in &self.arguments {
+            let (Some(file), ArgumentLocation::Body) = (&argument.file, argument.location) else {
+                continue;
+            };
+            let (suffix, mut param) = if file.is_list {
+                (
+                    "filenames",
+                    json!({ "type": "array", "items": { "type": "string" } }),
+                )
+            } else {
+                ("filename", json!({ "type": "string" }))
+            };
+            param["description"] =
+                format!("The {suffix} for `{key}`, including the extension").into();
+            // A template reads the key as `args.KEY`.
+            let preferred = format!("{}_{suffix}", names::to_ascii(key, ""));
+            let name_key = self.keys.claim(&preferred, "file");
+            filenames.insert(
+                argument.name.into(),
+                format!("{{{{ args.{name_key} }}}}").into(),
+            );
+            params.insert(name_key, param);
+        }
+        Ok([params, filenames])
+    }
+
+    /// Gives the arguments their keys, in an order that does not depend on the description's. An
+    /// argument whose name is a valid key comes before one that would be renamed to it.
+    fn assign_keys(&mut self) {
+        let mut waiting: Vec<_> = self
+            .arguments
+            .iter_mut()
+            .filter(|(key, _)| key.is_empty())
+            .collect();
+        waiting.sort_by_cached_key(|(_, argument)| {
+            let location = KEY_PRECEDENCE
+                .iter()
+                .position(|location| *location == argument.location);
+            (
+                preferred_key(argument) != argument.name,
+                location,
+                argument.name,
+            )
+        });
+        for (key, argument) in waiting {
+            *key = claim_key(&mut self.keys, argument);
+        }
+    }
+
+    /// Builds the arguments' entries, with schemas that are as deep as the budgets allow.
+    fn params(&self) -> Result<Map<String, Value>, String> {
         let mut params = Map::new();
         for budget in ARGUMENT_BUDGETS {
             let param = |(key, argument): &(String, Argument)| {
@@ -126,11 +186,14 @@ impl<'a> ArgumentList<'a> {
             let argument =
                 Argument::from_parameter(declared.unwrap_or(&&Value::Null), ArgumentLocation::Path);
             let key = existing_key.unwrap_or_else(|| {
-                self.add(Argument {
+                let argument = Argument {
                     name: part,
                     required: true,
                     ..argument
-                })
+                };
+                let key = claim_key(&mut self.keys, &argument);
+                self.arguments.push((key.clone(), argument));
+                key
             });
             self.path.extend(["{", &key, "}"]);
         }
@@ -162,7 +225,11 @@ impl<'a> ArgumentList<'a> {
         }
     }
 
-    fn add_parameter(&mut self, parameter: &'a Value, services: &Services) -> Result<(), String> {
+    fn add_parameter(
+        &mut self,
+        parameter: &'a Value,
+        credentials: &Credentials,
+    ) -> Result<(), String> {
         let name = parameter["name"].as_str().unwrap_or_default();
         let location = parameter["in"].as_str().unwrap_or_default();
         let is_set_by_client = ["content-type", "content-length", "host"]
@@ -174,8 +241,9 @@ impl<'a> ArgumentList<'a> {
         );
         match location {
             "path" | "body" | "formData" => {}
-            _ if is_second_token && services.supplies("header", "authorization") => {}
-            _ if services.supplies(location, name) || location == "header" && is_set_by_client => {}
+            _ if is_second_token && credentials.supplies("header", "authorization") => {}
+            _ if credentials.supplies(location, name)
+                || location == "header" && is_set_by_client => {}
             _ if parameter["required"] != true
                 && MergedSchema::of(&[&parameter["schema"]], self.documents)?.has_empty_enum() =>
             {
@@ -199,7 +267,8 @@ impl<'a> ArgumentList<'a> {
     /// Builds one entry of `params`.
     fn param(&self, key: &str, argument: &Argument, budget: usize) -> Result<Value, String> {
         let location = argument.location;
-        let mut param = schema::for_argument(argument, self.is_form, self.documents, budget)?;
+        let is_form = matches!(self.encoding, Encoding::Form | Encoding::Multipart);
+        let mut param = schema::for_argument(argument, is_form, self.documents, budget)?;
         let is_compound = !matches!(
             param.get("type").and_then(Value::as_str),
             Some("string" | "integer" | "number" | "boolean")
@@ -220,10 +289,7 @@ impl<'a> ArgumentList<'a> {
         {
             param.insert("in".into(), location_name(location).into());
         }
-        if key != argument.name
-            && location != ArgumentLocation::WholeBody
-            && (location != ArgumentLocation::Path || argument.style == Some(Style::Matrix))
-        {
+        if key != argument.name && location != ArgumentLocation::WholeBody {
             param.insert("as".into(), argument.name.into());
         }
         let allowed = Style::all_for(location);
@@ -244,6 +310,15 @@ impl<'a> ArgumentList<'a> {
         }
         Ok(param.into())
     }
+}
+
+fn preferred_key(argument: &Argument) -> String {
+    names::to_ascii(argument.name, ".-")
+}
+
+fn claim_key(keys: &mut ArgumentKeys, argument: &Argument) -> String {
+    let qualifier = location_name(argument.location).trim_start_matches("whole_");
+    keys.claim(&preferred_key(argument), qualifier)
 }
 
 fn location_name(location: ArgumentLocation) -> &'static str {

@@ -1,18 +1,23 @@
 //! Turns an operation's request body into arguments. A plain object gives one argument for each
 //! field, and any other body gives a single argument.
 
-use serde_json::Value;
+use std::sync::LazyLock;
 
-use super::argument::Argument;
+use serde_json::{Value, json};
+
+use super::argument::{Argument, File};
 use super::argument_list::ArgumentList;
+use super::documents::Documents;
 use super::merged_schema::MergedSchema;
 use super::operation::Operation;
-use super::{list, members};
+use super::{list, members, multipart};
 use crate::call::{ArgumentLocation, is_json, media_type};
+use crate::plan::Encoding;
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
-const MULTIPART_UNSUPPORTED: &str = "the gateway sends no multipart body";
+const BYTES: &str = "application/octet-stream";
+const MULTIPART: &str = "multipart/form-data";
 
 /// The kinds of request body, in order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +27,7 @@ enum BodyKind {
     Form,
     Text,
     Multipart,
+    OtherMultipart,
 }
 
 /// Adds the arguments of the operation's body, in the most preferred media type that it accepts.
@@ -55,10 +61,50 @@ pub fn add<'a>(
     let body = operation
         .documents
         .resolved(&operation.json["requestBody"])?;
-    match members(&body["content"]).min_by_key(|(media_type, _)| body_kind(media_type)) {
-        Some((media_type, media)) => add_content(body, media_type, media, arguments),
-        None => Ok(()),
+    let content = members(&body["content"]);
+    let Some((mut media_type, mut media)) = content.clone().min_by_key(|(name, _)| body_kind(name))
+    else {
+        return Ok(());
+    };
+    if let Some(as_parts) = content
+        .clone()
+        .find(|(name, _)| body_kind(name) == BodyKind::Multipart)
+        && body_kind(media_type) != BodyKind::Multipart
+    {
+        let mut files = multipart::fields(as_parts.1, operation.documents).unwrap_or_default();
+        files.retain(|field| field.file.is_some());
+        if files.iter().any(|file| file.required)
+            || is_unwritable(media_type, media, operation.documents)?
+        {
+            (media_type, media) = as_parts;
+        } else if !files.is_empty() {
+            let note = format!("its optional files cannot be sent: its body goes as {media_type}");
+            arguments.left_out.push(note);
+        }
     }
+    add_content(body, media_type, media, arguments)
+}
+
+/// Returns whether the body is an object or a list in a format such as XML.
+fn is_unwritable(media_type: &str, media: &Value, documents: &Documents) -> Result<bool, String> {
+    Ok(body_kind(media_type) == BodyKind::Text
+        && MergedSchema::of(&[&media["schema"]], documents)?.is_compound())
+}
+
+/// Returns whether the whole body is a file that need not be text.
+fn is_bytes(content_type: &str, schema: &MergedSchema) -> bool {
+    const STARTS: [&str; 7] = [
+        BYTES,
+        "application/pdf",
+        "application/zip",
+        "application/gzip",
+        "image/",
+        "audio/",
+        "video/",
+    ];
+    let content_type = content_type.to_ascii_lowercase();
+    multipart::declares_bytes(schema)
+        .unwrap_or_else(|| STARTS.iter().any(|start| content_type.starts_with(start)))
 }
 
 fn body_kind(content_type: &str) -> BodyKind {
@@ -66,7 +112,8 @@ fn body_kind(content_type: &str) -> BodyKind {
         JSON | "*/*" | "application/*" | "application/*+json" => BodyKind::Json,
         FORM | "application/form-data" => BodyKind::Form,
         other if is_json(other) => BodyKind::OtherJson,
-        other if other.starts_with("multipart/") => BodyKind::Multipart,
+        MULTIPART => BodyKind::Multipart,
+        other if other.starts_with("multipart/") => BodyKind::OtherMultipart,
         _ => BodyKind::Text,
     }
 }
@@ -82,17 +129,58 @@ fn add_form_parameters<'a>(
             .iter()
             .any(|media_type| body_kind(media_type) == wanted)
     };
-    if accepts(BodyKind::Multipart) && !accepts(BodyKind::Form) {
-        return Err(MULTIPART_UNSUPPORTED.into());
-    }
-    arguments.is_form = true;
+    let mut files = fields
+        .iter()
+        .filter(|field| multipart::swagger_file(field).is_some());
+    let is_multipart = match (accepts(BodyKind::Form), accepts(BodyKind::Multipart)) {
+        (false, true) => true,
+        (true, false) => files.any(|file| file["required"] == true),
+        _ => files.next().is_some(),
+    };
+    arguments.encoding = if is_multipart {
+        Encoding::Multipart
+    } else {
+        Encoding::Form
+    };
     for field in fields {
-        match field["type"].as_str() {
-            Some("file") => arguments.leave_out(field, MULTIPART_UNSUPPORTED)?,
-            _ => {
-                arguments.add(Argument::from_parameter(field, ArgumentLocation::Body));
+        let argument = Argument::from_parameter(field, ArgumentLocation::Body);
+        match multipart::swagger_file(field) {
+            None => arguments.add(argument),
+            Some(_) if !is_multipart => {
+                arguments.leave_out(field, "a URL-encoded form holds no file")?
             }
+            file => arguments.add(Argument {
+                file,
+                text_form: None,
+                style: None,
+                explode: None,
+                ..argument
+            }),
         }
+    }
+    Ok(())
+}
+
+/// Adds the fields of a multipart body. If it names none, its parts go in one object.
+fn add_parts<'a>(
+    media: &'a Value,
+    whole_body: Argument<'a>,
+    arguments: &mut ArgumentList<'a>,
+) -> Result<(), String> {
+    static ANY_OBJECT: LazyLock<Value> = LazyLock::new(|| json!({ "type": "object" }));
+    arguments.encoding = Encoding::Multipart;
+    let fields = multipart::fields(media, arguments.documents)?;
+    if fields.is_empty() {
+        arguments.add(Argument {
+            schemas: vec![&ANY_OBJECT],
+            ..whole_body
+        });
+    } else if MergedSchema::of(&whole_body.schemas, arguments.documents)?.has_unnamed_properties() {
+        let note = "only the parts that its schema names can be sent";
+        arguments.left_out.push(note.into());
+    }
+    for field in fields {
+        arguments.add(field);
     }
     Ok(())
 }
@@ -112,27 +200,40 @@ fn add_content<'a>(
         schemas,
     );
     whole_body.description = body["description"].as_str();
-    match body_kind(media_type) {
-        BodyKind::Multipart => return Err(MULTIPART_UNSUPPORTED.into()),
-        BodyKind::Text if schema.is_compound() => {
+    let kind = match body_kind(media_type) {
+        BodyKind::Json if media_type.contains('*') && is_bytes(media_type, &schema) => {
+            BodyKind::Text
+        }
+        kind => kind,
+    };
+    match kind {
+        BodyKind::Multipart => return add_parts(media, whole_body, arguments),
+        BodyKind::OtherMultipart => {
+            return Err(format!(
+                "the gateway sends {MULTIPART}, and not {media_type}"
+            ));
+        }
+        BodyKind::Text if is_unwritable(media_type, media, arguments.documents)? => {
             return Err(format!(
                 "the gateway cannot write an object as {media_type}"
             ));
         }
         BodyKind::Text => {
             let content_type = if media_type.contains('*') {
-                "application/octet-stream"
+                BYTES
             } else {
                 media_type
             };
             arguments.content_type = Some(content_type.into());
-            arguments.add(Argument {
-                text_form: Some("the body's own text"),
-                ..whole_body
-            });
+            if is_bytes(media_type, &schema) {
+                whole_body.file = Some(File::default());
+            } else {
+                whole_body.text_form = Some("the body's own text");
+            }
+            arguments.add(whole_body);
             return Ok(());
         }
-        BodyKind::Form => arguments.is_form = true,
+        BodyKind::Form => arguments.encoding = Encoding::Form,
         BodyKind::OtherJson => arguments.content_type = Some(media_type.into()),
         BodyKind::Json => {}
     }
@@ -157,7 +258,7 @@ fn add_content<'a>(
             MergedSchema::of(&argument.schemas, arguments.documents)
                 .is_ok_and(|merged| merged.keyword("type") == "object")
         };
-        if arguments.is_form
+        if arguments.encoding == Encoding::Form
             && argument.style.is_none()
             && argument.explode.is_none()
             && is_object()

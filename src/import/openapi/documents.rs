@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
+use super::spellings::Spellings;
 use crate::diagnostic::{FileId, Report};
 use crate::map::{Files, Inputs, parse_yaml};
 use crate::plan::{Schema, each_reference};
@@ -21,6 +22,7 @@ pub struct Documents {
     paths: Vec<PathBuf>,
     /// A file that cannot be read fails only the operations that need it.
     contents: Vec<Result<Value, String>>,
+    pub spellings: Spellings,
     supported_patterns: RefCell<HashMap<String, bool>>,
 }
 
@@ -31,18 +33,20 @@ impl Documents {
         let mut documents = Self {
             paths: vec![root.to_owned()],
             contents: Vec::new(),
+            spellings: Spellings::default(),
             supported_patterns: RefCell::default(),
         };
         while let Some(path) = documents.paths.get(documents.contents.len()).cloned() {
             let mut content = match documents.contents.len() {
-                0 => Ok(read(&path, &mut inputs, report)?),
+                0 => Ok(documents.read(&path, &mut inputs, report)?),
                 MAX_FILES.. => Err(format!("the description has more than {MAX_FILES} files")),
                 _ if path.to_string_lossy().contains("://") => {
                     Err(format!("`{}` is not a local file", path.display()))
                 }
                 _ => {
                     let mut file_report = Report::default();
-                    read(&path, &mut inputs, &mut file_report)
+                    documents
+                        .read(&path, &mut inputs, &mut file_report)
                         .ok_or_else(|| first_problem(&file_report))
                 }
             };
@@ -103,6 +107,22 @@ impl Documents {
         Err("a `$ref` leads back to itself".into())
     }
 
+    fn read(&mut self, path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> {
+        let file = inputs.text(path, None, report)?;
+        let text = report.file(file).text.clone();
+        if text.trim_start().starts_with('{') {
+            let value = serde_json::from_str(&text)
+                .map_err(|error| report_json_error(file, &text, &error, report))
+                .ok()?;
+            self.spellings.add_json(&value, &text);
+            return Some(value);
+        }
+        let node = parse_yaml(file, report).filter(|_| !report.has_errors())?;
+        let value = node.to_json();
+        self.spellings.add_yaml(&value, &node);
+        Some(value)
+    }
+
     /// Returns a reference as `INDEX#POINTER`, and queues its file for loading if it is new.
     fn rewrite_reference(&mut self, target: &str, from: &Path) -> String {
         let (file, pointer) = target.split_once('#').unwrap_or((target, ""));
@@ -136,18 +156,6 @@ fn normalize(path: &Path) -> PathBuf {
         }
     }
     normalized
-}
-
-fn read(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Value> {
-    let file = inputs.text(path, None, report)?;
-    let text = report.file(file).text.clone();
-    if text.trim_start().starts_with('{') {
-        return serde_json::from_str(&text)
-            .map_err(|error| report_json_error(file, &text, &error, report))
-            .ok();
-    }
-    let node = parse_yaml(file, report)?;
-    (!report.has_errors()).then(|| node.to_json())
 }
 
 fn report_json_error(file: FileId, text: &str, error: &serde_json::Error, report: &mut Report) {

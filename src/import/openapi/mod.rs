@@ -5,91 +5,135 @@
 mod argument;
 mod argument_list;
 mod body;
+mod credentials;
 mod documents;
+mod literals;
 mod merged_schema;
+mod multipart;
+mod oauth;
 mod operation;
+mod paging;
+mod pins;
 mod route_path;
 mod schema;
 mod services;
+mod spellings;
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::ptr;
 
 use serde_json::{Value, json};
 
 use self::argument_list::ArgumentList;
 use self::documents::Documents;
 use self::operation::Operation;
+use self::pins::Pins;
 use self::route_path::RoutePaths;
 use self::services::Services;
 use super::draft::{Draft, Tool};
 use super::names;
 use crate::diagnostic::{Report, Span};
 use crate::map::Files;
-use crate::plan::Method;
+use crate::plan::{Encoding, Method};
+
+const MAX_CODE_LENGTH: usize = 64;
 
 /// Which operations to import. An operation must match one entry of each list that is not empty.
+#[derive(Default)]
 pub struct Selection {
     pub tags: Vec<String>,
     pub paths: Vec<String>,
     pub methods: Vec<String>,
 }
 
-/// Drafts a map from the description at `path`. Returns `None`, and adds the reason to `report`, if
-/// the file is not a description.
-pub fn draft(
-    path: &Path,
-    selection: &Selection,
-    url: Option<String>,
-    files: &mut dyn Files,
-    report: &mut Report,
-) -> Option<Draft> {
-    let documents = Documents::load(path, files, report)?;
-    let root = documents.root();
-    if let Err((message, hint)) = check_top_level(root) {
-        report
-            .error("invalid-value", Span::default(), message)
-            .hint(hint);
-        return None;
-    }
-    let mut draft = Draft::default();
-    draft.project = root["info"]["title"]
-        .as_str()
-        .unwrap_or("API")
-        .trim()
-        .into();
-    for (name, _) in members(&root["webhooks"]) {
-        draft.skip(
-            &format!("the webhook `{name}`"),
-            "it is a request that the API sends, not one that it takes",
-        );
+/// What the user chooses about an import.
+#[derive(Default)]
+pub struct Options {
+    pub selection: Selection,
+    /// It replaces every server of the description.
+    pub url: Option<String>,
+    /// The name and the value of each pin.
+    pub pins: Vec<(String, String)>,
+}
+
+/// A description of an API, with the files that it refers to.
+pub struct Description(Documents);
+
+impl Description {
+    /// Returns `None`, and adds the reason to `report`, if the file is not a description.
+    pub fn load(path: &Path, files: &mut dyn Files, report: &mut Report) -> Option<Self> {
+        let documents = Documents::load(path, files, report)?;
+        if let Err((message, hint)) = check_top_level(documents.root()) {
+            report
+                .error("invalid-value", Span::default(), message)
+                .hint(hint);
+            return None;
+        }
+        Some(Self(documents))
     }
 
-    // Codes are assigned among all operations, so that they do not depend on the selection.
-    let all = operation::all(&documents, &mut draft);
-    let preferred_codes: Vec<_> = all
+    /// Drafts a map. Fails if a pin fits no operation.
+    pub fn draft(&self, options: &Options) -> Result<Draft, String> {
+        let documents = &self.0;
+        let root = documents.root();
+        let mut draft = Draft::default();
+        draft.project = root["info"]["title"]
+            .as_str()
+            .unwrap_or("API")
+            .trim()
+            .into();
+        for (name, _) in members(&root["webhooks"]) {
+            draft.skip(
+                &format!("the webhook `{name}`"),
+                "it is a request that the API sends, not one that it takes",
+            );
+        }
+
+        // Codes and paths are chosen among all operations, so they do not depend on the selection.
+        let all = operation::all(documents, &mut draft);
+        let (operations, codes): (Vec<_>, Vec<_>) = all
+            .iter()
+            .zip(codes(&all))
+            .filter(|(operation, _)| options.selection.includes(operation))
+            .unzip();
+        let pins = Pins::new(&options.pins);
+        let mut tools = ToolBuilder {
+            services: Services::new(documents, &operations, options.url.as_deref(), &mut draft),
+            paths: RoutePaths::new(&all, |name| pins.includes(name)),
+            pins,
+        };
+        for (operation, code) in operations.into_iter().zip(codes) {
+            match tools.build(operation, code, &mut draft) {
+                Ok(tool) => draft.add(&operation.to_string(), tool),
+                Err(reason) => draft.skip(&operation.to_string(), &reason),
+            }
+        }
+        tools.pins.write(&mut draft)?;
+        Ok(draft)
+    }
+}
+
+/// Returns each operation's tool code. An `operationId` that is a valid code and is not repeated is
+/// never changed, whatever codes are made for the other operations.
+fn codes(all: &[Operation]) -> Vec<String> {
+    let preferred: Vec<_> = all
         .iter()
         .map(|operation| (operation.preferred_code(), operation.to_string()))
         .collect();
-    let selected: Vec<_> = all
-        .iter()
-        .zip(names::unique_codes(&preferred_codes, 64))
-        .filter(|(operation, _)| selection.includes(operation))
-        .collect();
-
-    let services = Services::new(
-        &documents,
-        selected.iter().map(|(operation, _)| *operation),
-        url,
-        &mut draft,
-    );
-    let mut paths = RoutePaths::default();
-    for (operation, code) in selected {
-        match build_tool(operation, code, &services, &mut paths, &mut draft) {
-            Ok(tool) => draft.add(&operation.to_string(), tool),
-            Err(reason) => draft.skip(&operation.to_string(), &reason),
+    let mut codes = names::unique_codes(&preferred, MAX_CODE_LENGTH);
+    let mut owners = HashMap::<_, Vec<_>>::new();
+    for (index, (code, _)) in preferred.iter().enumerate() {
+        if all[index].has_id(code) && code.len() <= MAX_CODE_LENGTH {
+            owners.entry(code).or_default().push(index);
         }
     }
-    Some(draft)
+    for (code, indices) in owners {
+        if let [only] = indices[..] {
+            codes[only].clone_from(code);
+        }
+    }
+    codes
 }
 
 /// Checks that this is a description at all. The error is a message and a hint.
@@ -114,41 +158,77 @@ fn check_top_level(root: &Value) -> Result<(), (&'static str, &'static str)> {
     Ok(())
 }
 
-fn build_tool(
-    operation: &Operation,
-    code: String,
-    services: &Services,
-    paths: &mut RoutePaths,
-    draft: &mut Draft,
-) -> Result<Tool, String> {
-    let method = Method::named(&operation.method).ok_or("a route cannot have this method")?;
-    let parameters = operation.parameters()?;
-    let mut arguments = ArgumentList::new(operation, &parameters, method, services)?;
-    body::add(operation, &parameters, &mut arguments)?;
-    for note in &arguments.left_out {
-        draft.note(&format!("{operation}: {note}"));
-    }
-    let path = paths.claim(method, &arguments.path, &code);
+/// What the tools of one import share.
+struct ToolBuilder<'a> {
+    services: Services,
+    paths: RoutePaths,
+    pins: Pins<'a>,
+}
 
-    let mut http = json!({ "source": services.name_for(operation) });
-    if path != arguments.path {
-        http["path"] = json!(arguments.path);
+impl ToolBuilder<'_> {
+    fn build(
+        &mut self,
+        operation: &Operation,
+        code: String,
+        draft: &mut Draft,
+    ) -> Result<Tool, String> {
+        let method = Method::named(&operation.method).ok_or("a route cannot have this method")?;
+        let mut parameters = operation.parameters()?;
+        let paging = paging::of(operation, &parameters);
+        if let Some(token) = paging.as_ref().and_then(|paging| paging.parameter) {
+            parameters.retain(|parameter| !ptr::eq(*parameter, token));
+        }
+        let credentials = &self.services.credentials;
+        let mut arguments = ArgumentList::new(
+            operation,
+            &parameters,
+            method,
+            credentials,
+            paging.is_some(),
+        )?;
+        body::add(operation, &parameters, &mut arguments)?;
+        for note in &arguments.left_out {
+            draft.note(&format!("{operation}: {note}"));
+        }
+        let upstream_path = arguments.path.clone();
+        let encoding = arguments.encoding;
+        let content_type = arguments.content_type.take();
+        let [params, filenames] = arguments.finish()?;
+
+        let source = self.services.name_for(operation);
+        self.pins.add_route(&source, &params);
+        let is_pinned = |key: &str| {
+            let alias = params.get(key).and_then(|param| param["as"].as_str());
+            self.pins.includes(key) || alias.is_some_and(|alias| self.pins.includes(alias))
+        };
+        let path = self
+            .paths
+            .claim(method, operation, &upstream_path, &code, is_pinned);
+
+        let mut http = json!({ "source": source });
+        if path != upstream_path {
+            http["path"] = upstream_path.into();
+        }
+        match encoding {
+            Encoding::Form => http["form"] = true.into(),
+            Encoding::Multipart => http["multipart"] = true.into(),
+            Encoding::Json | Encoding::Text | Encoding::Bytes => {}
+        }
+        if !filenames.is_empty() {
+            http["filenames"] = filenames.into();
+        }
+        if let Some(content_type) = content_type {
+            http["headers"] = json!({ "Content-Type": content_type });
+        }
+        Ok(Tool {
+            page: paging.map(|paging| paging.section),
+            route: format!("{} {path}", method.name()),
+            code,
+            description: operation.description(),
+            params,
+            handler: ("http", http),
+        })
     }
-    if arguments.is_form {
-        http["form"] = json!(true);
-    }
-    if let Some(content_type) = &arguments.content_type {
-        http["headers"] = json!({ "Content-Type": content_type });
-    }
-    let route = format!("{} {path}", method.name());
-    Ok(Tool {
-        page: None,
-        route,
-        code,
-        description: operation.description(),
-        params: arguments.into_params()?,
-        handler: ("http", http),
-    })
 }
 
 impl Selection {

@@ -74,6 +74,11 @@ impl<'a> Operation<'a> {
         from_id.unwrap_or_else(|| names::snake_case(&format!("{} {}", self.method, self.path)))
     }
 
+    /// Returns whether the description itself gives the operation this code, letter for letter.
+    pub fn has_id(&self, code: &str) -> bool {
+        self.json["operationId"] == code
+    }
+
     /// Builds the tool's description from the operation's summary and description.
     pub fn description(&self) -> String {
         let [summary, details] = ["summary", "description"]

@@ -8,11 +8,11 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::argument::Argument;
+use super::argument::{Argument, File};
 use super::documents::Documents;
 use super::merged_schema::MergedSchema;
-use super::{list, summarize};
-use crate::call::{ArgumentLocation, items};
+use super::{list, literals, summarize};
+use crate::call::ArgumentLocation;
 use crate::plan::CHECKED_FORMATS;
 
 type Object = Map<String, Value>;
@@ -20,9 +20,6 @@ type Object = Map<String, Value>;
 /// The key that stores the importer's remark on a schema, until the remark is added to the schema's
 /// description.
 const REMARK: &str = "$comment";
-const TYPES: [&str; 7] = [
-    "string", "integer", "number", "boolean", "array", "object", "null",
-];
 /// Formats that the gateway does not check, but that are useful to a caller.
 const INFORMATIVE_FORMATS: [&str; 3] = ["int32", "int64", "byte"];
 const COUNT_KEYWORDS: [&str; 6] = [
@@ -80,10 +77,18 @@ pub fn for_argument(
     if let Some(form) = argument.text_form {
         schema = Object::from_iter([("type".into(), "string".into())]);
         sentences.push(format!("Give it as {form}"));
+    } else if let Some(file) = &argument.file {
+        schema = file_schema(file);
+        let what = if file.is_list {
+            "each file"
+        } else {
+            "the file"
+        };
+        sentences.push(format!("Give {what} as Base64"));
     } else if !merged.keyword("default").is_null() {
         // The default goes into the description only. The gateway would send a real `default`, and
         // a partial update would then overwrite the field.
-        let default = format!("Default: {}", merged.keyword("default"));
+        let default = format!("Default: {}", literals::default(&merged));
         sentences.push(summarize(&default, MAX_INNER_DESCRIPTION_BYTES));
     }
     set_description(&mut schema, sentences);
@@ -94,6 +99,13 @@ pub fn for_argument(
     ) && !is_form;
     if !carries_null {
         remove_null(&mut schema);
+    }
+    if let Some(media_type) = argument.part_type {
+        // OpenAPI gives the media type of a list to each of its items.
+        match schema.get_mut("items") {
+            Some(items) => items["contentMediaType"] = media_type.into(),
+            None => drop(schema.insert("contentMediaType".into(), media_type.into())),
+        }
     }
     if argument.location == ArgumentLocation::Path
         && !["enum", "anyOf", "pattern", "format"]
@@ -107,6 +119,23 @@ pub fn for_argument(
         schema.entry("minLength").or_insert(1.into());
     }
     Ok(schema)
+}
+
+fn file_schema(file: &File) -> Object {
+    let mut schema = Object::from_iter([
+        ("type".into(), "string".into()),
+        ("contentEncoding".into(), "base64".into()),
+    ]);
+    if let Some(media_type) = file.media_type {
+        schema.insert("contentMediaType".into(), media_type.into());
+    }
+    if file.is_list {
+        return Object::from_iter([
+            ("type".into(), "array".into()),
+            ("items".into(), schema.into()),
+        ]);
+    }
+    schema
 }
 
 /// The state of one conversion of a schema.
@@ -136,7 +165,7 @@ impl<'a> Converter<'a> {
         self.add_items(&merged, levels, &mut schema)?;
         self.add_properties(&merged, levels, &mut schema)?;
         for union in merged.unions() {
-            self.add_union(union, levels, &mut schema)?;
+            self.add_union(union, &merged, levels, &mut schema)?;
         }
         self.ancestors.pop();
         if !self.ancestors.is_empty() {
@@ -268,6 +297,7 @@ impl<'a> Converter<'a> {
     fn add_union(
         &mut self,
         union: &'a [Value],
+        outer: &MergedSchema,
         levels: usize,
         schema: &mut Object,
     ) -> Result<(), String> {
@@ -275,6 +305,19 @@ impl<'a> Converter<'a> {
             .iter()
             .map(|branch| self.convert(&[branch], levels))
             .collect::<Result<_, _>>()?;
+        for (written, branch) in union.iter().zip(&mut branches) {
+            if !branch.contains_key("type") && branch.contains_key("enum") {
+                let merged = MergedSchema::of(&[written], self.documents)?;
+                let values = literals::allowed_as(&outer.types(), &merged);
+                if !values.is_empty() {
+                    let null = list(&branch["enum"])
+                        .iter()
+                        .find(|value| value.is_null())
+                        .cloned();
+                    branch["enum"] = literals::distinct(values.into_iter().chain(null)).into();
+                }
+            }
+        }
         let enum_values = |branch: &Object| branch.get("enum").and_then(Value::as_array).cloned();
         if let Some(values) = branches.iter().map(enum_values).collect::<Option<Vec<_>>>() {
             if !schema.contains_key("enum") {
@@ -284,7 +327,8 @@ impl<'a> Converter<'a> {
                     Some(format!("{number} {title}"))
                 };
                 let meanings: Vec<_> = union.iter().zip(&values).filter_map(meaning).collect();
-                schema.insert("enum".into(), values.concat().into());
+                let all = literals::distinct(values.into_iter().flatten());
+                schema.insert("enum".into(), all.into());
                 if !meanings.is_empty() {
                     let remark = summarize(&meanings.join(", "), MAX_DESCRIPTION_BYTES);
                     schema.insert(REMARK.into(), remark.into());
@@ -324,7 +368,7 @@ fn simple_keywords(merged: &MergedSchema) -> Object {
     let mut put = |key: &str, value: Value| {
         schema.insert(key.to_owned(), value);
     };
-    let types = types(merged);
+    let types = merged.types();
     match types[..] {
         [] => {}
         [only] => put("type", json!(only)),
@@ -334,11 +378,10 @@ fn simple_keywords(merged: &MergedSchema) -> Object {
         let description = summarize(text, MAX_INNER_DESCRIPTION_BYTES);
         put("description", description.into());
     }
-    let constant = merged.parts.iter().find_map(|part| part.get("const"));
-    let values = constant.map_or(list(merged.keyword("enum")), std::slice::from_ref);
+    let values = literals::allowed(merged);
     // Some descriptions wrongly put the `enum` of an array's items on the array itself.
     if !values.is_empty() && types != ["array"] {
-        put("enum", values.into());
+        put("enum", values.as_slice().into());
     }
     if let Some(format) = merged.keyword("format").as_str()
         && values.is_empty()
@@ -385,33 +428,6 @@ fn simple_keywords(merged: &MergedSchema) -> Object {
         put("uniqueItems", true.into());
     }
     schema
-}
-
-/// Returns the shortest list of types that any part declares, or else the type that the other
-/// keywords imply.
-fn types(merged: &MergedSchema) -> Vec<&'static str> {
-    let types_of = |part: &Value| -> Vec<_> {
-        let declared = items(&part["type"]);
-        let is_declared = |name: &&str| {
-            declared
-                .iter()
-                .filter_map(Value::as_str)
-                .any(|word| word.eq_ignore_ascii_case(name))
-        };
-        TYPES.into_iter().filter(is_declared).collect()
-    };
-    let narrowest = merged
-        .parts
-        .iter()
-        .map(|part| types_of(part))
-        .filter(|types| !types.is_empty())
-        .min_by_key(Vec::len);
-    narrowest.unwrap_or_else(|| {
-        let implied = [("properties", "object"), ("items", "array")]
-            .into_iter()
-            .find(|(key, _)| !merged.keyword(key).is_null());
-        implied.map(|(_, name)| name).into_iter().collect()
-    })
 }
 
 /// Sets the description to these sentences, followed by the importer's remark if there is one.

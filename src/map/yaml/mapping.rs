@@ -101,10 +101,10 @@ impl MappingReader<'_> {
                 .hint("quote the text, or give the key a value");
             return None;
         }
-        if matches!(
-            value.kind,
-            NodeKind::Null | NodeKind::List(_) | NodeKind::Map(_)
-        ) {
+        let written = self.text.get(value.span.start..value.span.end);
+        let is_empty = matches!(value.kind, NodeKind::Null)
+            && !matches!(written, Some("null" | "Null" | "NULL" | "~"));
+        if is_empty || matches!(value.kind, NodeKind::List(_) | NodeKind::Map(_)) {
             value.span = key.span;
         }
         Some(MapEntry {

@@ -21,7 +21,7 @@ use crate::diagnostic::Span;
 #[derive(Clone)]
 pub struct Node {
     /// For a scalar, this is the span of its text. For a mapping, a list or an empty value under a
-    /// key, it is the span of that key.
+    /// key, it is the span of that key. The word `null` is not an empty value.
     pub span: Span,
     pub kind: NodeKind,
 }
@@ -48,7 +48,27 @@ pub struct MapEntry {
     pub value: Node,
 }
 
+impl MapEntry {
+    /// Returns an entry that no file spells out. Diagnostics about it point at `span`.
+    pub fn new(key: &str, span: Span, kind: NodeKind) -> Self {
+        Self {
+            key: key.into(),
+            span,
+            value: Node { span, kind },
+        }
+    }
+
+    pub fn is_written_null(&self) -> bool {
+        self.value.is_written_null(self.span)
+    }
+}
+
 impl Node {
+    /// Whether the value under the key at this span is `null` or `~`, and not merely empty.
+    pub fn is_written_null(&self, key: Span) -> bool {
+        matches!(self.kind, NodeKind::Null) && self.span != key
+    }
+
     /// Returns a scalar's text as it was written, or `None` for any other node.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {

@@ -40,7 +40,7 @@ pub fn check(
             });
         }
     }
-    let args = pipeline::check_arguments(params, caller, arguments)?;
+    let args = pipeline::check_arguments(params, caller, &[], arguments)?;
     let names = params.iter().map(|param| &param.name);
     Ok(names.zip(args.iter().cloned()).collect())
 }
@@ -70,6 +70,7 @@ fn params(input_schema: &Value) -> Vec<Param> {
         secret: false,
         not_before: None,
         also_in_body: false,
+        reserved_keys: Vec::new(),
     };
     let properties = input_schema["properties"].as_object();
     properties.into_iter().flatten().map(param).collect()

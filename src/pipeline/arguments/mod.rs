@@ -2,23 +2,32 @@
 
 mod explain;
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use crate::call::{Args, Argument, ArgumentError, ArgumentValue, Failure, Problem};
 use crate::diagnostic::nearest;
 use crate::handlers::Call;
-use crate::plan::{Caller, Param, Question, SchemaView, coerce};
+use crate::plan::{
+    ArgumentSource, Caller, Param, Question, SchemaView, coerce, may_pass_for_pin, names_overlap,
+};
 
-/// Returns the value of each param, in the order of the params.
-pub fn check(params: &[Param], caller: &Caller, arguments: Vec<Argument>) -> Result<Args, Failure> {
+/// Returns the value of each param, in the order of the params. `pins` has the value of each pin.
+pub fn check(
+    params: &[Param],
+    caller: &Caller,
+    pins: &[Value],
+    arguments: Vec<Argument>,
+) -> Result<Args, Failure> {
     let mut errors = Vec::new();
     let given = match_to_params(params, arguments, &mut errors);
     let mut values = Vec::with_capacity(given.len());
     for (param, given) in params.iter().zip(given) {
-        values.push(match param.attribute() {
-            Some(name) => Some(from_attribute(param, caller, name)?),
-            None if param.is_asked() => None,
-            None => from_request(param, given, &mut errors),
+        values.push(match &param.source {
+            ArgumentSource::Attribute(name) => Some(from_attribute(param, caller, name)?),
+            ArgumentSource::Pin(pin) => Some(from_pin(param, &pins[pin.index])?),
+            ArgumentSource::Person => None,
+            ArgumentSource::Request(_) => from_request(param, given, &mut errors),
         });
     }
     let values = Args::from_iter(values);
@@ -97,6 +106,11 @@ fn from_attribute(param: &Param, caller: &Caller, name: &str) -> Result<Value, F
         .ok_or_else(|| Failure::UnusableAttribute(name.into()))
 }
 
+fn from_pin(param: &Param, value: &Value) -> Result<Value, Failure> {
+    let converted = param.pinned_value(value);
+    converted.ok_or_else(|| Failure::internal("a pin does not fit its argument"))
+}
+
 fn from_request(
     param: &Param,
     given: Vec<ArgumentValue>,
@@ -118,11 +132,26 @@ fn from_request(
         }
     };
     match coerce::convert(&mut value, SchemaView::of(&param.schema.json)) {
+        Ok(()) if let Some(name) = reserved_key(param, &value) => errors.push(ArgumentError::new(
+            &param.name,
+            Problem::Replaces(name.clone()),
+        )),
         Ok(()) if is_accepted(&value) => return Some(value),
         Ok(()) => errors.extend(explain::errors(param, &value).take(Failure::MAX_ARGUMENT_ERRORS)),
         Err(problem) => errors.push(ArgumentError::new(&param.name, problem)),
     }
     None
+}
+
+/// Returns the pinned name that a key of the object would be taken for. A list is a batch of objects.
+fn reserved_key<'p>(param: &'p Param, value: &Value) -> Option<&'p String> {
+    param.reserved_keys.iter().find(|name| {
+        let objects = value.as_array().into_iter().flatten().chain([value]);
+        let keys = objects.filter_map(Value::as_object).flat_map(Map::keys);
+        // Some parsers decode the escapes in the name of a part.
+        keys.map(|key| percent_decode_str(key).decode_utf8_lossy())
+            .any(|key| may_pass_for_pin(name, &key) || names_overlap(name, &key))
+    })
 }
 
 fn check_periods(params: &[Param], values: &Args, errors: &mut Vec<ArgumentError>) {

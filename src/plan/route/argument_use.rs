@@ -1,6 +1,8 @@
 //! Finds whether a route uses an argument, and lists the templates that could read it.
 
-use crate::plan::{Body, CallerValue, Route, Template, Upstream, Variable};
+use crate::plan::{
+    Body, CallerValue, ErrorRule, Route, Template, Upstream, UpstreamPage, Variable,
+};
 
 impl Route {
     /// Whether the argument at this index goes into a statement or a request, or a template may
@@ -21,7 +23,7 @@ impl Route {
         if self.operation().uses_argument(index) || param.is_asked() {
             return true;
         }
-        let mut in_request = self.request_templates();
+        let mut in_request = self.request_templates().chain(self.error_templates());
         if in_request.any(|template| is_read(template) || is_read_as_attribute(template)) {
             return true;
         }
@@ -41,12 +43,30 @@ impl Route {
         sent.chain(self.questions().iter().map(|question| &question.message))
     }
 
-    /// Returns the templates of the `respond` section.
+    /// Returns the templates of `errors`, both those of the route and those of its source.
+    pub fn error_templates(&self) -> impl Iterator<Item = &Template> {
+        let requests = self.operation().requests().into_iter();
+        requests
+            .flat_map(Upstream::error_rules)
+            .flat_map(ErrorRule::templates)
+    }
+
+    /// Returns the templates that make the response: those of `page`, and those of `respond`.
     pub fn response_templates(&self) -> Vec<&Template> {
-        self.respond
-            .iter()
-            .flat_map(|respond| &respond.body)
-            .flat_map(Body::templates)
-            .collect()
+        let of_page = self
+            .upstream_page()
+            .into_iter()
+            .flat_map(UpstreamPage::templates);
+        of_page.chain(self.respond_templates()).collect()
+    }
+
+    pub fn respond_templates(&self) -> impl Iterator<Item = &Template> {
+        let body = self.respond.iter().flat_map(|respond| &respond.body);
+        body.flat_map(Body::templates)
+    }
+
+    pub fn upstream_page(&self) -> Option<&UpstreamPage> {
+        let mut requests = self.operation().requests().into_iter();
+        requests.find_map(|request| request.page.as_deref())
     }
 }

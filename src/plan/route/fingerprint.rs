@@ -37,6 +37,8 @@ pub fn argument(param: &Param, route: &Route) -> Value {
         (ArgumentSource::Attribute(name), _) => json!(["from", name, schema(&param.schema.json)]),
         (ArgumentSource::Request(_), Some(position)) => json!(["placeholder", position]),
         (ArgumentSource::Request(_), None) => json!(["argument", param.name]),
+        // `diff` compares the values of pins separately.
+        (ArgumentSource::Pin(pin), _) => json!(["pin", pin.name, param.schema.json]),
         (ArgumentSource::Person, _) => json!(["asked", param.name]),
     }
 }

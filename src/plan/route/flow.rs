@@ -26,7 +26,9 @@ pub enum Destination<'a> {
     Field(ArgumentLocation, String),
     /// An argument of a built-in handler.
     Builtin(&'a str),
-    /// All the templates of `respond`.
+    /// All the rules of `errors`, both those of the route and those of its source.
+    Errors,
+    /// All the templates of `page` and `respond`.
     Response,
     /// All the messages of `confirm`.
     Questions,
@@ -47,6 +49,8 @@ pub struct Input<'a> {
 pub enum InputSource {
     /// The gateway takes the value from the caller's name, groups or attributes.
     Caller(CallerValue),
+    /// The source fixes the value for every caller.
+    Pin,
     /// A person enters the value in a confirmation form.
     Person,
     /// The caller chooses the value and sends it in the request.
@@ -149,7 +153,7 @@ impl Flow<'_> {
     pub fn reaches_handler(&self) -> bool {
         !matches!(
             self.destination,
-            Destination::Response | Destination::Questions
+            Destination::Errors | Destination::Response | Destination::Questions
         )
     }
 
@@ -159,7 +163,7 @@ impl Flow<'_> {
             Destination::Statement(..) | Destination::Path(_) => input.argument,
             Destination::Field(_, name) => Some(name),
             Destination::Builtin(name) => Some(name),
-            Destination::Response | Destination::Questions => None,
+            Destination::Errors | Destination::Response | Destination::Questions => None,
         }
     }
 }
@@ -168,6 +172,7 @@ impl<'a> Input<'a> {
     pub(super) fn of(param: &'a Param, usage: ValueUse) -> Self {
         let source = match &param.source {
             ArgumentSource::Attribute(name) => InputSource::Caller(CallerValue::named(name)),
+            ArgumentSource::Pin(_) => InputSource::Pin,
             ArgumentSource::Person => InputSource::Person,
             ArgumentSource::Request(_) => InputSource::Request,
         };

@@ -43,7 +43,11 @@ impl<'t> Analyzer<'t> {
                 }
             }
             _ => {
-                for Reference { variable, is_part } in analyzer.resolve(expr) {
+                for reference in analyzer.resolve(expr) {
+                    analyzer.answer.headers |= reference == Reference::Response;
+                    let Reference::Input { variable, is_part } = reference else {
+                        continue;
+                    };
                     let usage = if is_part && !is_output {
                         ValueUse::Unknown
                     } else {
@@ -75,7 +79,11 @@ impl<'t> Analyzer<'t> {
         self.terms.extend(term_of(expr));
         match expr {
             Expr::Var(variable) => {
-                return self.aliases.get(variable.id).cloned().unwrap_or_default();
+                let references = self.aliases.get(variable.id).cloned().unwrap_or_default();
+                for reference in &references {
+                    self.mention(reference);
+                }
+                return references;
             }
             Expr::GetAttr(get) => return self.resolve_member(&get.expr, get.name),
             Expr::GetItem(get) if let Some(name) = text_of(&get.subscript_expr) => {
@@ -112,9 +120,15 @@ impl<'t> Analyzer<'t> {
                 self.read_unknown(if_else.false_expr.iter().chain([&if_else.true_expr]));
             }
             Expr::Filter(filter) => {
+                self.answer.result_member |= matches!(filter.name, "items" | "dictsort")
+                    && filter.expr.iter().any(|expr| self.may_be_result(expr));
                 self.read_unknown(filter.args.iter().map(value_of).chain(&filter.expr))
             }
             Expr::Test(test) => {
+                if self.may_be_result(&test.expr) {
+                    self.answer.result_member |= test.name == "mapping";
+                    self.answer.result_as_text |= test.name == "string";
+                }
                 self.read_unknown(test.args.iter().map(value_of).chain([&test.expr]))
             }
             Expr::Call(call) => self.visit_call(call),
@@ -128,7 +142,10 @@ impl<'t> Analyzer<'t> {
     fn resolve_member(&mut self, owner: &Expr<'t>, name: &str) -> Vec<Reference> {
         let mut owners = Vec::new();
         self.descend(|analyzer| owners = analyzer.resolve(owner));
-        owners.into_iter().map(|owner| owner.member(name)).collect()
+        owners
+            .into_iter()
+            .filter_map(|owner| self.member(owner, name))
+            .collect()
     }
 
     /// Records a call. The arguments of a known macro become aliases, and all other arguments are

@@ -1,4 +1,5 @@
-//! Finds what a template reads from `caller` and `args`, and what it does with each value.
+//! Finds what a template reads from `caller` and `args`, and what it does with each value. It also
+//! finds which parts of the handler's answer the template needs.
 //!
 //! The analysis walks the syntax tree from the template engine's own parser, for the template and
 //! for everything that it includes. It ignores scopes and the order of statements, so it may report
@@ -21,6 +22,25 @@ const MAX_DEPTH: usize = 100;
 /// A template whose aliases need more passes than this is assumed to read everything.
 const MAX_PASSES: usize = 16;
 
+/// What the analysis has found in a template.
+pub struct Analysis {
+    pub reads: Vec<Read>,
+    pub answer: AnswerUse,
+}
+
+/// The parts of a handler's answer that a template may need. The others are not prepared.
+#[derive(Clone, Copy, Default)]
+pub struct AnswerUse {
+    pub result: bool,
+    /// Whether the template looks into `result`, as `result.order` and `result | items` do.
+    pub result_member: bool,
+    /// Whether the template asks `result is string`.
+    pub result_as_text: bool,
+    pub response: bool,
+    /// Whether the template needs more of `response` than its status.
+    pub headers: bool,
+}
+
 /// One use of a variable in a template.
 pub struct Read {
     pub variable: Variable,
@@ -40,16 +60,21 @@ pub enum Variable {
 
 /// A value that an expression may refer to.
 #[derive(Clone, PartialEq)]
-struct Reference {
-    variable: Variable,
-    /// Whether the value is only a member of the variable, such as `caller.company.id`.
-    is_part: bool,
+enum Reference {
+    Input {
+        variable: Variable,
+        /// Whether the value is only a member of the variable, such as `caller.company.id`.
+        is_part: bool,
+    },
+    Result,
+    Response,
 }
 
 /// The state of the analysis. It passes over the templates until a pass finds nothing new.
 #[derive(Default)]
 struct Analyzer<'t> {
     reads: Vec<Read>,
+    answer: AnswerUse,
     /// The values that each name may refer to.
     aliases: HashMap<&'t str, Vec<Reference>>,
     /// The parameters of each macro with this name.
@@ -74,29 +99,33 @@ struct Analyzer<'t> {
     is_negated: bool,
 }
 
-/// Returns every read in all templates of the environment. `main` is the name of the template that
-/// is rendered.
-pub fn reads_of(environment: &Environment, main: &str) -> Vec<Read> {
+/// Analyses all templates of the environment. `main` is the name of the template that is rendered.
+pub fn analyze(environment: &Environment, main: &str) -> Analysis {
     let templates: Vec<_> = environment.templates().collect();
     let trees = templates
         .iter()
         .map(|(name, template)| parse(template.source(), name, environment.syntax().clone()));
     let Ok(trees) = trees.collect::<Result<Vec<_>, _>>() else {
-        return read_of_everything();
+        return Analysis::of_everything();
     };
     let mut analyzer = Analyzer {
         assigned: environment.globals().map(|(name, _)| name).collect(),
         ..Analyzer::default()
     };
-    // `debug()` prints everything that a template can see.
-    analyzer
-        .aliases
-        .insert("debug", roots().map(Reference::to).into());
-    let [caller, args] = roots();
-    analyzer
-        .aliases
-        .insert("caller", vec![Reference::to(caller)]);
-    analyzer.aliases.insert("args", vec![Reference::to(args)]);
+    let [caller, args] = roots().map(Reference::to);
+    let names = [
+        ("caller", caller),
+        ("args", args),
+        ("result", Reference::Result),
+        ("response", Reference::Response),
+    ];
+    for (name, reference) in names {
+        // `debug()` prints everything that a template can see.
+        for name in [name, "debug"] {
+            let references = analyzer.aliases.entry(name).or_default();
+            references.push(reference.clone());
+        }
+    }
     for _ in 0..MAX_PASSES {
         analyzer.reads.clear();
         analyzer.has_changed = false;
@@ -105,25 +134,38 @@ pub fn reads_of(environment: &Environment, main: &str) -> Vec<Read> {
             analyzer.visit_statements(std::slice::from_ref(tree));
         }
         if !analyzer.has_changed {
-            return analyzer.reads;
+            return Analysis {
+                reads: analyzer.reads,
+                answer: analyzer.answer,
+            };
         }
     }
-    read_of_everything()
+    Analysis::of_everything()
 }
 
 fn roots() -> [Variable; 2] {
     [Variable::Caller(CallerValue::All), Variable::Arguments]
 }
 
-/// Returns the result for a template that cannot be analysed: it may use any value in any way.
-fn read_of_everything() -> Vec<Read> {
-    roots()
-        .map(|variable| Read {
+impl Analysis {
+    /// Returns the result for a template that cannot be analysed: it may use any value in any way.
+    fn of_everything() -> Self {
+        let reads = roots().map(|variable| Read {
             variable,
             usage: ValueUse::Unknown,
             branches: 0,
-        })
-        .into()
+        });
+        Self {
+            reads: reads.into(),
+            answer: AnswerUse {
+                result: true,
+                result_member: true,
+                result_as_text: false,
+                response: true,
+                headers: true,
+            },
+        }
+    }
 }
 
 impl Variable {
@@ -138,30 +180,58 @@ impl Variable {
 
 impl Reference {
     fn to(variable: Variable) -> Self {
-        Self {
+        Self::Input {
             variable,
             is_part: false,
-        }
-    }
-
-    fn member(self, name: &str) -> Self {
-        match &self.variable {
-            Variable::Arguments => Self::to(Variable::Argument(name.into())),
-            Variable::Caller(value) if let Some(member) = value.member(name) => {
-                Self::to(Variable::Caller(member))
-            }
-            Variable::Caller(_) | Variable::Argument(_) => Self {
-                is_part: true,
-                ..self
-            },
         }
     }
 }
 
 impl Analyzer<'_> {
+    /// Records that the template mentions this value, even if it never uses it.
+    fn mention(&mut self, reference: &Reference) {
+        match reference {
+            Reference::Input { .. } => {}
+            Reference::Result => self.answer.result = true,
+            Reference::Response => self.answer.response = true,
+        }
+    }
+
+    fn may_be_result(&self, expr: &Expr) -> bool {
+        let references = name_of(expr).and_then(|name| self.aliases.get(name));
+        references.is_some_and(|references| references.contains(&Reference::Result))
+    }
+
+    /// Returns the member of a value, unless it is a part of the answer, which is not followed.
+    fn member(&mut self, owner: Reference, name: &str) -> Option<Reference> {
+        match owner {
+            Reference::Input { variable, .. } => Some(match variable {
+                Variable::Arguments => Reference::to(Variable::Argument(name.into())),
+                Variable::Caller(ref value) if let Some(member) = value.member(name) => {
+                    Reference::to(Variable::Caller(member))
+                }
+                Variable::Caller(_) | Variable::Argument(_) => Reference::Input {
+                    variable,
+                    is_part: true,
+                },
+            }),
+            Reference::Result => {
+                self.answer.result_member = true;
+                None
+            }
+            Reference::Response => {
+                self.answer.headers |= name != "status";
+                None
+            }
+        }
+    }
+
     fn descend(&mut self, visit: impl FnOnce(&mut Self)) {
         if self.depth == MAX_DEPTH {
-            return self.reads.extend(read_of_everything());
+            let everything = Analysis::of_everything();
+            self.reads.extend(everything.reads);
+            self.answer = everything.answer;
+            return;
         }
         self.depth += 1;
         visit(self);

@@ -28,6 +28,7 @@ impl<'t> Analyzer<'t> {
                         self.assign(&for_loop.target, only)
                     }
                     items => {
+                        self.answer.result_member |= self.may_be_result(items);
                         self.declare(&for_loop.target);
                         self.read_unknown([items]);
                     }

@@ -11,6 +11,7 @@ use self::watch::{WakeReason, Watcher};
 use super::{CompiledMap, LoadedMap};
 use crate::disk::Disk;
 use crate::runtime::{LiveSnapshot, Snapshot};
+use crate::sources::Rotation;
 
 /// Watches the map's files and reloads the map, on a thread of its own.
 pub struct Reloader {
@@ -18,16 +19,19 @@ pub struct Reloader {
     live: Arc<LiveSnapshot>,
     /// What the last attempt read, whether or not it was accepted.
     disk: Disk,
+    /// The files of the map that is being served, as they were when it was loaded.
+    served_files: Disk,
     watcher: Watcher,
 }
 
 impl Reloader {
-    pub fn new(path: &Path, live: Arc<LiveSnapshot>, disk: Disk) -> Self {
+    pub fn new(path: &Path, live: Arc<LiveSnapshot>, disk: Disk, served_files: Disk) -> Self {
         let watcher = Watcher::new(&live.snapshot().state.log);
         let mut reloader = Self {
             path: path.to_owned(),
             live,
             disk,
+            served_files,
             watcher,
         };
         reloader.watch_paths();
@@ -45,7 +49,7 @@ impl Reloader {
             if self.disk.has_changed() {
                 // Compiling has no side effects, so it can run before the save is known to be
                 // finished.
-                let mut compiled = CompiledMap::compile(&self.path);
+                let mut compiled = CompiledMap::compile(&self.path, Disk::default());
                 self.watcher.settle(compiled.disk.last_read());
                 // A half-written map can be valid, and can give wider rights than the whole map.
                 if compiled.disk.has_changed() {
@@ -65,10 +69,12 @@ impl Reloader {
             snapshot,
             mut report,
             disk,
-        } = compiled.bind(|_, _| Some(serving.state.clone()));
+            map_files,
+        } = compiled.rebind(&serving, Rotation::All);
         self.disk = disk;
         match snapshot.map(Arc::new) {
             Some(snapshot) => {
+                self.served_files = map_files;
                 serving.state.metrics.reloads.fetch_add(1, Relaxed);
                 serving.state.reloads.accept(&serving.plan, &snapshot.plan);
                 self.live.replace(snapshot.clone());
@@ -85,7 +91,27 @@ impl Reloader {
                     "reload refused: still serving revision {}",
                     serving.plan.revision
                 ));
+                self.rotate_secrets(&serving);
             }
+        }
+    }
+
+    /// Binds the served map again if a file that its settings name has changed. A mistake in the
+    /// map on disk must not keep an old credential in use, and one in any other file must not keep
+    /// a user's.
+    fn rotate_secrets(&mut self, serving: &Snapshot) {
+        if !serving.file_texts.have_changed(&mut self.disk) {
+            return;
+        }
+        let bind = |rotation| {
+            let compiled = CompiledMap::compile(&self.path, self.served_files.clone());
+            let loaded = compiled.rebind(serving, rotation);
+            serving.state.log.diagnostics(&loaded.report);
+            loaded.snapshot
+        };
+        if let Some(snapshot) = bind(Rotation::All).or_else(|| bind(Rotation::OnlyUsers)) {
+            snapshot.mark_stale();
+            self.live.replace(Arc::new(snapshot));
         }
     }
 

@@ -1,8 +1,8 @@
-//! HTTP/1.1 connections to services. Each lives on the worker that opened it, and outlives reloads,
-//! unless its service has a limit on connections.
+//! HTTP/1.1 connections to services. They outlive reloads. Each stays with the worker that opened
+//! it, unless its source has a limit on connections.
 //!
-//! This uses hyper directly, because a general client spends time in each call on features that the
-//! gateway does not want: redirects, retries, proxies and cookies.
+//! This uses hyper directly, because a general client spends time in each call on features that most
+//! calls do not need, and it could not pace the requests that it makes by itself.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -10,18 +10,25 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::{Request, Response};
+use futures_util::TryFutureExt;
+use http::{HeaderMap, HeaderValue, Request, Response, Uri};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
+use hyper::rt::{Read, Write};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
 use parking_lot::Mutex;
+use rustls::ClientConfig;
+use sha2::{Digest, Sha256};
 use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio::task::AbortHandle;
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tower_service::Service;
+use url::{Position, Url};
 
+use super::proxy::Proxy;
 use crate::sources::{CONNECT_TIMEOUT, error_chain, tls};
 
 /// This is shorter than most servers keep a connection, so a write is seldom sent on a connection
@@ -30,6 +37,13 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// Keepalive probes stop a firewall from dropping a connection that waits a long time for its
 /// response.
 const KEEPALIVE_IDLE_TIME: Duration = Duration::from_secs(15);
+/// A connection that is still not ready after this time is busy with an unread body.
+const READY_TIMEOUT: Duration = Duration::from_millis(100);
+/// Under a limit of N connections, a request takes one Nth of these permits. So one semaphore serves
+/// the calls from before and after a reload that changes the limit.
+const PERMITS: u32 = 1 << 24;
+
+static TLS: LazyLock<ClientConfig> = LazyLock::new(tls::strict_client_config);
 
 static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock::new(|| {
     let mut tcp = HttpConnector::new();
@@ -37,46 +51,71 @@ static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock::new(|| {
     tcp.set_nodelay(true);
     tcp.set_keepalive(Some(KEEPALIVE_IDLE_TIME));
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    let secured = HttpsConnectorBuilder::new().with_tls_config(tls::strict_client_config());
-    secured.https_or_http().enable_http1().wrap_connector(tcp)
+    with_tls(tcp)
 });
 
 thread_local! {
     static IDLE: Arc<Mutex<IdleSockets>> = Arc::default();
 }
 
-/// The idle connections of each origin, with the time of their last use. The most recent is last.
-type IdleSockets = HashMap<Arc<str>, Vec<(Instant, Socket)>>;
+/// A digest of a service's source, address, credentials and proxy. A server may tie a connection to the
+/// credentials that it first saw there, so only services with the same identity share connections.
+type Identity = [u8; 16];
+
+/// The idle connections of each identity, with the time of their last use. The most recent is last.
+type IdleSockets = HashMap<Identity, Vec<(Instant, Socket)>>;
+
+type Sender = SendRequest<Full<Bytes>>;
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 struct Socket {
-    sender: SendRequest<Full<Bytes>>,
-    task: AbortHandle,
+    sender: Sender,
+    driver: Driver,
+    /// This counts the socket as open in its pool.
+    _counted: Option<Arc<()>>,
 }
+
+/// The task that owns a socket.
+struct Driver(JoinHandle<()>);
 
 /// Without this, hyper would keep the socket open until it had sent the rest of a request, even
 /// long after the call had ended.
-impl Drop for Socket {
+impl Drop for Driver {
     fn drop(&mut self) {
-        self.task.abort();
+        self.0.abort();
     }
+}
+
+/// The connections of a source that has a limit, for all workers and callers together.
+pub struct Pool {
+    permits: Semaphore,
+    idle: Arc<Mutex<IdleSockets>>,
+    /// Each socket owns a clone, so the reference count shows how many are open.
+    open: Arc<()>,
+}
+
+/// The most connections that a pool may have open.
+#[derive(Clone)]
+pub struct Limit {
+    pub count: usize,
+    pub pool: Arc<Pool>,
 }
 
 /// The connections to one service.
 pub struct Connections {
     /// The scheme, host and port.
-    origin: Arc<str>,
+    origin: String,
+    identity: Identity,
+    proxy: Option<Arc<Proxy>>,
     limit: Option<Limit>,
-}
-
-/// A limit is for all workers together, so they share the idle connections too.
-struct Limit {
-    permits: Semaphore,
-    idle: Arc<Mutex<IdleSockets>>,
 }
 
 /// Why a request has no response.
 pub enum SendError {
     NotSent(String),
+    /// The connection ended after the request was written.
+    Closed(String),
     NoResponse(String),
 }
 
@@ -84,107 +123,260 @@ pub enum SendError {
 pub struct Connection<'a> {
     owner: &'a Connections,
     socket: Socket,
+    pub was_idle: bool,
+}
+
+impl SendError {
+    pub fn allows_resending(&self, writes: bool) -> bool {
+        match self {
+            Self::NotSent(_) => true,
+            Self::Closed(_) => !writes,
+            Self::NoResponse(_) => false,
+        }
+    }
 }
 
 impl Connections {
-    pub fn new(origin: &str, limit: Option<usize>) -> Self {
+    pub fn new(
+        source: &str,
+        url: &Url,
+        headers: &HeaderMap,
+        proxy: Option<Arc<Proxy>>,
+        limit: Option<Limit>,
+    ) -> Self {
         Self {
-            origin: origin.into(),
-            limit: limit.map(|count| Limit {
-                permits: Semaphore::new(count),
-                idle: Arc::default(),
-            }),
+            origin: url[..Position::AfterPort].into(),
+            identity: identity(source, url, headers, proxy.as_deref()),
+            proxy,
+            limit,
         }
+    }
+
+    /// Returns the proxy if it forwards each request. Requests over TLS pass it in a tunnel instead.
+    pub fn forwarding_proxy(&self) -> Option<&Proxy> {
+        self.proxy
+            .as_deref()
+            .filter(|_| self.origin.starts_with("http:"))
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.limit.is_some()
     }
 
     /// Waits until the limit allows one more request. Keep the permit until the response is read.
     pub async fn permit(&self) -> Option<SemaphorePermit<'_>> {
-        self.limit.as_ref()?.permits.acquire().await.ok()
-    }
-
-    /// Sends the request once. The caller releases the connection after it has read or dropped the
-    /// body.
-    pub async fn send(
-        &self,
-        mut request: Request<Full<Bytes>>,
-    ) -> Result<(Response<Incoming>, Connection<'_>), SendError> {
-        let no_response = |error: hyper::Error| SendError::NoResponse(error_chain(&error));
-        let in_use = |socket| Connection {
-            owner: self,
-            socket,
-        };
-        while let Some(mut socket) = self.take_idle() {
-            match socket.sender.try_send_request(request).await {
-                Ok(response) => return Ok((response, in_use(socket))),
-                // hyper hands a request back only if it has written none of it.
-                Err(mut error) => {
-                    request = error
-                        .take_message()
-                        .ok_or_else(|| no_response(error.into_error()))?
-                }
-            }
-        }
-        let opened = timeout(CONNECT_TIMEOUT, Box::pin(open(&self.origin, self.idle()))).await;
-        let mut socket = opened
-            .map_err(|_| SendError::NotSent(format!("no connection within {CONNECT_TIMEOUT:?}")))?
-            .map_err(|error| SendError::NotSent(error_chain(&*error)))?;
-        let response = socket.sender.send_request(request).await;
-        Ok((response.map_err(no_response)?, in_use(socket)))
-    }
-
-    fn idle(&self) -> Arc<Mutex<IdleSockets>> {
-        match &self.limit {
-            Some(limit) => limit.idle.clone(),
-            None => IDLE.with(Arc::clone),
-        }
+        let Limit { count, pool } = self.limit.as_ref()?;
+        let share = PERMITS / *count as u32;
+        pool.permits.acquire_many(share).await.ok()
     }
 
     /// Skips a connection that is not ready, because it is closed or is still busy with an unread
     /// body.
-    fn take_idle(&self) -> Option<Socket> {
+    pub fn take_idle(&self) -> Option<Connection<'_>> {
+        self.take_latest(SendRequest::is_ready)
+    }
+
+    /// Under a limit, an idle connection may belong to another worker that has not yet noticed the
+    /// end of its response. Waiting for it is better than closing it to make room.
+    pub async fn wait_for_idle(&self) -> Option<Connection<'_>> {
+        self.limit.as_ref()?;
+        let mut connection = self.take_latest(|sender| !sender.is_closed())?;
+        let ready = timeout(READY_TIMEOUT, connection.socket.sender.ready()).await;
+        matches!(ready, Ok(Ok(()))).then_some(connection)
+    }
+
+    fn take_latest(&self, is_usable: impl Fn(&Sender) -> bool) -> Option<Connection<'_>> {
         let idle = self.idle();
         let mut idle = idle.lock();
-        let sockets = idle.get_mut(&self.origin)?;
-        let Some(latest) = sockets
+        let sockets = idle.get_mut(&self.identity)?;
+        let latest = sockets
             .iter()
-            .rposition(|(_, socket)| socket.sender.is_ready())
-        else {
-            // A new connection is about to be opened, and under a limit it needs the room.
-            if self.limit.is_some() {
-                sockets.pop();
-            }
-            return None;
-        };
+            .rposition(|(_, socket)| is_usable(&socket.sender))?;
         let (used, socket) = sockets.remove(latest);
-        (used.elapsed() < IDLE_TIMEOUT).then_some(socket)
+        (used.elapsed() < IDLE_TIMEOUT).then_some(Connection {
+            owner: self,
+            socket,
+            was_idle: true,
+        })
+    }
+
+    pub async fn open(&self) -> Result<Connection<'_>, SendError> {
+        let opening = async {
+            let counted = match &self.limit {
+                Some(limit) => Some(limit.make_room().await),
+                None => None,
+            };
+            self.connect(counted).await
+        };
+        let cause = match timeout(CONNECT_TIMEOUT, opening).await {
+            Ok(Ok(socket)) => {
+                return Ok(Connection {
+                    owner: self,
+                    socket,
+                    was_idle: false,
+                });
+            }
+            Ok(Err(error)) => error_chain(&*error),
+            Err(_) => format!("no connection within {CONNECT_TIMEOUT:?}"),
+        };
+        Err(SendError::NotSent(match self.proxy {
+            Some(_) => format!("through its proxy: {cause}"),
+            None => cause,
+        }))
+    }
+
+    async fn connect(&self, counted: Option<Arc<()>>) -> Result<Socket, BoxError> {
+        let mut connector = CONNECTOR.clone();
+        let origin: Uri = self.origin.parse()?;
+        let (sender, driver) = match (self.forwarding_proxy(), &self.proxy) {
+            (Some(proxy), _) => {
+                let stream = connector.call(proxy.address.clone()).await?;
+                self.handshake(stream).await?
+            }
+            (None, Some(proxy)) => {
+                let mut tunnel = Tunnel::new(proxy.address.clone(), connector);
+                if let Some(authorization) = &proxy.authorization {
+                    tunnel = tunnel.with_auth(authorization.clone());
+                }
+                let stream = with_tls(tunnel).call(origin).await?;
+                self.handshake(stream).await?
+            }
+            (None, None) => self.handshake(connector.call(origin).await?).await?,
+        };
+        Ok(Socket {
+            sender,
+            driver,
+            _counted: counted,
+        })
+    }
+
+    async fn handshake(
+        &self,
+        stream: impl Read + Write + Unpin + Send + 'static,
+    ) -> hyper::Result<(Sender, Driver)> {
+        let (sender, connection) = http1::Builder::new()
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .handshake(stream)
+            .await?;
+        let idle = self.idle();
+        let task = tokio::spawn(async move {
+            let mut connection = pin!(connection);
+            while timeout(IDLE_TIMEOUT, &mut connection).await.is_err() {
+                close_expired(&mut idle.lock());
+            }
+            close_expired(&mut idle.lock());
+        });
+        Ok((sender, Driver(task)))
+    }
+
+    fn idle(&self) -> Arc<Mutex<IdleSockets>> {
+        match &self.limit {
+            Some(limit) => limit.pool.idle.clone(),
+            None => IDLE.with(Arc::clone),
+        }
     }
 }
 
 impl Connection<'_> {
+    /// The request goes out even if the future is never polled. Release the connection after the
+    /// response's body has been read or dropped.
+    pub fn send(
+        &mut self,
+        request: Request<Full<Bytes>>,
+    ) -> impl Future<Output = Result<Response<Incoming>, SendError>> {
+        let response = self.socket.sender.try_send_request(request);
+        response.map_err(|mut error| {
+            // hyper hands a request back only if it has written none of it.
+            let is_unsent = error.take_message().is_some();
+            let error = error.into_error();
+            let cause = error_chain(&error);
+            if is_unsent {
+                SendError::NotSent(cause)
+            } else if error.is_parse() {
+                SendError::NoResponse(cause)
+            } else {
+                SendError::Closed(cause)
+            }
+        })
+    }
+
     pub fn release(self) {
         let idle = self.owner.idle();
         let mut idle = idle.lock();
-        let sockets = idle.entry(self.owner.origin.clone()).or_default();
+        let sockets = idle.entry(self.owner.identity).or_default();
         sockets.push((Instant::now(), self.socket));
     }
 }
 
-async fn open(
-    origin: &str,
-    idle: Arc<Mutex<IdleSockets>>,
-) -> Result<Socket, Box<dyn std::error::Error + Send + Sync>> {
-    let (sender, driver) = http1::handshake(CONNECTOR.clone().call(origin.parse()?).await?).await?;
-    let task = tokio::spawn(async move {
-        let mut driver = pin!(driver);
-        while timeout(IDLE_TIMEOUT, &mut driver).await.is_err() {
-            close_expired(&mut idle.lock());
+impl Default for Pool {
+    fn default() -> Self {
+        Self {
+            permits: Semaphore::new(PERMITS as usize),
+            idle: Arc::default(),
+            open: Arc::default(),
         }
-        close_expired(&mut idle.lock());
-    });
-    Ok(Socket {
-        sender,
-        task: task.abort_handle(),
-    })
+    }
+}
+
+impl Limit {
+    /// Counts a socket that is about to be opened, and closes idle ones until it fits.
+    async fn make_room(&self) -> Arc<()> {
+        let mut closing = Vec::new();
+        let counted = {
+            let mut idle = self.pool.idle.lock();
+            while Arc::strong_count(&self.pool.open) > self.count
+                && let Some(socket) = take_oldest(&mut idle)
+            {
+                closing.push(socket.driver);
+            }
+            self.pool.open.clone()
+        };
+        // Another worker may own the socket, so it is closed only when its task has ended.
+        for Driver(task) in &mut closing {
+            task.abort();
+            let _ = task.await;
+        }
+        counted
+    }
+}
+
+fn with_tls<C>(connector: C) -> HttpsConnector<C> {
+    let secured = HttpsConnectorBuilder::new().with_tls_config(TLS.clone());
+    secured
+        .https_or_http()
+        .enable_http1()
+        .wrap_connector(connector)
+}
+
+fn identity(source: &str, url: &Url, headers: &HeaderMap, proxy: Option<&Proxy>) -> Identity {
+    let mut digest = Sha256::new();
+    let mut add = |part: &[u8]| {
+        digest.update(part.len().to_le_bytes());
+        digest.update(part);
+    };
+    add(source.as_bytes());
+    add(url.as_str().as_bytes());
+    for (name, value) in headers {
+        add(name.as_ref());
+        add(value.as_bytes());
+    }
+    if let Some(proxy) = proxy {
+        add(proxy.address.to_string().as_bytes());
+        add(proxy
+            .authorization
+            .as_ref()
+            .map_or(b"", HeaderValue::as_bytes));
+    }
+    let digest = digest.finalize();
+    std::array::from_fn(|index| digest[index])
+}
+
+fn take_oldest(idle: &mut IdleSockets) -> Option<Socket> {
+    let sockets = idle
+        .values_mut()
+        .filter(|sockets| !sockets.is_empty())
+        .min_by_key(|sockets| sockets[0].0)?;
+    Some(sockets.remove(0).1)
 }
 
 fn close_expired(idle: &mut IdleSockets) {

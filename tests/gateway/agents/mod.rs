@@ -45,7 +45,7 @@ fn with_meta(mut params: Value) -> Value {
     params
 }
 
-fn modern_rpc(client: &Client, method: &str, params: Value) -> Response {
+pub fn modern_rpc(client: &Client, method: &str, params: Value) -> Response {
     let client = client
         .header("MCP-Protocol-Version", MODERN)
         .header("Mcp-Method", method);

@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
+use super::generate::FILE;
 use crate::support::ReceivedRequest;
 
 pub struct RequestChecker {
@@ -99,6 +100,10 @@ impl RequestChecker {
             if location == "body" {
                 let media_type = json["consumes"][0].as_str().unwrap_or("application/json");
                 body = json!({ "required": parameter["required"], "content": { media_type: { "schema": parameter["schema"] } } });
+            } else if location == "formData" {
+                let media_type = json["consumes"][0].as_str().unwrap();
+                body["content"][media_type]["schema"]["properties"][name] =
+                    json!({ "type": "string", "format": parameter["type"] });
             } else if values.is_empty() {
                 assert_ne!(
                     parameter["required"], true,
@@ -146,9 +151,17 @@ impl RequestChecker {
             assert!(request.body.is_empty(), "{id}: the body is missing");
             return;
         };
+        let content_type = content_type.split("; boundary=").next().unwrap();
         let schema = body["content"]
             .get(content_type)
             .unwrap_or_else(|| panic!("{id} does not take {content_type}"));
+        if content_type == "multipart/form-data" {
+            self.check_parts(&schema["schema"], request, id);
+        }
+        let is_given = body["required"] == true || !request.body.is_empty();
+        if content_type == "application/octet-stream" && is_given {
+            assert_eq!(request.body, FILE, "{id}");
+        }
         if content_type == "application/json" {
             assert_eq!(
                 self.validation_error(&schema["schema"], &request.json()),
@@ -157,6 +170,21 @@ impl RequestChecker {
                 request.text()
             );
         }
+    }
+
+    fn check_parts(&self, schema: &Value, request: &ReceivedRequest, id: &str) {
+        let mut fields = json!({});
+        for part in request.parts() {
+            let declared = &schema["properties"][&part.name];
+            assert!(declared.is_object(), "{id}: {part:?} is not declared");
+            let is_file = declared["contentEncoding"] == "binary" || declared["format"] == "file";
+            assert_eq!(part.filename.is_some(), is_file, "{id}: {part:?}");
+            if is_file {
+                assert_eq!(part.content, FILE, "{id}");
+            }
+            fields[&part.name] = String::from_utf8_lossy(&part.content).into();
+        }
+        assert_eq!(self.validation_error(schema, &fields), None, "{id}");
     }
 
     fn validation_error(&self, schema: &Value, value: &Value) -> Option<String> {

@@ -2,15 +2,8 @@
 
 use serde_json::json;
 
-use super::{import, serve_imported};
+use super::{import, project_with_description, serve_imported};
 use crate::support::{Mock, Project};
-
-fn project_with_description(rest: &str) -> Project {
-    Project::empty().with(
-        "api.yaml",
-        format!("openapi: 3.0.3\ninfo: {{ title: Shop }}\n{rest}"),
-    )
-}
 
 #[test]
 fn schemas_become_self_contained_and_fit_for_any_client() {
@@ -88,6 +81,7 @@ fn swagger_forms_lists_and_credentials_arrive_as_described() {
     let description = "
 swagger: '2.0'
 info: { title: Shop }
+consumes: [application/x-www-form-urlencoded]
 securityDefinitions:
   key: { type: apiKey, in: query, name: api_key }
   user: { type: basic }
@@ -176,8 +170,8 @@ fn a_skipped_operation_is_named_with_its_reason() {
 servers: [{ url: 'https://${HOME}.example' }]
 paths:
   /fine: { get: {}, head: {} }
-  /upload: { post: { requestBody: { content: { multipart/form-data: {} } } } }
-  /cookie: { get: { parameters: [{ name: sid, in: cookie, required: true }] } }
+  /upload: { post: { requestBody: { content: { multipart/related: {} } } } }
+  /header: { get: { parameters: [{ name: Upgrade, in: header, required: true }] } }
   /lost: { get: { parameters: [{ $ref: '#/components/parameters/Lost' }] } }
   /remote: { get: { parameters: [{ $ref: 'https://other.example/p.yaml' }] } }
   /nameless: { get: { parameters: [{ in: query }] } }
@@ -187,8 +181,8 @@ paths:
     let run = import(&project, &[]);
     let reasons = [
         "HEAD /fine: a route cannot have this method",
-        "POST /upload: the gateway sends no multipart",
-        "GET /cookie: it needs `sid`",
+        "POST /upload: the gateway sends multipart/form-data, and not",
+        "GET /header: it needs `Upgrade`",
         "GET /lost: `api.yaml` has nothing at `#/components/parameters/Lost`",
         "GET /remote: `https://other.example/p.yaml` is not a local file",
         "GET /nameless: `parameters[0]` lacks `name`",

@@ -1,9 +1,14 @@
 //! Generates values for a tool's input schema, from a fixed seed.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
+
+/// The content of every file.
+pub const FILE: &[u8] = b"\xff\0\r\n--\r\n";
 
 pub struct Generator {
     runner: TestRunner,
@@ -70,6 +75,13 @@ impl Generator {
                 .map(|_| self.attempt(&schema["items"]))
                 .collect(),
             "object" => self.object(schema),
+            _ if schema["contentEncoding"] == "base64" => BASE64_STANDARD.encode(FILE).into(),
+            _ if schema["description"]
+                .as_str()
+                .is_some_and(|text| text.starts_with("The filename")) =>
+            {
+                json!("a é.bin")
+            }
             _ => match (schema["format"].as_str(), schema["pattern"].as_str()) {
                 (_, Some(pattern)) => self
                     .draw(

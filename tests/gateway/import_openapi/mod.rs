@@ -1,11 +1,31 @@
 //! Tests `import openapi`, from the description to the request that the API receives.
 
 mod checker;
+mod credentials;
 mod dialects;
 mod generate;
+mod literals;
+mod paging;
+mod pins;
 mod public;
+mod stability;
+mod uploads;
+
+use serde_json::Value;
 
 use crate::support::{Client, Mock, Project, Run, Server};
+
+fn project_with_description(rest: &str) -> Project {
+    Project::empty().with(
+        "api.yaml",
+        format!("openapi: 3.0.3\ninfo: {{ title: Shop }}\n{rest}"),
+    )
+}
+
+/// Imports `api.yaml`, and returns the map as a value.
+fn imported_map(project: &Project, flags: &[&str]) -> Value {
+    serde_yaml::from_str(&import(project, flags).stdout).unwrap()
+}
 
 /// Imports `api.yaml`. The map must have no diagnostics, except those about what the description
 /// itself lacks.

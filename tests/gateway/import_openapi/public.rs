@@ -18,20 +18,14 @@ fn check(file: &str, operations: usize, plain_tool: &str) {
     let (server, agent, stderr) = serve_imported(Project::empty().with("api.yaml", &text), &mock);
     let tools = agent.tools();
     assert_eq!(checker.operations().len(), operations);
-    assert!(tools.len() * 100 >= operations * 95, "{stderr}");
+    assert_eq!(tools.len(), operations, "{stderr}");
 
     let mut generator = Generator::new();
     for operation in checker.operations() {
-        let Some(tool) = tools.iter().find(|tool| tool["name"] == operation.id) else {
-            assert!(
-                stderr
-                    .lines()
-                    .any(|line| line.starts_with("skipped") && line.contains(&operation.id)),
-                "{}",
-                operation.id
-            );
-            continue;
-        };
+        let tool = tools
+            .iter()
+            .find(|tool| tool["name"] == operation.id)
+            .unwrap();
         assert!(tool.to_string().len() < MAX_TOOL_BYTES, "{}", operation.id);
         assert!(!tool.to_string().contains("$ref"), "{}", operation.id);
         for fullness in [0, 2, 4] {

@@ -2,6 +2,7 @@
 
 mod cursors;
 mod routes;
+mod upstreams;
 mod walk;
 
 use serde_json::Value;

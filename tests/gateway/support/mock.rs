@@ -27,6 +27,14 @@ pub struct ReceivedRequest {
     pub body: Vec<u8>,
 }
 
+#[derive(Debug, PartialEq)]
+pub struct ReceivedPart {
+    pub name: String,
+    pub filename: Option<String>,
+    pub content_type: Option<String>,
+    pub content: Vec<u8>,
+}
+
 pub struct Mock {
     pub address: SocketAddr,
     shared: Arc<Shared>,
@@ -210,6 +218,27 @@ impl ReceivedRequest {
 
     pub fn text(&self) -> &str {
         str::from_utf8(&self.body).unwrap()
+    }
+
+    /// Reads a multipart body with multer, which shares no code with the gateway.
+    pub fn parts(&self) -> Vec<ReceivedPart> {
+        let boundary = multer::parse_boundary(self.header("content-type").unwrap()).unwrap();
+        let body = futures_util::stream::iter([io::Result::Ok(self.body.clone())]);
+        let mut multipart = multer::Multipart::new(body, boundary);
+        let read = async {
+            let mut parts = Vec::new();
+            while let Some(field) = multipart.next_field().await.unwrap() {
+                parts.push(ReceivedPart {
+                    name: field.name().unwrap().into(),
+                    filename: field.file_name().map(Into::into),
+                    content_type: field.content_type().map(ToString::to_string),
+                    content: field.bytes().await.unwrap().into(),
+                });
+            }
+            parts
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().build();
+        runtime.unwrap().block_on(read)
     }
 
     pub fn json(&self) -> Value {

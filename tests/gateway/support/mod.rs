@@ -15,7 +15,7 @@ pub use client::{Client, Response, ToolResult};
 pub use daemon::Daemon;
 pub use database::{Database, Engine, PrivateServer, SERVER_ENGINES};
 pub use events::EventStream;
-pub use mock::{Mock, ReceivedRequest, Socket, respond};
+pub use mock::{Mock, ReceivedPart, ReceivedRequest, Socket, respond};
 pub use probes::{OfficialClient, probe_with_official_clients};
 pub use process::Usage;
 pub use project::{Project, Run};

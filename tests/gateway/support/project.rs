@@ -17,6 +17,7 @@ pub struct Project {
     folder: Arc<TempDir>,
     variables: Vec<(String, String)>,
     prelude: Option<String>,
+    program: String,
 }
 
 pub struct Run {
@@ -31,6 +32,7 @@ impl Project {
             folder: TempDir::new().unwrap().into(),
             variables: Vec::new(),
             prelude: None,
+            program: env!("CARGO_BIN_EXE_routegate").into(),
         }
     }
 
@@ -54,6 +56,11 @@ impl Project {
             prelude: Some(prelude.into()),
             ..self
         }
+    }
+
+    #[allow(dead_code, reason = "a benchmark runs an earlier build")]
+    pub fn with_program(self, program: String) -> Self {
+        Self { program, ..self }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -82,7 +89,7 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let program = env!("CARGO_BIN_EXE_routegate");
+        let program = self.program.as_str();
         let mut command = Command::new(if self.prelude.is_some() {
             "sh"
         } else {

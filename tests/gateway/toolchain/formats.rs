@@ -110,13 +110,14 @@ mcp: { zzzz: , license: *z }
 limits: *z
 groups: { A: *z }
 users: { a: *z }
-sources: { a: *z }
+sources: { a: { zzzz: , http: x, oauth: *z, errors: [*z] } }
 auth: { zzzz: , jwt: *z }
 journal: *z
 state: *z
 routes:
   GET /a: { zzzz: , mcp: { zzzz: , output: *z, confirm: *z, complete: { a: *z } }, params: { a: *z }, sql: { zzzz: , query: [*z] }, http: *z, page: *z, respond: *z }
   GET /b: { respond: { messages: *z } }
+  GET /c: { sql: { query: SELECT 1 }, page: *z }
 data:
   zzzz:
   functions: { F: *z }

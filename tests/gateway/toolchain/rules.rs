@@ -20,7 +20,11 @@ fn page() -> Vec<(String, String)> {
 }
 
 fn rules_of(map: &str) -> Vec<String> {
-    Project::new(map)
+    rules_in(&Project::new(map))
+}
+
+fn rules_in(project: &Project) -> Vec<String> {
+    project
         .diagnostics()
         .iter()
         .map(|found| found["rule"].as_str().unwrap().to_owned())
@@ -84,18 +88,22 @@ fn each_warning_reports_its_fixture_and_accepts_the_near_miss() {
     for (name, text) in page() {
         let block = |mark| {
             text.split_once(mark)
-                .map(|(_, rest)| complete_map(rest.split("```").next().unwrap()))
+                .map(|(_, rest)| rest.split("```").next().unwrap())
         };
-        let Some((fails, passes)) = block("```yaml fails\n").zip(block("```yaml passes\n")) else {
+        let base = block("```yaml base\n").unwrap_or_default();
+        let project =
+            |mark| Some(Project::new(&complete_map(block(mark)?)).with("base.yaml", base));
+        let Some((fails, passes)) = project("```yaml fails\n").zip(project("```yaml passes\n"))
+        else {
             continue;
         };
         assert!(
-            rules_of(&fails).contains(&name),
+            rules_in(&fails).contains(&name),
             "{name} is not in {:?}",
-            rules_of(&fails)
+            rules_in(&fails)
         );
-        assert!(!rules_of(&passes).contains(&name), "{name}");
-        assert_eq!(Project::new(&passes).run(&["lint"]).status, 0, "{name}");
+        assert!(!rules_in(&passes).contains(&name), "{name}");
+        assert_eq!(passes.run(&["lint"]).status, 0, "{name}");
         tried += 1;
     }
     assert_eq!(

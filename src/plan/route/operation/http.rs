@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::call::ArgumentLocation;
 use crate::plan::{
-    Destination, Field, Flow, PathPiece, Pattern, Payload, Plan, Route, SourceId, Sql, Style,
-    Upstream, fingerprint,
+    Destination, ErrorRule, Field, Flow, PathPiece, Pattern, Payload, Plan, Route, SourceId, Sql,
+    Style, Upstream, fingerprint,
 };
 
 impl Operation for Upstream {
@@ -29,7 +29,10 @@ impl Operation for Upstream {
     }
 
     fn result(&self) -> ResultKind {
-        ResultKind::Foreign
+        match self.page {
+            Some(_) => ResultKind::Page,
+            None => ResultKind::Foreign,
+        }
     }
 
     fn flows<'a>(&'a self, route: &'a Route) -> Vec<Flow<'a>> {
@@ -53,6 +56,10 @@ impl Operation for Upstream {
             for field in &body.fields {
                 add(ArgumentLocation::Body, &field.name, &field.value);
             }
+            for field in &body.filenames {
+                let name = format!("{}.filename", field.name);
+                add(ArgumentLocation::Body, &name, &field.value);
+            }
             match body.whole.as_ref().map(|whole| &whole.value) {
                 Some(Pattern::Object(members)) => {
                     for (name, member) in members {
@@ -63,13 +70,19 @@ impl Operation for Upstream {
                 None => {}
             }
         }
+        let templates = self.error_rules().flat_map(ErrorRule::templates);
+        let error_inputs = templates.flat_map(|template| route.template_inputs(template));
+        flows.push(Flow {
+            destination: Destination::Errors,
+            inputs: error_inputs.collect(),
+        });
         flows
     }
 
     fn uses_argument(&self, index: usize) -> bool {
-        self.fields()
-            .flat_map(|field| field.value.leaves())
-            .any(|leaf| matches!(leaf, Pattern::Argument(used) if *used == index))
+        let mut leaves = self.fields().flat_map(|field| field.value.leaves());
+        self.page.iter().any(|page| page.cursor_param == index)
+            || leaves.any(|leaf| matches!(leaf, Pattern::Argument(used) if *used == index))
     }
 
     fn fingerprint(&self, route: &Route, _: &Plan) -> Value {
@@ -82,6 +95,10 @@ impl Operation for Upstream {
             query,
             headers,
             body,
+            errors,
+            source_errors: _,
+            // `diff` names this on its own.
+            page: _,
         } = self;
         json!([
             method.name(),
@@ -89,7 +106,8 @@ impl Operation for Upstream {
             fixed_query,
             fields_fingerprint(query, route),
             fields_fingerprint(headers, route),
-            body.as_ref().map(|body| body_fingerprint(body, route))
+            body.as_ref().map(|body| body_fingerprint(body, route)),
+            ErrorRule::fingerprint(errors, |template| fingerprint::template(template, route))
         ])
     }
 
@@ -139,11 +157,15 @@ fn body_fingerprint(body: &Payload, route: &Route) -> Value {
         whole,
         fields,
         encoding,
+        part_formats,
+        filenames,
     } = body;
     json!([
         whole.as_ref().map(|whole| value_fingerprint(whole, route)),
         fields_fingerprint(fields, route),
-        format!("{encoding:?}")
+        format!("{encoding:?}"),
+        format!("{part_formats:?}"),
+        fields_fingerprint(filenames, route)
     ])
 }
 

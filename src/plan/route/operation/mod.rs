@@ -113,6 +113,8 @@ pub enum ResultKind {
     Sql(Shape),
     /// A JSON object that the gateway builds.
     Object,
+    /// One page of another system's rows.
+    Page,
     /// Text of this media type that the gateway builds.
     Text(&'static str),
     /// The response of another system. It may be a web page, so it is not trusted.

@@ -1,8 +1,11 @@
 //! The `sql` handler, which runs a route's statements on its database.
 
+mod bookmark;
+mod page;
+
 use std::sync::Arc;
 
-use super::{Call, Effect, HandlerOutput, page};
+use super::{Call, Effect, HandlerOutput};
 use crate::call::{Advice, Failure, Problem, Reply, Truncation};
 use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, Role, SqlAuthor};

@@ -1,0 +1,61 @@
+//! Gets a successful answer to a request, within the source's `retry`.
+
+use super::{errors, retry};
+use crate::call::Failure;
+use crate::handlers::Call;
+use crate::plan::{Route, Upstream};
+use crate::sources::http::{Answer, Request, Service, Terms};
+
+pub async fn fetch(
+    upstream: &Upstream,
+    service: &Service,
+    request: &Request,
+    call: &Call<'_>,
+) -> Result<Answer, Failure> {
+    let retries = call.snapshot.plan.services[upstream.service].retry;
+    let attempt = || ask(upstream, service, request, call);
+    let answer = match attempt().await {
+        Err(failure) if !call.route.writes && retries > 0 => {
+            Box::pin(retry::repeat(failure, retries, call.deadline, attempt)).await
+        }
+        answer => answer,
+    };
+    if let Some(traffic) = &call.snapshot.traffic[call.route.id] {
+        traffic.record_outcome(answer.as_ref().err());
+    }
+    answer
+}
+
+/// Sends the request once, and fails unless the answer is a success.
+async fn ask(
+    upstream: &Upstream,
+    service: &Service,
+    request: &Request,
+    call: &Call<'_>,
+) -> Result<Answer, Failure> {
+    let terms = Terms {
+        caller: call.sender,
+        writes: call.route.writes,
+        max_bytes: call.limits.max_response,
+        deadline: call.deadline,
+    };
+    let sent = match service.send(request, terms).await {
+        Ok(answer) if answer.is_packed() && needs_content(call.route, &answer) => {
+            Err(service.packed_body_error(terms.writes))
+        }
+        sent => sent,
+    };
+    let answer = match upstream.error_rules().next() {
+        Some(_) => Box::pin(errors::check(sent, upstream, service, call)).await?,
+        None => sent?,
+    };
+    service.check_status(&answer, terms.writes)?;
+    Ok(answer)
+}
+
+/// A file may stay packed, and so may a body that nothing reads.
+fn needs_content(route: &Route, answer: &Answer) -> bool {
+    let may_show_body = route.returns_handler_result() || route.responds_with_items();
+    let mut templates = route.error_templates().chain(route.response_templates());
+    (may_show_body && answer.is_text()) || templates.any(|template| template.answer_use().result)
+}

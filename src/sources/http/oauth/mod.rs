@@ -1,0 +1,157 @@
+//! Sends a service's requests with an OAuth access token, and gets a new token when a call needs
+//! one.
+//!
+//! `grant` keeps the token that the calls of one process share. `renewal` replaces it, under a
+//! `lease` that all replicas respect, with what the token `endpoint` issues.
+
+mod backoff;
+mod endpoint;
+mod grant;
+mod lease;
+mod refusal;
+mod renewal;
+mod settings;
+mod token;
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use http::header::AUTHORIZATION;
+use percent_encoding::percent_decode_str;
+use url::form_urlencoded::byte_serialize;
+
+use self::grant::Grant;
+pub use self::grant::Grants;
+pub use self::lease::{GrantRecord, GrantStore};
+use self::renewal::Renewer;
+pub use self::settings::Settings;
+use super::{Answer, Request, Service, Terms};
+use crate::call::Failure;
+
+/// The `oauth` of one service.
+pub struct OAuth {
+    query_param: Option<String>,
+    secrets: Vec<String>,
+    grant: Arc<Grant>,
+    renewer: Arc<Renewer>,
+}
+
+impl Service {
+    /// Sends nothing yet. Services that differ in their callers' secrets share no token.
+    pub fn with_oauth(mut self, settings: &Settings, grants: &Grants) -> Result<Self, String> {
+        if settings.query_param.is_none() && self.headers.contains_key(AUTHORIZATION) {
+            return Err(
+                "`oauth` needs `Authorization` for its token, but that header, or a user and a password, \
+                 has a value too"
+                    .into(),
+            );
+        }
+        let identity = self.secrets_id.as_ref().map_or(&[][..], |id| id);
+        let renewer = Renewer::new(settings, identity, grants.store())?;
+        self.oauth = Some(Box::new(OAuth {
+            query_param: settings.query_param.clone(),
+            secrets: settings.secrets(),
+            grant: grants.get(settings.fingerprint(identity)),
+            renewer: Arc::new(renewer),
+        }));
+        Ok(self)
+    }
+}
+
+impl OAuth {
+    /// Sends the request, and sends it once more if the service refused its token.
+    pub(super) async fn send(
+        &self,
+        service: &Service,
+        request: &Request,
+        terms: Terms<'_>,
+    ) -> Result<Answer, Failure> {
+        if self.has_own_credentials(request) {
+            return service.send_as_it_is(request, terms).await;
+        }
+        let token = async |was_refused| {
+            let token = self.grant.token(&self.renewer, terms.deadline).await;
+            token.map_err(|cause| Failure::NoAccessToken {
+                source: service.name.clone(),
+                was_refused,
+                cause,
+            })
+        };
+
+        let first = token(false).await?;
+        let sent = self.with_token(request, &first.value);
+        let answer = service.send_as_it_is(&sent, terms).await?;
+        if answer.status != StatusCode::UNAUTHORIZED {
+            return Ok(answer);
+        }
+        let will_be_replaced = self.grant.refuse(&first);
+        if !will_be_replaced || (terms.writes && !refusal::blames_the_token(&answer)) {
+            return Ok(answer);
+        }
+        let second = token(true).await?;
+        let sent = self.with_token(request, &second.value);
+        let answer = service.send_as_it_is(&sent, terms).await?;
+        if answer.status != StatusCode::UNAUTHORIZED {
+            self.grant.note_that_renewal_helped();
+        }
+        Ok(answer)
+    }
+
+    /// Shows where the request would have its token, for a dry run.
+    pub(super) fn with_placeholder(&self, request: &Request) -> Request {
+        if self.has_own_credentials(request) {
+            return request.clone();
+        }
+        self.with_token(request, "***")
+    }
+
+    /// Keeps the token in the query of a request that a redirect asks for.
+    pub(super) fn pass_token_on(&self, from: &Request, to: &mut Request) {
+        if let Some(name) = &self.query_param
+            && let Some(pair) = from.query.split('&').find(|pair| is_named(pair, name))
+        {
+            to.query = with_pair(&to.query, name, pair);
+        }
+    }
+
+    /// The values to redact: the configured secrets, and the tokens that calls have lately sent.
+    pub(super) fn secrets(&self) -> Vec<String> {
+        [self.secrets.clone(), self.grant.recent_tokens()].concat()
+    }
+
+    /// A route's own `Authorization` replaces the token, as it replaces a source's header.
+    fn has_own_credentials(&self, request: &Request) -> bool {
+        let mut names = request.headers.iter().map(|(name, _)| name);
+        self.query_param.is_none() && names.any(|name| AUTHORIZATION == name.as_str())
+    }
+
+    fn with_token(&self, request: &Request, token: &str) -> Request {
+        let mut request = request.clone();
+        match &self.query_param {
+            Some(name) => {
+                let value: String = byte_serialize(token.as_bytes()).collect();
+                request.query = with_pair(&request.query, name, &format!("{name}={value}"));
+            }
+            None => {
+                let header = (AUTHORIZATION.to_string(), format!("Bearer {token}"));
+                request.headers.push(header);
+            }
+        }
+        request
+    }
+}
+
+/// Ends the query with `pair`, and drops any other of its name. Neither an argument nor the link to
+/// a next page may bring another token.
+fn with_pair(query: &str, name: &str, pair: &str) -> String {
+    let others = query.split('&');
+    let others = others.filter(|other| !other.is_empty() && !is_named(other, name));
+    others.chain([pair]).collect::<Vec<_>>().join("&")
+}
+
+/// Some servers ignore the case of a name, and read `name[…]` as a part of `name`.
+fn is_named(pair: &str, name: &str) -> bool {
+    let decoded = percent_decode_str(pair).decode_utf8_lossy();
+    let key = decoded.split(['=', '[']).next().unwrap_or_default();
+    key.trim().eq_ignore_ascii_case(name)
+}

@@ -1,0 +1,6 @@
+CREATE TABLE routegate_oauth (
+  id TEXT PRIMARY KEY,
+  tokens TEXT NOT NULL,
+  lease TEXT NOT NULL,
+  keep_until BIGINT
+)

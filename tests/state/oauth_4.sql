@@ -1,0 +1,2 @@
+-- The client `gateway` was given `refresh-token-0`, and the server replaced that with `recorded`.
+INSERT INTO routegate_oauth VALUES('4c3151de1d393e37f5ec1bc058aec79dfa192b7cb844dc9f05246e8297a459a8','QInp0j0WmC9UvxbTMJGaB76kbl/vHHkqLcXzi8CfiBf/QayNI0b0uMuA9bDSnAKcYD7Aqj3uqPMO2Etuh6PQOu75XQESwldRG1PG9gVLAFEj9bDtobWQZM91x0g9NMTh30v1yV77i+D1GwvdVp+KpmEALIg4BarVvcW01Z4uvwwnmIiA/sNqW0JlPfSR6MOAI2NP3THJ3yrmsk2OU7ezejO3YG6O9mgAjFPiDXwCNN+7T/khFvAiYFU5oAgWjU/89XS+o1SEH7DcHZEm4jGHRU2M','',NULL);
