@@ -20,6 +20,7 @@ mod answers;
 mod arguments;
 mod attributes;
 mod audit;
+mod bitrix24;
 mod builtins;
 mod cache;
 mod casefold;
