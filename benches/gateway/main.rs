@@ -10,6 +10,7 @@ mod support;
 mod console;
 mod cost;
 mod data;
+mod earlier;
 mod import;
 mod indexes;
 mod journal;
@@ -32,7 +33,8 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 12] = [
+const OTHERS: [(&str, fn()); 13] = [
+    ("earlier", earlier::run),
     ("round_trips", round_trips::run),
     ("scale", scale::run),
     ("soak", soak::run),
