@@ -63,8 +63,9 @@ fn data_value(result: &Reply) -> Result<Option<Value>, Failure> {
     }
     let mended = |_| serde_json::from_str(&without_lone_surrogates(&text));
     match serde_json::from_str(&text).or_else(mended) {
-        // Of a failure, the gateway may have read only the start.
-        Err(error) if is_labelled && text.starts_with('{') && result.status < 300 => Err(
+        // A server's own notice may come before the object. Of a failure, the gateway may have read
+        // only the start.
+        Err(error) if is_labelled && text.contains('{') && result.status < 300 => Err(
             Failure::internal(format!("the service's JSON is not valid: {error}")),
         ),
         parsed => Ok(parsed.ok()),

@@ -150,6 +150,20 @@ fn a_careless_body_does_not_hide_an_error() {
 }
 
 #[test]
+fn a_notice_before_the_json_does_not_hide_its_error() {
+    let mock = Mock::new(|_, socket| {
+        let body = "Warning: undefined index\n{\"error\":\"NOPE\"}";
+        respond(socket, 200, "Content-Type: application/json\r\n", body)
+    });
+    let (_server, agent) = mock.serve(
+        "\n  POST /x: { <<: *tool, http: { errors: [{ when: result.error, code: CONFLICT }] } }",
+    );
+    let response = agent.post("/x", json!({}));
+    response.fails(500, "INTERNAL");
+    assert!(response.text.contains("may have been made"), "{response:?}");
+}
+
+#[test]
 fn half_an_emoji_does_not_break_the_json() {
     let body = r#"{"text":"\ud83d\ude00 \\ud83d \ude00 \"\ud83d"}"#;
     let mock = Mock::new(move |_, socket| {
