@@ -156,7 +156,7 @@ impl IssuerKeys {
             KeysLocation::Url(url) => {
                 let issuer = Service::new(
                     SOURCE_NAME,
-                    &Settings::of_url(url),
+                    &Settings::of_url(url.as_str().into()),
                     None,
                     Transport::default(),
                 )?;

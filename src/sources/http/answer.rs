@@ -1,9 +1,12 @@
 //! A service's answer, and the reply or failure that its status stands for.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, StatusCode};
 
+use super::access_token::AccessToken;
 use super::charset::is_text;
 use super::connection::SendError;
 use super::packing::Packing;
@@ -23,6 +26,8 @@ pub struct Answer {
     pub last_request: Option<Box<Request>>,
     /// If this is a redirect, the reason why the gateway has not followed it.
     pub why_not_followed: Option<&'static str>,
+    /// The OAuth token that the request had. It stays among the values to redact while it is held.
+    pub(super) token: Option<Arc<AccessToken>>,
 }
 
 impl Answer {

@@ -37,9 +37,9 @@ pub(super) struct Credentials {
 
 impl Settings<'_> {
     /// Returns the settings of a service that has only an address.
-    pub fn of_url(url: &str) -> Self {
+    pub fn of_url(url: Expanded) -> Self {
         Self {
-            url: Expanded::from(url),
+            url,
             headers: Vec::new(),
             user: Expanded::default(),
             password: Expanded::default(),

@@ -4,11 +4,10 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use http::header::PROXY_AUTHORIZATION;
 use http_body_util::Full;
-use tokio::sync::SemaphorePermit;
 use url::Position;
 
 use super::connection::{Connection, SendError};
-use super::pace::Slot;
+use super::turn::Turn;
 use super::{Answer, PreparedRequest, Request, Service};
 use crate::call::{Failure, Problem};
 use crate::plan::Deadline;
@@ -33,12 +32,12 @@ impl Service {
     pub async fn send(&self, request: &Request, terms: Terms<'_>) -> Result<Answer, Failure> {
         match &self.oauth {
             Some(oauth) => Box::pin(oauth.send(self, request, terms)).await,
-            None => self.send_as_it_is(request, terms).await,
+            None => self.send_once(request, terms).await,
         }
     }
 
-    /// Sends the request with the credentials that it has, and follows its redirects.
-    pub(super) async fn send_as_it_is(
+    /// Sends the request and follows its redirects, but does not repeat it after a 401.
+    pub(super) async fn send_once(
         &self,
         request: &Request,
         terms: Terms<'_>,
@@ -68,13 +67,20 @@ impl Service {
         }
         let mut may_reuse = true;
         loop {
-            let outgoing = self.to_http_request(request)?;
+            let mut outgoing = self.to_http_request(request)?;
             // A write that times out before it has a connection has not been sent.
-            let (_permit, slot) = if self.pace.is_some() || self.connections.is_limited() {
-                Box::pin(self.wait_for_turn(terms)).await?
+            let Turn {
+                permit: _permit,
+                slot,
+                token,
+            } = if self.has_turns() {
+                Box::pin(self.wait_for_turn(request, terms.caller, deadline)).await?
             } else {
-                (None, None)
+                Turn::default()
             };
+            if let (Some(oauth), Some(token)) = (&self.oauth, &token) {
+                outgoing = self.to_http_request(&oauth.with_token(request, &token.value))?;
+            }
             let mut connection = match may_reuse.then(|| self.connections.take_idle()).flatten() {
                 Some(idle) => idle,
                 None => Box::pin(deadline.bound(self.connect(may_reuse))).await?,
@@ -90,7 +96,7 @@ impl Service {
                     if !deadline.has_passed() {
                         connection.release();
                     }
-                    return answer;
+                    return answer.map(|answer| Answer { token, ..answer });
                 }
                 Ok(Err(error)) if connection.was_idle && error.allows_resending(writes) => {
                     may_reuse = false;
@@ -114,27 +120,6 @@ impl Service {
         }
         let opened = self.connections.open().await;
         opened.map_err(|error| self.failure(error))
-    }
-
-    /// Waits until the source's `connections` and `rate` allow one more request.
-    async fn wait_for_turn(
-        &self,
-        terms: Terms<'_>,
-    ) -> Result<(Option<SemaphorePermit<'_>>, Option<Slot>), Failure> {
-        let permit = self.connections.permit();
-        let Some(pace) = &self.pace else {
-            return terms
-                .deadline
-                .bound(async { Ok((permit.await, None)) })
-                .await;
-        };
-        match pace.wait(terms.caller, permit, terms.deadline).await {
-            Ok((permit, slot)) => Ok((permit, Some(slot))),
-            Err(wait) => Err(Failure::NoTurn {
-                source: self.name.clone(),
-                wait,
-            }),
-        }
     }
 
     fn to_http_request(&self, request: &Request) -> Result<http::Request<Full<Bytes>>, Failure> {

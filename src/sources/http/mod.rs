@@ -1,5 +1,6 @@
 //! An HTTP service: its address, its credentials, and how they are added to a request.
 
+mod access_token;
 mod answer;
 mod charset;
 mod connection;
@@ -13,6 +14,7 @@ mod proxy;
 mod redirect;
 mod response;
 mod transport;
+mod turn;
 
 use std::borrow::Cow;
 

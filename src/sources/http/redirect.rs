@@ -80,6 +80,9 @@ impl Service {
             .and_then(|location| str::from_utf8(location.as_bytes()).ok())
             .ok_or("it names no URL to go to")?;
         let mut next = self.resolve(request, location)?;
+        if let Some(oauth) = &self.oauth {
+            oauth.remove_token(&mut next);
+        }
         if writes && !answer.asks_to_repeat() {
             return Err("a write follows only 307 and 308");
         }
@@ -99,9 +102,6 @@ impl Service {
         } else if moves_slash || next.query == self.query() {
             // Servers often forget the query, and it may hold the filter that limits the caller.
             next.query.clone_from(&request.query);
-        }
-        if let Some(oauth) = &self.oauth {
-            oauth.pass_token_on(request, &mut next);
         }
         Ok(next)
     }

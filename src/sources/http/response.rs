@@ -48,6 +48,7 @@ impl Service {
             body: body.into(),
             last_request: None,
             why_not_followed: None,
+            token: None,
         })
     }
 

@@ -7,6 +7,7 @@ mod renewals;
 mod rotation;
 mod secrecy;
 mod token_requests;
+mod waiting;
 
 use std::sync::Barrier;
 

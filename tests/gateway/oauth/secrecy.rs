@@ -77,6 +77,19 @@ fn an_endpoint_that_quotes_its_request_reveals_nothing() {
 }
 
 #[test]
+fn a_variable_in_a_token_request_is_masked_whatever_its_name_is() {
+    let provider = Provider::start();
+    let keys = format!("{CLIENT}, params: {{ proof: '${{PROOF}}' }}");
+    let map = map(&keys).replace("${TOKEN_URL}", "${TOKEN_URL}?code=${CODE}");
+    let endpoint = echo(400);
+    let project = (provider.project(&keys).with("routes.yaml", map))
+        .env("TOKEN_URL", &format!("http://{}/", endpoint.address))
+        .env("PROOF", "access-token-proof")
+        .env("CODE", "access-token-code");
+    assert_failure_has_no_secret(&project.serve());
+}
+
+#[test]
 fn the_state_has_no_token_in_plain_text() {
     let provider = Provider::start();
     let server = provider.project(REFRESHING).serve();

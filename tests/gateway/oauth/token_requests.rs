@@ -227,3 +227,16 @@ fn a_token_in_the_query_follows_a_redirect() {
     );
     assert_eq!(api.take()[1].target, "/moved?page=2&auth=access-token-1");
 }
+
+#[test]
+fn a_redirect_that_adds_a_slash_may_repeat_the_token() {
+    let provider = Provider::start();
+    let api = Mock::new(|request, socket| match request.target.split_once("s?") {
+        Some((_, query)) => respond(socket, 307, &format!("Location: /items/?{query}\r\n"), ""),
+        None => respond(socket, 200, "", "{}"),
+    });
+    let project = provider.project(&format!("{CLIENT}, query_param: auth"));
+    let url = format!("http://{}", api.address);
+    assert_eq!(read(&project.env("API", &url).serve()), 200);
+    assert_eq!(api.take()[1].target, "/items/?auth=access-token-1");
+}

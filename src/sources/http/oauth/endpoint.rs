@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::settings::Settings;
-use super::token::AccessToken;
 use crate::call::{abridged, redacted, url_encoded};
 use crate::plan::{ClientAuth, Deadline, Method};
+use crate::sources::http::access_token::AccessToken;
 use crate::sources::http::{self, Answer, Request, Service, Terms, Transport};
 
 /// This is long, because an answer that comes too late takes a rotated refresh token with it.
@@ -53,7 +53,7 @@ impl Endpoint {
         let address = http::Settings {
             headers,
             other_secrets: settings.secrets(),
-            ..http::Settings::of_url(token_url)
+            ..http::Settings::of_url(token_url.clone())
         };
         let service = Service::new(source, &address, None, transport)
             .map_err(|problem| format!("in `token_url`, {problem}"))?;

@@ -11,10 +11,10 @@ use super::backoff::Backoff;
 use super::endpoint;
 use super::lease::GrantStore;
 use super::renewal::{Renewal, Renewer};
-use super::token::AccessToken;
 use crate::call::Failure;
 use crate::plan::{Deadline, Digest};
 use crate::sources::BACKGROUND;
+use crate::sources::http::access_token::AccessToken;
 
 /// How long a process that is stopping waits for its renewals.
 const FINISH_TIMEOUT: Duration = endpoint::TIMEOUT.saturating_add(Duration::from_secs(5));

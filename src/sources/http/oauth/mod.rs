@@ -11,7 +11,6 @@ mod lease;
 mod refusal;
 mod renewal;
 mod settings;
-mod token;
 
 use std::sync::Arc;
 
@@ -25,8 +24,10 @@ pub use self::grant::Grants;
 pub use self::lease::{GrantRecord, GrantStore};
 use self::renewal::Renewer;
 pub use self::settings::Settings;
+use super::access_token::AccessToken;
 use super::{Answer, Request, Service, Terms};
 use crate::call::Failure;
+use crate::plan::Deadline;
 
 /// The `oauth` of one service.
 pub struct OAuth {
@@ -66,35 +67,43 @@ impl OAuth {
         request: &Request,
         terms: Terms<'_>,
     ) -> Result<Answer, Failure> {
-        if self.has_own_credentials(request) {
-            return service.send_as_it_is(request, terms).await;
-        }
-        let token = async |was_refused| {
-            let token = self.grant.token(&self.renewer, terms.deadline).await;
-            token.map_err(|cause| Failure::NoAccessToken {
-                source: service.name.clone(),
-                was_refused,
-                cause,
-            })
+        let answer = service.send_once(request, terms).await?;
+        let Some(token) = &answer.token else {
+            return Ok(answer);
         };
-
-        let first = token(false).await?;
-        let sent = self.with_token(request, &first.value);
-        let answer = service.send_as_it_is(&sent, terms).await?;
         if answer.status != StatusCode::UNAUTHORIZED {
             return Ok(answer);
         }
-        let will_be_replaced = self.grant.refuse(&first);
+        let will_be_replaced = self.grant.refuse(token);
         if !will_be_replaced || (terms.writes && !refusal::blames_the_token(&answer)) {
             return Ok(answer);
         }
-        let second = token(true).await?;
-        let sent = self.with_token(request, &second.value);
-        let answer = service.send_as_it_is(&sent, terms).await?;
-        if answer.status != StatusCode::UNAUTHORIZED {
-            self.grant.note_that_renewal_helped();
+        let mut sent_again = service.send_once(request, terms).await;
+        match &mut sent_again {
+            Ok(answer) if answer.status != StatusCode::UNAUTHORIZED => {
+                self.grant.note_that_renewal_helped()
+            }
+            Err(Failure::NoAccessToken { was_refused, .. }) => *was_refused = true,
+            _ => {}
         }
-        Ok(answer)
+        sent_again
+    }
+
+    /// Returns the token to send the request with, unless it has credentials of its own.
+    pub(super) async fn token_for(
+        &self,
+        request: &Request,
+        deadline: Deadline,
+    ) -> Result<Option<Arc<AccessToken>>, Failure> {
+        if self.has_own_credentials(request) {
+            return Ok(None);
+        }
+        let token = self.grant.token(&self.renewer, deadline).await;
+        token.map(Some).map_err(|cause| Failure::NoAccessToken {
+            source: self.renewer.source.clone(),
+            was_refused: false,
+            cause,
+        })
     }
 
     /// Shows where the request would have its token, for a dry run.
@@ -105,12 +114,13 @@ impl OAuth {
         self.with_token(request, "***")
     }
 
-    /// Keeps the token in the query of a request that a redirect asks for.
-    pub(super) fn pass_token_on(&self, from: &Request, to: &mut Request) {
-        if let Some(name) = &self.query_param
-            && let Some(pair) = from.query.split('&').find(|pair| is_named(pair, name))
-        {
-            to.query = with_pair(&to.query, name, pair);
+    /// Removes each parameter that has the name of the token. Neither an argument nor a URL that the
+    /// service gives may bring another token.
+    pub(super) fn remove_token(&self, request: &mut Request) {
+        if let Some(name) = &self.query_param {
+            let pairs = request.query.split('&');
+            let others = pairs.filter(|pair| !pair.is_empty() && !is_named(pair, name));
+            request.query = others.collect::<Vec<_>>().join("&");
         }
     }
 
@@ -125,12 +135,14 @@ impl OAuth {
         self.query_param.is_none() && names.any(|name| AUTHORIZATION == name.as_str())
     }
 
-    fn with_token(&self, request: &Request, token: &str) -> Request {
+    pub(super) fn with_token(&self, request: &Request, token: &str) -> Request {
         let mut request = request.clone();
         match &self.query_param {
             Some(name) => {
-                let value: String = byte_serialize(token.as_bytes()).collect();
-                request.query = with_pair(&request.query, name, &format!("{name}={value}"));
+                self.remove_token(&mut request);
+                let separator = if request.query.is_empty() { "" } else { "&" };
+                request.query.extend([separator, name, "="]);
+                request.query.extend(byte_serialize(token.as_bytes()));
             }
             None => {
                 let header = (AUTHORIZATION.to_string(), format!("Bearer {token}"));
@@ -139,14 +151,6 @@ impl OAuth {
         }
         request
     }
-}
-
-/// Ends the query with `pair`, and drops any other of its name. Neither an argument nor the link to
-/// a next page may bring another token.
-fn with_pair(query: &str, name: &str, pair: &str) -> String {
-    let others = query.split('&');
-    let others = others.filter(|other| !other.is_empty() && !is_named(other, name));
-    others.chain([pair]).collect::<Vec<_>>().join("&")
 }
 
 /// Some servers ignore the case of a name, and read `name[…]` as a part of `name`.

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::endpoint::Endpoint;
 use super::lease::{GrantStore, Lease, Slot, Turn};
 use super::settings::Settings;
-use super::token::AccessToken;
 use crate::call::Failure;
 use crate::plan::Digest;
 use crate::sources::cipher;
+use crate::sources::http::access_token::AccessToken;
 
 /// The record of client credentials is deleted after this, since a new token can always be had.
 const KEEP_CLIENT_TOKENS_FOR: Duration = Duration::from_hours(30 * 24);

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::diagnostic::Spanned;
-use crate::plan::{self, ClientAuth, Digest, Method, Setting, digest, may_be_credential_name};
+use crate::plan::{
+    self, ClientAuth, Digest, Expanded, Method, Setting, digest, may_be_credential_name,
+};
 use crate::sources::Binding;
 use crate::sources::http::{MIN_SECRET_LENGTH, Proxy, Transport};
 
 #[derive(Clone)]
 pub struct Settings {
     pub(super) source: String,
-    pub(super) token_url: String,
+    pub(super) token_url: Expanded,
     pub(super) method: Method,
     pub(super) client_id: String,
     pub(super) client_secret: Option<String>,
@@ -21,6 +23,8 @@ pub struct Settings {
     pub(super) refresh_token: Option<String>,
     /// The fields that say which token is wanted: `scope` and the `params`.
     pub(super) fields: Vec<(String, String)>,
+    /// What the `params` take from variables and files, which may be a credential under any name.
+    param_values: Vec<String>,
     pub(super) query_param: Option<String>,
     pub(super) proxy: Option<Arc<Proxy>>,
 }
@@ -29,18 +33,19 @@ impl Settings {
     /// Returns `None` after reporting a problem. It also does so if every credential is empty: as
     /// with a header, the calls that need no credential can then still be made.
     pub fn bind(oauth: &plan::OAuth, transport: &Transport, binding: &mut Binding) -> Option<Self> {
-        let token_url = binding.expand(&oauth.token_url).map(|url| url.url());
-        let mut value = |setting: &Spanned<Setting>| {
-            let text = binding.expand(setting)?.text();
-            Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-        };
+        let token_url = binding.expand(&oauth.token_url);
+        let mut value = |setting: &Spanned<Setting>| unless_blank(&binding.expand(setting)?);
         let client_id = value(&oauth.client_id);
         let client_secret = oauth.client_secret.as_ref().and_then(&mut value);
         let refresh_token = oauth.refresh_token.as_ref().and_then(&mut value);
         let scope = (!oauth.scopes.is_empty()).then(|| ("scope".into(), oauth.scopes.join(" ")));
-        let params = oauth.params.iter();
-        let params = params.filter_map(|(name, setting)| Some((name.clone(), value(setting)?)));
-        let fields = scope.into_iter().chain(params).collect();
+        let mut fields = Vec::from_iter(scope);
+        let mut param_values = Vec::new();
+        for (name, setting) in &oauth.params {
+            let param = binding.expand(setting).unwrap_or_default();
+            fields.extend(unless_blank(&param).map(|text| (name.clone(), text)));
+            param_values.extend(param.values().map(|value| value.trim().to_owned()));
+        }
 
         let client_id = match (
             client_id,
@@ -61,6 +66,7 @@ impl Settings {
             client_auth: oauth.client_auth,
             refresh_token,
             fields,
+            param_values,
             query_param: oauth.query_param.clone(),
             proxy: transport.proxy.clone(),
         })
@@ -71,6 +77,7 @@ impl Settings {
         let fields = fields.filter(|(name, _)| may_be_credential_name(name));
         (self.client_secret.iter())
             .chain(&self.refresh_token)
+            .chain(&self.param_values)
             .chain(fields.map(|(_, value)| value))
             .filter(|secret| secret.len() >= MIN_SECRET_LENGTH)
             .cloned()
@@ -90,7 +97,9 @@ impl Settings {
     /// The name of the access token in the record. Sources that share a refresh token may ask for
     /// different scopes.
     pub(super) fn token_name(&self) -> String {
-        hex::encode(digest(json!([self.token_url, self.fields]).to_string()))
+        hex::encode(digest(
+            json!([self.token_url.url(), self.fields]).to_string(),
+        ))
     }
 
     /// Differs wherever the token request does, so that a corrected setting is tried at once.
@@ -118,4 +127,8 @@ impl Settings {
         };
         digest(json!(["oauth", purpose, self.client_id, grant, more]).to_string())
     }
+}
+
+fn unless_blank(setting: &Expanded) -> Option<String> {
+    Some(setting.text().trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -19,8 +19,9 @@ use tokio::time::{sleep, timeout};
 
 use self::shared::SharedWindow;
 pub use self::shared::WindowStore;
-use self::window::{Time, Window, micros};
+use self::window::{HOLD_TIME, Time, Window, micros};
 use crate::plan::{Deadline, Rate};
+use crate::sources::CONNECT_TIMEOUT;
 
 /// A request that is not answered sooner counts as seen by the service this long after it was sent.
 const TRANSIT_TIME: Duration = Duration::from_millis(250);
@@ -57,6 +58,7 @@ pub struct Slot {
     pace: Pace,
     id: u64,
     is_in_store: bool,
+    taken: Instant,
     seen_by: Option<Instant>,
 }
 
@@ -105,6 +107,7 @@ impl Pace {
             pace: self.clone(),
             id: RandomState::new().hash_one(()),
             is_in_store: false,
+            taken: Instant::now(),
             seen_by: None,
         };
         loop {
@@ -116,6 +119,7 @@ impl Pace {
             }
             if wait.is_zero() {
                 pacer.own.lock().hold(slot.id, now());
+                slot.taken = Instant::now();
                 return Ok(slot);
             }
             if Instant::now() + wait > give_up_at {
@@ -133,6 +137,11 @@ impl Pace {
 }
 
 impl Slot {
+    /// Whether the slot has been held so long that it could lapse before its request is sent.
+    pub fn is_stale(&self) -> bool {
+        self.taken.elapsed() + CONNECT_TIMEOUT + TRANSIT_TIME > HOLD_TIME
+    }
+
     /// Runs `sending`, which writes a request to an open connection and waits for its response.
     pub async fn spend_on<T>(mut self, sending: impl Future<Output = T>) -> T {
         self.seen_by = Some(Instant::now() + TRANSIT_TIME);
