@@ -1,5 +1,8 @@
 //! Reads from a JSON Schema which types, format, items and members it expects.
 
+use std::collections::HashSet;
+use std::ptr;
+
 use serde_json::Value;
 
 /// A chain of references that is longer than this is assumed to be a cycle.
@@ -52,6 +55,58 @@ impl<'a> SchemaView<'a> {
         }
     }
 
+    /// Returns each member that the schema or one of its branches describes or requires. A name may
+    /// occur several times.
+    pub fn members(self) -> Vec<(&'a str, Self)> {
+        let mut members = Vec::new();
+        let mut waiting = vec![self.schema];
+        // A schema may refer to itself, so each branch is visited only once.
+        let mut seen = HashSet::new();
+        while let Some(schema) = waiting.pop() {
+            if seen.insert(ptr::from_ref(schema)) {
+                let branch = Self { schema, ..self };
+                let described = schema["properties"].as_object().into_iter().flatten();
+                let names = described.map(|(name, _)| name.as_str());
+                let names = names.chain(branch.required());
+                members.extend(names.map(|name| (name, branch.member(name))));
+                waiting.extend(branch.branches());
+            }
+        }
+        members
+    }
+
+    /// Returns a member that passes `test`, if every value must have such a member. For a list, the
+    /// members of its items count.
+    pub fn needed_member(self, test: &dyn Fn(&str) -> bool) -> Option<&'a str> {
+        self.needed_within(test, false, MAX_DEPTH)
+    }
+
+    fn needed_within(
+        self,
+        test: &dyn Fn(&str) -> bool,
+        is_item: bool,
+        depth: usize,
+    ) -> Option<&'a str> {
+        let depth = depth.checked_sub(1)?;
+        let within = |schema, is_item| Self { schema, ..self }.needed_within(test, is_item, depth);
+        let branches = |keyword: &str| self.schema[keyword].as_array().into_iter().flatten();
+        let in_each = |keyword| {
+            let found = branches(keyword).map(|branch| within(branch, is_item));
+            found.collect::<Option<Vec<_>>>()?.pop()
+        };
+        let mut parts = branches("allOf").chain(self.referred());
+        self.required()
+            .find(|name| test(name))
+            .or_else(|| parts.find_map(|part| within(part, is_item)))
+            .or_else(|| ["anyOf", "oneOf"].into_iter().find_map(in_each))
+            .or_else(|| within(self.schema.get("items").filter(|_| !is_item)?, true))
+    }
+
+    fn required(self) -> impl Iterator<Item = &'a str> {
+        let names = self.schema["required"].as_array().into_iter().flatten();
+        names.filter_map(Value::as_str)
+    }
+
     fn declares_type_within(self, type_name: &str, depth: usize) -> bool {
         match &self.schema["type"] {
             Value::String(name) => name == type_name,
@@ -86,15 +141,17 @@ impl<'a> SchemaView<'a> {
         }
     }
 
+    fn referred(self) -> Option<&'a Value> {
+        let target = self.schema["$ref"].as_str()?;
+        self.root.pointer(target.strip_prefix('#')?)
+    }
+
     fn branches(self) -> impl Iterator<Item = &'a Value> {
-        let referred = self.schema["$ref"]
-            .as_str()
-            .and_then(|target| self.root.pointer(target.strip_prefix('#')?));
         ["anyOf", "oneOf", "allOf"]
             .into_iter()
             .filter_map(|name| self.schema[name].as_array())
             .flatten()
-            .chain(referred)
+            .chain(self.referred())
     }
 }
 

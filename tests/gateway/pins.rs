@@ -254,6 +254,57 @@ fn a_pin_fills_a_member_of_a_whole_body() {
 }
 
 #[test]
+fn a_pin_fills_a_member_wherever_the_schema_names_it() {
+    for (schema, expected) in [
+        ("type: object, required: [shop]", json!("7")),
+        (
+            "type: object, properties: { shop: integer }, allOf: [{ required: [shop] }]",
+            json!(7),
+        ),
+        (
+            "anyOf: [{ allOf: [{ properties: { shop: { enum: [7] } }, required: [shop] }] }]",
+            json!(7),
+        ),
+    ] {
+        let mock = Mock::always_ok();
+        let route = format!(
+            "\n  POST /{{shop}}/a: {{ <<: *tool, params: {{ body: {{ in: whole_body, {schema} }} }}, http: {{}} }}"
+        );
+        let (_server, agent) = serve(&mock, "shop: 7", &route);
+        agent
+            .post("/a", json!({ "shop": 8 }))
+            .fails(400, "INVALID_ARGUMENT");
+        agent.post("/a", json!({})).json();
+        assert_eq!(mock.take_one().json(), json!({ "shop": expected }));
+    }
+}
+
+#[test]
+fn an_argument_that_always_needs_a_pinned_name_is_an_error() {
+    let count = |schema: &str| {
+        let route = format!(
+            "\n  POST /{{shop}}/a: {{ <<: *tool, params: {{ it: {{ {schema} }} }}, http: {{}} }}"
+        );
+        let found = errors(&offline("shop: 7", &route)).concat();
+        found.matches("needs the pinned `shop`").count()
+    };
+    let batch = |other: &str| {
+        format!(
+            "in: whole_body, type: array, items: {{ anyOf: [{{ required: [shop] }}, {{ required: [{other}] }}] }}"
+        )
+    };
+    assert_eq!(count("in: query, type: object, required: [shop]"), 1);
+    assert_eq!(
+        count(
+            "in: whole_body, $ref: '#/$defs/a', $defs: { a: { type: object, required: [shop] } }"
+        ),
+        1
+    );
+    assert_eq!(count(&batch("shop, item")), 1);
+    assert_eq!(count(&batch("item")), 0);
+}
+
+#[test]
 fn a_pin_fills_a_parameter_of_a_statement() {
     let routes = "
   GET /notes: { <<: *tool, sql: { query: 'SELECT id FROM notes WHERE shop = :shop AND region = :region' } }";

@@ -1,12 +1,12 @@
 //! Keeps callers from sending a pinned name in another part of a request. A service may prefer such
 //! a field to the pinned one.
 
-use serde_json::Value;
-
 use super::CONFLICT_HINT;
 use crate::compile::Compiler;
 use crate::map;
-use crate::plan::{Encoding, Field, Param, Pattern, Style, Upstream, Variable, may_pass_for_pin};
+use crate::plan::{
+    Encoding, Field, Param, Pattern, SchemaView, Style, Upstream, Variable, may_pass_for_pin,
+};
 
 impl Compiler<'_> {
     /// Reports a field under a pinned name that a caller fills, and keeps the pinned names out of
@@ -56,22 +56,23 @@ impl Compiler<'_> {
             }
         }
         for param in params {
-            self.check_batch(param, route);
+            self.check_needed_members(param, route);
         }
     }
 
-    /// Reports a batch that no caller can send, because each item both needs a pinned name and may
-    /// not have it.
-    fn check_batch(&mut self, param: &Param, route: &map::Route) {
-        let required = param.schema.json["items"]["required"].as_array();
-        let mut required = required.into_iter().flatten().filter_map(Value::as_str);
-        let is_reserved = |member: &&str| {
+    /// Reports an object or a batch that no caller can send, because it both needs a pinned name and
+    /// may not have it.
+    fn check_needed_members(&mut self, param: &Param, route: &map::Route) {
+        if param.reserved_keys.is_empty() {
+            return;
+        }
+        let is_reserved = |member: &str| {
             let mut reserved = param.reserved_keys.iter();
             reserved.any(|name| may_pass_for_pin(name, member))
         };
-        if let Some(member) = required.find(is_reserved) {
+        if let Some(member) = SchemaView::of(&param.schema.json).needed_member(&is_reserved) {
             let message = format!(
-                "each item of `{}` needs the pinned `{member}`, and a pin fills no item",
+                "`{}` needs the pinned `{member}` in a place that no pin fills",
                 param.name
             );
             self.report

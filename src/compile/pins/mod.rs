@@ -2,6 +2,7 @@
 
 mod guard;
 mod rewrite;
+mod schemas;
 
 pub use rewrite::apply;
 

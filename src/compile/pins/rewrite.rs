@@ -2,15 +2,18 @@
 //!
 //! A pin to an attribute becomes `from`, so every check and tool treats the two alike.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 
 use super::CONFLICT_HINT;
+use super::schemas::{may_be_other_than_object, only_types, remove_member};
 use crate::call::ArgumentLocation;
 use crate::compile::http::has_template_with;
 use crate::compile::sources::{DATABASE, SERVICE, SourceKind, only_source};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::map::{self, Definition, PinValue, RouteMap};
-use crate::plan::{Method, is_pinned_name};
+use crate::plan::{Method, SchemaView, is_pinned_name};
 
 /// Gives each route the pins of its source, and fills the arguments that it declares or that its
 /// request names.
@@ -27,7 +30,7 @@ pub fn apply(map: &mut RouteMap, report: &mut Report) {
         let is_its_own = |pin: &usize| Some(&map.pins[*pin].source) == source.as_ref();
         route.pins = (0..map.pins.len()).filter(is_its_own).collect();
         for pin in route.pins.clone() {
-            declare_arguments(route, &map.pins[pin]);
+            declare_arguments(route, &map.pins[pin], report);
             fill_arguments(route, pin, &map.pins[pin], report);
         }
     }
@@ -43,7 +46,7 @@ fn source_name(
 }
 
 /// Declares the arguments that the route uses under the pin's name, and that `params` lacks.
-fn declare_arguments(route: &mut map::Route, pin: &map::Pin) {
+fn declare_arguments(route: &mut map::Route, pin: &map::Pin, report: &mut Report) {
     let mut used = route.key.placeholders.clone();
     if let Some(http) = route.http() {
         let path = http.path.as_deref().map_or("", String::as_str);
@@ -64,9 +67,7 @@ fn declare_arguments(route: &mut map::Route, pin: &map::Pin) {
         }
     }
     if route.http().is_some() {
-        for (name, schema) in take_body_members(route, pin) {
-            let mut schema = schema.as_object().cloned().unwrap_or_default();
-            keep_only_types(&mut schema);
+        for (name, schema) in take_body_members(route, pin, report) {
             let param = declaration(&name, pin.name.span, ArgumentLocation::Body, schema);
             route.params.push(Definition {
                 // The route's path may have a placeholder with the member's name.
@@ -101,26 +102,45 @@ fn declaration(
 }
 
 /// Removes the pinned members from the schema of an argument that is the whole body, and returns
-/// them with their schemas.
-fn take_body_members(route: &mut map::Route, pin: &map::Pin) -> Vec<(String, Value)> {
-    let mut params = route.params.iter_mut().flat_map(|param| &mut param.body);
-    let is_whole_body =
-        |param: &&mut map::Param| param.location.as_deref() == Some(&ArgumentLocation::WholeBody);
-    let Some(whole) = params.find(is_whole_body) else {
+/// them with their types.
+fn take_body_members(
+    route: &mut map::Route,
+    pin: &map::Pin,
+    report: &mut Report,
+) -> Vec<(String, Map<String, Value>)> {
+    let whole = route.params.iter_mut().find_map(|param| {
+        let body = param.body.as_mut()?;
+        let is_whole = body.location.as_deref() == Some(&ArgumentLocation::WholeBody);
+        is_whole.then_some((&param.name, &mut body.schema.json))
+    });
+    let Some((argument, schema)) = whole else {
         return Vec::new();
     };
-    let schema = &mut whole.schema.json;
-    if let Some(Value::Array(required)) = schema.get_mut("required") {
-        required.retain(|name| !is_pinned_name(&pin.name, name.as_str().unwrap_or_default()));
+    let written = Value::Object(schema.clone());
+    let written = SchemaView::of(&written);
+    let mut pinned = BTreeMap::<_, Vec<_>>::new();
+    for (name, member) in written.members() {
+        if is_pinned_name(&pin.name, name) {
+            pinned.entry(name).or_default().push(member);
+            remove_member(schema, name);
+        }
     }
-    let Some(Value::Object(members)) = schema.get_mut("properties") else {
+    if pinned.is_empty() {
         return Vec::new();
-    };
-    let (taken, kept): (Vec<_>, Vec<_>) = std::mem::take(members)
-        .into_iter()
-        .partition(|(name, _)| is_pinned_name(&pin.name, name));
-    members.extend(kept);
-    taken
+    }
+    if may_be_other_than_object(written) {
+        let message = format!(
+            "`{}` need not be an object, so the pin `{}` cannot join it",
+            **argument, *pin.name
+        );
+        report
+            .error("invalid-pin", argument.span, message)
+            .related(pin.name.span, "pinned here")
+            .hint(CONFLICT_HINT);
+    }
+    schema.insert("type".into(), "object".into());
+    let typed = |(name, forms): (&str, Vec<_>)| (name.to_owned(), only_types(&forms));
+    pinned.into_iter().map(typed).collect()
 }
 
 /// Fills each argument that has the pin's name, for its caller or for its upstream.
@@ -185,15 +205,10 @@ pub(super) fn fill(
         PinValue::Attribute(_) if matches!(access, Some(map::Access::Public)) => {}
         PinValue::Attribute(name) => param.from = Some(pin.value.span.with_value(name.clone())),
         // The other keywords restrict callers, and the map's author is not one.
-        PinValue::Text(_) | PinValue::Variable(_) => keep_only_types(schema),
+        PinValue::Text(_) | PinValue::Variable(_) => {
+            *schema = only_types(&[SchemaView::of(&std::mem::take(schema).into())]);
+        }
         PinValue::StandIn(_) => schema.clear(),
-    }
-}
-
-fn keep_only_types(schema: &mut Map<String, Value>) {
-    schema.retain(|keyword, _| keyword == "type" || keyword == "items");
-    if let Some(Value::Object(items)) = schema.get_mut("items") {
-        keep_only_types(items);
     }
 }
 

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
-use super::members;
 use crate::diagnostic::nearest;
 use crate::import::draft::Draft;
-use crate::plan::is_pinned_name;
+use crate::plan::{SchemaView, is_pinned_name};
 
 /// The wanted pins, and the names that the imported routes have for them to fill.
 pub struct Pins<'a> {
@@ -35,7 +34,8 @@ impl<'a> Pins<'a> {
             names.insert(key.clone());
             names.extend(param["as"].as_str().map(str::to_owned));
             if param["in"] == "whole_body" {
-                names.extend(members(&param["properties"]).map(|(name, _)| name.clone()));
+                let members = SchemaView::of(param).members();
+                names.extend(members.into_iter().map(|(name, _)| name.to_owned()));
             }
         }
         self.routes.entry(source.into()).or_default().push(names);

@@ -140,3 +140,57 @@ fn a_wrong_pin_prints_no_map() {
         assert!(run.stderr.contains(expected), "{flags:?}: {}", run.stderr);
     }
 }
+
+/// Returns a project whose API has the operation `save` with this body, and one other operation.
+fn with_body(schema: &str) -> Project {
+    project_with_description(&format!(
+        "
+paths:
+  /a:
+    get: {{ operationId: list, parameters: [{{ name: account, in: query, schema: {{ type: string }} }}] }}
+    post: {{ operationId: save, requestBody: {{ required: true, content: {{ application/json: {{ schema: {schema} }} }} }} }}"
+    ))
+}
+
+const NEEDS_ACCOUNT: &str =
+    "{ type: object, required: [account], properties: { account: { type: integer } } }";
+
+#[test]
+fn a_pin_fills_a_body_that_has_several_forms() {
+    let other = "{ type: object, required: [account, z], properties: { account: { type: integer }, z: { type: string } } }";
+    let types = "{ oneOf: [{ type: integer }, { type: integer, minimum: 5 }] }";
+    for (schema, arguments) in [
+        (
+            format!("{{ oneOf: [{NEEDS_ACCOUNT}, {other}] }}"),
+            json!({ "body": { "z": "a" } }),
+        ),
+        (
+            format!("{{ properties: {{ account: {types}, z: {{ type: string }} }} }}"),
+            json!({ "z": "a" }),
+        ),
+    ] {
+        let mock = Mock::always_ok();
+        let project = with_body(&schema).env("AGENT_TOKEN", "agent");
+        let url = format!("http://{}", mock.address);
+        let flags = ["--url", &url, "--pin", "account=42", "--method", "POST"];
+        import(&project, &flags);
+        let server = project.serve();
+        let agent = server.bearer("agent");
+        assert!(!agent.tool("save").to_string().contains("account"));
+        agent.call("save", arguments).json();
+        assert_eq!(mock.take_one().json(), json!({ "z": "a", "account": 42 }));
+    }
+}
+
+#[test]
+fn an_operation_that_a_pin_cannot_fill_is_skipped() {
+    for schema in [
+        format!("{{ oneOf: [{NEEDS_ACCOUNT}, {{ type: array, items: {NEEDS_ACCOUNT} }}] }}"),
+        format!(
+            "{{ type: array, items: {{ oneOf: [{NEEDS_ACCOUNT}, {{ required: [account, z] }}] }} }}"
+        ),
+    ] {
+        let notes = import(&with_body(&schema), &["--pin", "account=42"]).stderr;
+        assert!(notes.contains("skipped POST /a"), "{notes}");
+    }
+}
