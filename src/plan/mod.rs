@@ -8,6 +8,7 @@ mod caller;
 mod caller_value;
 mod charge;
 pub mod coerce;
+mod connection_string;
 mod console;
 mod cors;
 mod credential;
@@ -49,6 +50,7 @@ pub use attribute::{AttributeRule, is_empty_value};
 pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
 pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};
 pub use charge::{Charge, caller_key};
+pub use connection_string::{ConnectionOption, ConnectionString};
 pub use console::{CONSOLE_ASSETS, ConsoleTarget};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{

@@ -140,6 +140,15 @@ impl Setting {
             .collect()
     }
 
+    /// Like `written_with`, but `placeholder` also stands for an empty default.
+    pub fn written_without_gaps(&self, placeholder: &str) -> String {
+        let shown = self
+            .0
+            .iter()
+            .map(|part| part.written().filter(|text| !text.is_empty()));
+        shown.map(|text| text.unwrap_or(placeholder)).collect()
+    }
+
     /// Whether the map itself contains a value: there is no reference, or a variable has a default
     /// that is not empty.
     pub fn has_written_value(&self) -> bool {

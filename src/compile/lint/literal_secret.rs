@@ -8,8 +8,8 @@ use url::Url;
 use crate::diagnostic::{Report, Spanned};
 use crate::map::{RouteMap, contains_variable};
 use crate::plan::{
-    CallerValue, Plan, Route, Setting, Template, Upstream, is_credential_name,
-    may_be_credential_name, proxy_url,
+    CallerValue, ConnectionOption, ConnectionString, Plan, Route, Setting, Template, Upstream,
+    is_credential_name, may_be_credential_name, proxy_url,
 };
 
 /// This stands for each variable in a URL. A digit is valid as a host, a port or a password.
@@ -99,9 +99,16 @@ fn check_requests(map: &RouteMap, plan: &Plan, report: &mut Report) {
     }
 }
 
-/// Whether the URL has a password, or a credential in its query, that is not from a variable.
+/// Whether the address has a password or another credential that is not from a variable.
 fn has_literal_secret(address: &Setting) -> bool {
-    Url::parse(&address.written_with(PLACEHOLDER)).is_ok_and(has_written_credential)
+    // After an empty value, the next option would be read as the password.
+    let text = address.written_without_gaps(PLACEHOLDER);
+    // The stricter test of the name leaves out `sslkey` and `passfile`, which are paths.
+    let is_written = |option: &ConnectionOption| {
+        is_credential_name(option.key) && !["", PLACEHOLDER].contains(&&*option.value)
+    };
+    ConnectionString::parse(&text).is_some_and(|words| words.options.iter().any(is_written))
+        || Url::parse(&address.written_with(PLACEHOLDER)).is_ok_and(has_written_credential)
 }
 
 fn has_written_credential(url: Url) -> bool {

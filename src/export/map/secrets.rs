@@ -9,7 +9,9 @@ use std::ops::Range;
 use super::{below_route, is_setting, rewrite};
 use crate::diagnostic::Report;
 use crate::map::{Node, NodeKind, parse_boolean};
-use crate::plan::{digest, is_credential_name, may_be_credential_name};
+use crate::plan::{
+    ConnectionOption, ConnectionString, digest, is_credential_name, may_be_credential_name,
+};
 
 const MASK: &str = "***";
 /// Stands for a variable that has no default, in the text that is searched for secrets.
@@ -216,9 +218,11 @@ fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
         [.., key] if is_credential_name(key) => rest_of(text, 0),
         ["sources", _, "pins", name] if is_credential(name, text) => rest_of(text, 0),
         ["sources", _, "pins", _] => named_values(text, is_credential),
-        [.., key] if text.contains("://") || matches!(*key, "http" | "proxy" | "token_url") => {
-            in_url(text)
+        [.., "http" | "proxy" | "token_url"] => in_url(text),
+        ["sources", _, _] | ["state", _] if let Some(words) = ConnectionString::parse(text) => {
+            in_connection_string(&words, text)
         }
+        _ if text.contains("://") => in_url(text),
         _ => named_values(text, may_be_credential),
     }
 }
@@ -305,6 +309,21 @@ fn in_url(text: &str) -> Vec<Range<usize>> {
             .map_or(text.len(), |at| host + at);
         let is_key = |word: &Range<usize>| word.start > path && is_like_key(&text[word.clone()]);
         secrets.extend(words(text, "/?&=").filter(is_key));
+    }
+    secrets
+}
+
+fn in_connection_string(words: &ConnectionString, text: &str) -> Vec<Range<usize>> {
+    // A value may hold further options, as it does if the value before it is left out.
+    let is_secret = |option: &&ConnectionOption| {
+        may_be_credential_name(option.key)
+            || option.value.contains('=') && may_be_credential_name(&option.value)
+    };
+    let secrets = words.options.iter().filter(is_secret);
+    let mut secrets: Vec<_> = secrets.map(|option| option.range.clone()).collect();
+    if !words.is_well_formed {
+        // A password that lacks its quotes may go on after a space.
+        secrets.extend(secrets.first().map(|first| first.start..text.len()));
     }
     secrets
 }

@@ -272,3 +272,68 @@ fn a_written_token_and_its_digest_are_the_same_to_diff() {
         ["widened user ann"]
     );
 }
+
+/// Returns a project that has this connection string both as a source and as its state.
+fn with_connection_string(text: &str) -> Project {
+    let database = json!({ "postgres": text });
+    let base = format!("sources:\n  db: {database}\nstate: {database}");
+    layered(&base, "")
+}
+
+/// Each connection string has a written password, and is followed by what is printed for it.
+const CONNECTION_STRINGS: [(&str, &str); 11] = [
+    ("host=h password=MARK user=u", "host=h password=$ user=u"),
+    ("password = MARK host=h", "password = $ host=h"),
+    (
+        "host=h\tpassword=MARK\nuser=u",
+        "host=h\tpassword=$\nuser=u",
+    ),
+    ("password='MARK MARK' host=h", "password='$' host=h"),
+    (r"password='é\' MARK\\'host=h", "password='$'host=h"),
+    (r"password=MARK\ MARK&MARK?MARK host=h", "password=$ host=h"),
+    ("password='a://b MARK' host=h", "password='$' host=h"),
+    ("host=h sslpassword = 'a MARK'", "host=h sslpassword = '$'"),
+    ("${START} password = MARK", "${START} password = $"),
+    // The end of the password is not known in a malformed string.
+    ("host=h password='MARK MARK", "host=h password='$"),
+    ("password=MARK MARK host=h", "password=$"),
+];
+
+#[test]
+fn no_password_of_a_connection_string_is_printed() {
+    for (written, printed) in CONNECTION_STRINGS {
+        let map = merged(&with_connection_string(written));
+        for (database, variable) in [
+            (&map["sources"]["db"], "${SECRET_DB_POSTGRES}"),
+            (&map["state"], "${SECRET_POSTGRES}"),
+        ] {
+            let text = database["postgres"].as_str().unwrap();
+            assert_eq!(text.replace(variable, "$"), printed);
+        }
+    }
+}
+
+#[test]
+fn lint_warns_of_the_password_of_a_connection_string() {
+    for (written, _) in CONNECTION_STRINGS {
+        let report = with_connection_string(written).run(&["lint"]).stdout;
+        let warnings = report.matches("is written in the map").count();
+        assert_eq!(warnings, 2, "{written}: {report}");
+        assert!(!report.contains("MARK"), "{report}");
+    }
+}
+
+#[test]
+fn a_connection_string_without_a_written_password_is_left_alone() {
+    for text in [
+        "host=h password = '${PASSWORD}' user=u",
+        "host=h password=${PASSWORD:-} user=u",
+        "host=h password='' user=u",
+        "${URL}?sslmode=require",
+    ] {
+        let project = with_connection_string(text);
+        assert_eq!(merged(&project)["state"]["postgres"], text);
+        let report = project.run(&["lint"]).stdout;
+        assert!(!report.contains("literal-secret"), "{report}");
+    }
+}

@@ -8,6 +8,7 @@ use rustls::ClientConfig;
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
 
+use crate::plan::ConnectionString;
 use crate::sources::tls::{self, Mode, Trust};
 use crate::sources::url_option::UrlOption;
 
@@ -103,42 +104,17 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn of_words(mut text: &'a str) -> Option<Self> {
-        let mut options = Vec::new();
-        while !text.is_empty() {
-            let (key, rest) = text.split_once('=')?;
-            let key = key.trim_end();
-            if !key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
-                return None;
-            }
-            let (value, rest) = first_word(rest.trim_start())?;
-            options.push((&text[..text.len() - rest.len()], (key.into(), value)));
-            text = rest.trim_start();
-        }
+    fn of_words(text: &'a str) -> Option<Self> {
+        let words = ConnectionString::parse(text).filter(|words| words.is_well_formed)?;
+        let options = words.options.into_iter();
         Some(Self {
             start: String::new(),
             separator: " ",
-            options,
+            options: options
+                .map(|option| (option.written, (option.key.into(), option.value)))
+                .collect(),
         })
     }
-}
-
-/// Returns a value that may be in single quotes and have backslashes, and the text after it.
-fn first_word(text: &str) -> Option<(String, &str)> {
-    let quoted = text.strip_prefix('\'');
-    let mut characters = quoted.unwrap_or(text).chars();
-    let mut value = String::new();
-    loop {
-        match characters.next() {
-            Some('\\') => value.extend(characters.next()),
-            Some('\'') if quoted.is_some() => break,
-            Some(space) if space.is_whitespace() && quoted.is_none() => break,
-            Some(character) => value.push(character),
-            None if quoted.is_some() => return None,
-            None => break,
-        }
-    }
-    Some((value, characters.as_str()))
 }
 
 fn refusal(option: &UrlOption, error: &tokio_postgres::Error) -> String {
