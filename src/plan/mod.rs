@@ -88,7 +88,7 @@ pub use route::{Route, RouteType, fingerprint};
 pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
 pub use schema_view::SchemaView;
-pub use setting::{Reference, SECRET_NAME_RULE, Setting, is_secret_name, relative_to};
+pub use setting::{FilePath, Reference, SECRET_NAME_RULE, Setting, is_secret_name};
 pub use source::{
     DEFAULT_CONNECTIONS, Database, Redirects, Service, SourceId, proxy_url, service_url,
 };

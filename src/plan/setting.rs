@@ -28,17 +28,32 @@ pub enum Reference {
     File(FilePath),
 }
 
-/// The path in `${file:PATH}`.
+/// A path that a map names, as in `${file:PATH}`.
 #[derive(Clone)]
 pub struct FilePath {
     pub on_disk: PathBuf,
-    /// The path from the folder of the root map. `diff` compares maps that are in different folders.
+    /// The path from the folder of the root map.
     from_root: PathBuf,
 }
 
+impl FilePath {
+    /// `root` is the folder of the root map.
+    pub fn new(on_disk: PathBuf, root: &Path) -> Self {
+        let from_root = relative_to(&on_disk, root);
+        Self { on_disk, from_root }
+    }
+}
+
+/// `diff` compares maps that are in different folders. They may be two checkouts, each with its own
+/// copy of a file, or they may share the file.
 impl PartialEq for FilePath {
     fn eq(&self, other: &Self) -> bool {
+        let absolute = |path: &Self| {
+            let path = std::path::absolute(Path::new(".").join(&path.on_disk)).ok()?;
+            Some(relative_to(&path, Path::new("")))
+        };
         self.from_root == other.from_root
+            || absolute(self).is_some_and(|path| Some(path) == absolute(other))
     }
 }
 
@@ -81,8 +96,7 @@ impl Setting {
                 ..
             } = part
             {
-                path.on_disk = folder.join(&path.on_disk);
-                path.from_root = relative_to(&path.on_disk, root);
+                *path = FilePath::new(folder.join(&path.on_disk), root);
             }
         }
         self
@@ -230,7 +244,7 @@ fn is_name(name: &str, signs: &str) -> bool {
 }
 
 /// Returns the path from `folder`, with `.` and `..` resolved without reading the file system.
-pub fn relative_to(path: &Path, folder: &Path) -> PathBuf {
+fn relative_to(path: &Path, folder: &Path) -> PathBuf {
     let mut result = PathBuf::new();
     for part in path.strip_prefix(folder).unwrap_or(path).components() {
         match part {

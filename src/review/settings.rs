@@ -1,12 +1,11 @@
 //! Compares the settings that apply to the whole gateway.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use super::change::{Diff, Impact, are_same_set};
 use super::policy::Policy;
 use super::{sources, users};
-use crate::plan::{Cors, License, McpSettings, Plan, Project, StateSettings, Toolset};
+use crate::plan::{Cors, FilePath, License, McpSettings, Plan, Project, StateSettings, Toolset};
 
 pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
     let Plan {
@@ -201,7 +200,7 @@ fn compare_toolsets(toolsets: &[Toolset], old: &Plan, new: &Plan, diff: &mut Dif
 fn license_terms(
     license: &License,
     policy: &Policy,
-) -> (Option<jiff::civil::Date>, Option<PathBuf>) {
+) -> (Option<jiff::civil::Date>, Option<FilePath>) {
     // `access` checks `active` for each caller.
     let License {
         active: _,
@@ -210,8 +209,7 @@ fn license_terms(
     } = license;
     (
         expires.as_deref().copied(),
-        file.as_ref()
-            .map(|file| sources::relative_to_root(file, policy)),
+        file.as_ref().map(|file| sources::file_path(file, policy)),
     )
 }
 

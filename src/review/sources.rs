@@ -1,7 +1,7 @@
 //! Compares the sources of two maps. An address is never printed, because it may contain a
 //! password.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use super::change::{Diff, Impact};
 use super::policy::Policy;
 use crate::dialect::lex::words_of;
 use crate::dialect::{Engine, Location};
-use crate::plan::{Database, ErrorRule, OAuth, Rate, Redirects, Service, Setting, relative_to};
+use crate::plan::{Database, ErrorRule, FilePath, OAuth, Rate, Redirects, Service, Setting};
 
 /// A source, in a form that does not depend on where the map is stored or on which of its files
 /// declares the source.
@@ -33,10 +33,10 @@ struct Sending<'a> {
 
 #[derive(PartialEq)]
 enum Address<'a> {
-    /// A SQLite file, relative to the folder of the root map.
-    File(PathBuf),
+    /// A SQLite file.
+    File(FilePath),
     /// The folder that a SQLite path is relative to, and the path, which contains a variable.
-    VariableFile(PathBuf, &'a Setting),
+    VariableFile(FilePath, &'a Setting),
     /// The key of the engine, and the URL.
     Server(&'static str, &'a Setting),
     Service {
@@ -105,9 +105,9 @@ pub fn are_same((old, before): (&Policy, &str), (new, after): (&Policy, &str)) -
     before == after || address(old, before) == address(new, after)
 }
 
-/// Returns the path relative to the folder of the root map.
-pub fn relative_to_root(path: &Path, policy: &Policy) -> PathBuf {
-    relative_to(path, &policy.disk.folder)
+/// Returns the path in a form that can be compared with one of a map in another folder.
+pub fn file_path(path: &Path, policy: &Policy) -> FilePath {
+    FilePath::new(path.to_owned(), &policy.disk.folder)
 }
 
 fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
@@ -126,12 +126,8 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             .filter(|text| address.value == Setting::text(text));
         let dialect = engine.dialect();
         let address = match (dialect.location(), plain_text) {
-            (Location::File, Some(file)) => {
-                Address::File(relative_to(&folder.join(file), &policy.disk.folder))
-            }
-            (Location::File, None) => {
-                Address::VariableFile(relative_to_root(folder, policy), address)
-            }
+            (Location::File, Some(file)) => Address::File(file_path(&folder.join(file), policy)),
+            (Location::File, None) => Address::VariableFile(file_path(folder, policy), address),
             (Location::Server { url_schemes: _ }, _) => Address::Server(dialect.key(), address),
         };
         Source {

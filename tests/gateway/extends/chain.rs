@@ -204,3 +204,35 @@ fn rights_and_diff_and_test_follow_the_chain() {
             .ends_with("2 passed, 0 failed.\n")
     );
 }
+
+const WITH_PATHS: &str = "version: 1
+mcp: { license: { active: true, file: licence } }
+users: { ann: { token: '${file:ann.token}' } }
+sources:
+  db: { sqlite: a.db }
+  other: { sqlite: '${NAME}.db' }
+  crm: { http: 'https://crm.invalid', headers: { X-Key: '${file:key}' } }";
+
+#[test]
+fn diff_knows_one_file_from_two_folders() {
+    let project =
+        Project::new("version: 1\nextends: sub/base.yaml").with("sub/base.yaml", WITH_PATHS);
+    let absolute = project.path("sub/base.yaml");
+    for base in ["sub/base.yaml", absolute.to_str().unwrap()] {
+        assert_eq!(changes(&project, base, "routes.yaml"), NONE);
+    }
+}
+
+#[test]
+fn diff_takes_one_relative_path_in_two_checkouts_for_the_same() {
+    let project = Project::new(WITH_PATHS).with("old/routes.yaml", WITH_PATHS);
+    assert_eq!(changes(&project, "old/routes.yaml", "routes.yaml"), NONE);
+    project.write(
+        "routes.yaml",
+        WITH_PATHS.replace("ann.token", "new/ann.token"),
+    );
+    assert_eq!(
+        changes(&project, "old/routes.yaml", "routes.yaml"),
+        ["widened user ann"]
+    );
+}
