@@ -22,6 +22,7 @@ mod route;
 mod routing;
 mod schemas;
 mod sent_attribute;
+mod sent_fields;
 mod service;
 mod sources;
 mod sql;

@@ -65,7 +65,7 @@ use std::path::Path;
 
 use self::platform::Auth;
 use self::section::Section;
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Span};
 use crate::plan::{JournalSettings, Jwt, LimitOverrides, Project, StateSettings};
 
 /// A whole map, with its bases, its included files and the built-in routes.
@@ -87,6 +87,8 @@ pub struct RouteMap {
     /// The built-in routes with their overrides, then the map's own routes, then the functions and
     /// procedures.
     pub routes: Vec<Route>,
+    /// Each `from` that an override gives without `in`.
+    pub unlocated_from_edits: Vec<Span>,
     /// False if an included file could not be read. An unknown name may then be defined in that
     /// file.
     pub complete: bool,
@@ -125,6 +127,7 @@ impl RouteMap {
             data,
             routes,
             mcp,
+            unlocated_from_edits: document.unlocated_from_edits,
             complete: document.complete,
         })
     }

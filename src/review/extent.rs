@@ -181,7 +181,7 @@ impl ExtentComparison<'_> {
                 self.add_lost_restriction(&LostRestriction {
                     value,
                     name,
-                    statement: None,
+                    place: None,
                     replacement: now.into_iter().next(),
                     changed_condition: None,
                 });
@@ -274,7 +274,7 @@ impl ExtentComparison<'_> {
         let LostRestriction {
             value,
             name,
-            statement,
+            place,
             replacement,
             changed_condition,
         } = restriction;
@@ -282,8 +282,9 @@ impl ExtentComparison<'_> {
         if name.is_none() && self.impact == Impact::Narrowed {
             return;
         }
-        let location = statement
-            .map(|number| format!(" in statement {number}"))
+        let location = place
+            .as_ref()
+            .map(|place| format!(" in {place}"))
             .unwrap_or_default();
         let [gain, loss] = ["no longer", "now"].map(|when| match name {
             Some(name) => format!("{when} only where `{name}` is `{value}`{location}"),

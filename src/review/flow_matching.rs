@@ -20,8 +20,8 @@ pub struct LostRestriction {
     /// The argument, field or column that the value filled. It is `None` for a template of the
     /// response or of a question.
     pub name: Option<String>,
-    /// The number of the statement, counted from 1, if the route has several.
-    pub statement: Option<usize>,
+    /// The part of the request, or the statement if the route has several.
+    pub place: Option<String>,
     /// Another value of the caller that is now used in that position.
     pub replacement: Option<CallerValue>,
     /// The old condition, and a different condition on the same value that has replaced it.
@@ -116,11 +116,19 @@ impl<'a> FlowMatching<'a> {
                     }
                     _ => None,
                 };
+                let place = match old.flow.destination {
+                    Destination::Statement(..) if has_several_statements => {
+                        Some(format!("statement {}", index + 1))
+                    }
+                    Destination::Field(ArgumentLocation::Query, _) => Some("the query".into()),
+                    Destination::Field(ArgumentLocation::Header, _) => Some("the headers".into()),
+                    Destination::Field(ArgumentLocation::Body, _) => Some("the body".into()),
+                    _ => None,
+                };
                 let restriction = LostRestriction {
                     value: value.clone(),
                     name: old.flow.name_of(input).map(str::to_owned),
-                    statement: (has_several_statements && is_statement(&old.flow))
-                        .then_some(index + 1),
+                    place,
                     replacement: replacement
                         .and_then(Input::caller_value)
                         .filter(|now| *now != value)

@@ -11,6 +11,7 @@ mod operator_name;
 mod public_write;
 mod quoted_argument;
 mod read_only_bypass;
+mod same_name_argument;
 mod shared_recorder;
 mod shared_token;
 mod unconditional_write;
@@ -40,6 +41,7 @@ const RULES: &[Rule] = &[
     public_write::check,
     quoted_argument::check,
     read_only_bypass::check,
+    same_name_argument::check,
     shared_recorder::check,
     shared_token::check,
     unconditional_write::check,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::place::Place;
 use super::warnings;
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Span};
 use crate::map::layer::redact_unread;
 use crate::map::route::is_displaced;
 use crate::map::schema::is_shorthand;
@@ -24,6 +24,7 @@ pub struct Merger<'r> {
     pub path: KeyPath,
     /// What the layers so far have removed. Two maps with one base may both remove the same entry.
     pub removed: HashSet<KeyPath>,
+    pub unlocated_from_edits: Vec<Span>,
 }
 
 impl<'r> Merger<'r> {
@@ -33,6 +34,7 @@ impl<'r> Merger<'r> {
             complete,
             path: Vec::new(),
             removed: HashSet::new(),
+            unlocated_from_edits: Vec::new(),
         }
     }
 

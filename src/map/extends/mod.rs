@@ -17,7 +17,7 @@ use super::files::Inputs;
 use super::route_key::RouteKey;
 use super::templates::MapFiles;
 use super::yaml::{Node, NodeKind};
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Span};
 
 /// A map as one YAML document, without the built-in routes.
 #[derive(Clone)]
@@ -28,6 +28,9 @@ pub struct Document {
     /// False if an included file could not be read.
     pub complete: bool,
     pub files: MapFiles,
+    /// Each `from` that an override gives without `in`. A new import can give its argument's key to
+    /// another argument.
+    pub unlocated_from_edits: Vec<Span>,
 }
 
 impl Document {
@@ -58,6 +61,7 @@ impl Document {
             routes,
             complete,
             files: MapFiles { owners },
+            unlocated_from_edits: merger.unlocated_from_edits,
         })
     }
 }

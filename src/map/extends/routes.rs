@@ -156,13 +156,19 @@ impl Merger<'_> {
         };
     }
 
-    /// Reports each edit of an argument that the base lacks.
+    /// Reports each edit of an argument that the base lacks, and notes each `from` that names its
+    /// argument only by its key.
     fn check_edited_arguments(&mut self, (key, base): &WrittenRoute, top: &Node) {
         let declared = base.get("params").map_or(&[][..], Node::entries);
         let mut names: Vec<_> = declared.iter().map(|param| &*param.key).collect();
         names.extend(key.placeholders.iter().map(String::as_str));
         for param in top.get("params").map_or(&[][..], Node::entries) {
             let has = |keyword: &&str| sets(&param.value, keyword);
+            if let Some(from) = param.value.get("from")
+                && !has(&"in")
+            {
+                self.unlocated_from_edits.push(from.span);
+            }
             let is_anchor = param.key.starts_with("x-") && !["in", "from"].iter().any(has);
             if !is_anchor && !names.contains(&&*param.key) {
                 self.path.extend(["params".into(), param.key.clone()]);

@@ -27,6 +27,7 @@ fn findings(project: &Project) -> Vec<String> {
     let warnings = [
         "dropped-key",
         "new-argument",
+        "same-name-argument",
         "ignored-override",
         "invalid-allow",
     ];

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{NONE, changes, findings};
+use super::{NONE, changes, findings, layered};
 use crate::support::{Mock, Project};
 
 const EDITS: &str = "version: 1
@@ -113,5 +113,94 @@ fn an_edit_of_an_operation_that_has_gone_is_an_error_on_its_line() {
             findings(&project),
             [format!("routes.yaml:{line} invalid-override")]
         );
+    }
+}
+
+/// Imports a version whose `POST /messages` also has `sender` in this location.
+fn with_second_sender(edits: &str, location: &str, upstream: &str) -> Project {
+    let project = Project::new(edits).env("AGENT_TOKEN", "agent");
+    let mut changed = description(upstream);
+    changed["paths"]["/messages"]["post"]["parameters"] =
+        json!([{ "name": "sender", "in": location, "schema": { "type": "string" } }]);
+    import(&project, &changed);
+    project
+}
+
+#[test]
+fn a_from_that_a_new_import_moves_is_an_error_on_its_line() {
+    for location in ["query", "header"] {
+        let project = with_second_sender(EDITS, location, "sms.invalid");
+        assert_eq!(findings(&project), ["routes.yaml:13 invalid-override"]);
+    }
+}
+
+#[test]
+fn a_from_on_both_arguments_settles_it() {
+    let mock = Mock::always_ok();
+    let both = "      body_sender: { from: caller.phone }\n  DELETE";
+    let edits = EDITS.replace("  DELETE", both);
+    let server = with_second_sender(&edits, "query", &mock.address.to_string()).serve();
+    server.bearer("agent").call("send", json!({})).json();
+    assert_eq!(mock.take_one().json(), json!({ "sender": "+100" }));
+}
+
+#[test]
+fn removing_the_other_argument_settles_it() {
+    let edits = EDITS.replace("  DELETE", "      body_sender: null\n  DELETE");
+    let project = with_second_sender(&edits, "query", "sms.invalid");
+    assert_eq!(findings(&project), NONE);
+}
+
+#[test]
+fn a_from_that_names_its_location_is_only_warned_of() {
+    let edits = EDITS.replace("from: caller.phone", "from: caller.phone, in: query");
+    let project = with_second_sender(&edits, "query", "sms.invalid");
+    assert_eq!(findings(&project), ["routes.yaml:13 same-name-argument"]);
+}
+
+#[test]
+fn a_from_is_checked_against_other_spellings_and_members() {
+    let error = ["routes.yaml:3 invalid-override"].as_slice();
+    let member = "{ type: object, properties: { region: string } }";
+    let whole = |schema: &str| format!("other: {{ in: whole_body, {schema} }}");
+    let object = whole("type: object, properties: { region: string }");
+    for (location, other, expected) in [
+        ("query", "other: { as: Region }".into(), error),
+        ("query", "other: { as: $region, in: query }".into(), error),
+        ("query", object.clone(), error),
+        ("query", whole(&format!("anyOf: [{member}]")), error),
+        (
+            "query",
+            whole(&format!("type: array, items: {member}")),
+            error,
+        ),
+        ("query", "other: { as: region_name }".into(), &[]),
+        ("query", format!("other: {member}"), &[]),
+        // The gateway refuses a member that would replace a field beside it.
+        ("body", object, &[]),
+    ] {
+        let base = format!(
+            "sources: {{ crm: {{ http: 'https://crm.invalid' }} }}
+routes:
+  POST /a: {{ groups: [AUTHENTICATED], params: {{ region: {{ in: {location} }}, {other} }}, http: {{}} }}"
+        );
+        let top = "routes: { POST /a: { params: { region: { from: caller.name } } } }";
+        assert_eq!(findings(&layered(&base, top)), expected, "{other}");
+    }
+}
+
+#[test]
+fn diff_says_where_a_from_has_moved() {
+    let edits = EDITS.replace("from: caller.phone", "from: caller.phone, in: query");
+    let project = with_second_sender(&edits, "query", "sms.invalid");
+    project.write("after.yaml", project.run(&["export", "map"]).stdout);
+    project.write("routes.yaml", EDITS);
+    import(&project, &description("sms.invalid"));
+    let report = project.run(&["diff", "routes.yaml", "after.yaml"]).stdout;
+    for line in [
+        "no longer only where `sender` is `caller.phone` in the body",
+        "now only where `sender` is `caller.phone` in the query",
+    ] {
+        assert!(report.contains(line), "{report}");
     }
 }
