@@ -101,14 +101,17 @@ fn check_requests(map: &RouteMap, plan: &Plan, report: &mut Report) {
 
 /// Whether the address has a password or another credential that is not from a variable.
 fn has_literal_secret(address: &Setting) -> bool {
-    // After an empty value, the next option would be read as the password.
-    let text = address.written_without_gaps(PLACEHOLDER);
+    const GAP: &str = "\0";
+    let is_in_url = |text: &str| Url::parse(text).is_ok_and(has_written_credential);
     // The stricter test of the name leaves out `sslkey` and `passfile`, which are paths.
     let is_written = |option: &ConnectionOption| {
-        is_credential_name(option.key) && !["", PLACEHOLDER].contains(&&*option.value)
+        is_credential_name(option.key) && !option.value.replace(GAP, "").is_empty()
+            || is_in_url(&option.value.replace(GAP, PLACEHOLDER))
     };
+    // After an empty value, the next option would be read as the password.
+    let text = address.written_without_gaps(GAP);
     ConnectionString::parse(&text).is_some_and(|words| words.options.iter().any(is_written))
-        || Url::parse(&address.written_with(PLACEHOLDER)).is_ok_and(has_written_credential)
+        || is_in_url(&address.written_with(PLACEHOLDER))
 }
 
 fn has_written_credential(url: Url) -> bool {

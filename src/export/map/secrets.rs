@@ -314,10 +314,12 @@ fn in_url(text: &str) -> Vec<Range<usize>> {
 }
 
 fn in_connection_string(words: &ConnectionString, text: &str) -> Vec<Range<usize>> {
-    // A value may hold further options, as it does if the value before it is left out.
+    // A value may hold further options, as it does if the value before it is left out. It may
+    // also be a URL that was pasted with the name of its variable.
     let is_secret = |option: &&ConnectionOption| {
         may_be_credential_name(option.key)
             || option.value.contains('=') && may_be_credential_name(&option.value)
+            || option.value.contains("://") && !in_url(&option.value).is_empty()
     };
     let secrets = words.options.iter().filter(is_secret);
     let mut secrets: Vec<_> = secrets.map(|option| option.range.clone()).collect();

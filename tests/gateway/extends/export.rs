@@ -281,7 +281,7 @@ fn with_connection_string(text: &str) -> Project {
 }
 
 /// Each connection string has a written password, and is followed by what is printed for it.
-const CONNECTION_STRINGS: [(&str, &str); 11] = [
+const CONNECTION_STRINGS: [(&str, &str); 12] = [
     ("host=h password=MARK user=u", "host=h password=$ user=u"),
     ("password = MARK host=h", "password = $ host=h"),
     (
@@ -294,6 +294,7 @@ const CONNECTION_STRINGS: [(&str, &str); 11] = [
     ("password='a://b MARK' host=h", "password='$' host=h"),
     ("host=h sslpassword = 'a MARK'", "host=h sslpassword = '$'"),
     ("${START} password = MARK", "${START} password = $"),
+    ("DATABASE_URL=postgres://u:MARK@h/d", "DATABASE_URL=$"),
     // The end of the password is not known in a malformed string.
     ("host=h password='MARK MARK", "host=h password='$"),
     ("password=MARK MARK host=h", "password=$"),
@@ -329,6 +330,7 @@ fn a_connection_string_without_a_written_password_is_left_alone() {
         "host=h password = '${PASSWORD}' user=u",
         "host=h password=${PASSWORD:-} user=u",
         "host=h password='' user=u",
+        "host=h password=${HEAD}${TAIL}",
         "${URL}?sslmode=require",
     ] {
         let project = with_connection_string(text);
