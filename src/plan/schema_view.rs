@@ -1,7 +1,7 @@
 //! Reads from a JSON Schema which types, format, items and members it expects.
 
-use std::collections::HashSet;
-use std::ptr;
+use std::collections::{BTreeSet, HashMap};
+use std::{iter, ptr};
 
 use serde_json::Value;
 
@@ -23,7 +23,10 @@ impl<'a> SchemaView<'a> {
     /// Whether the schema names this JSON type: in `type`, through the values of `enum` or `const`,
     /// or in one of its branches.
     pub fn declares_type(self, type_name: &str) -> bool {
-        self.declares_type_within(type_name, MAX_DEPTH)
+        let has_type =
+            |schema: &Value| matches!(schema["type"], Value::String(_) | Value::Array(_));
+        let mut schemas = self.with_branches(|schema| !has_type(schema));
+        schemas.any(|view| view.names_type(type_name))
     }
 
     pub fn format(self) -> Option<&'a str> {
@@ -59,18 +62,14 @@ impl<'a> SchemaView<'a> {
     /// occur several times.
     pub fn members(self) -> Vec<(&'a str, Self)> {
         let mut members = Vec::new();
-        let mut waiting = vec![self.schema];
-        // A schema may refer to itself, so each branch is visited only once.
-        let mut seen = HashSet::new();
-        while let Some(schema) = waiting.pop() {
-            if seen.insert(ptr::from_ref(schema)) {
-                let branch = Self { schema, ..self };
-                let described = schema["properties"].as_object().into_iter().flatten();
-                let names = described.map(|(name, _)| name.as_str());
-                let names = names.chain(branch.required());
-                members.extend(names.map(|name| (name, branch.member(name))));
-                waiting.extend(branch.branches());
-            }
+        for branch in self.with_branches(|_| true) {
+            let described = branch.schema["properties"]
+                .as_object()
+                .into_iter()
+                .flatten();
+            let names = described.map(|(name, _)| name.as_str());
+            let names = names.chain(branch.required());
+            members.extend(names.map(|name| (name, branch.member(name))));
         }
         members
     }
@@ -78,28 +77,37 @@ impl<'a> SchemaView<'a> {
     /// Returns a member that passes `test`, if every value must have such a member. For a list, the
     /// members of its items count.
     pub fn needed_member(self, test: &dyn Fn(&str) -> bool) -> Option<&'a str> {
-        self.needed_within(test, false, MAX_DEPTH)
+        self.needed_within(test, false, MAX_DEPTH, &mut HashMap::new())
     }
 
+    /// `known` has the earlier results, because many references may lead to one schema.
     fn needed_within(
         self,
         test: &dyn Fn(&str) -> bool,
         is_item: bool,
         depth: usize,
+        known: &mut HashMap<(*const Value, bool, usize), Option<&'a str>>,
     ) -> Option<&'a str> {
         let depth = depth.checked_sub(1)?;
-        let within = |schema, is_item| Self { schema, ..self }.needed_within(test, is_item, depth);
+        let key = (ptr::from_ref(self.schema), is_item, depth);
+        if let Some(needed) = known.get(&key) {
+            return *needed;
+        }
+        let mut within =
+            |schema, is_item| Self { schema, ..self }.needed_within(test, is_item, depth, known);
         let branches = |keyword: &str| self.schema[keyword].as_array().into_iter().flatten();
-        let in_each = |keyword| {
-            let found = branches(keyword).map(|branch| within(branch, is_item));
-            found.collect::<Option<Vec<_>>>()?.pop()
-        };
         let mut parts = branches("allOf").chain(self.referred());
-        self.required()
-            .find(|name| test(name))
+        let needed = (self.required().find(|name| test(name)))
             .or_else(|| parts.find_map(|part| within(part, is_item)))
-            .or_else(|| ["anyOf", "oneOf"].into_iter().find_map(in_each))
-            .or_else(|| within(self.schema.get("items").filter(|_| !is_item)?, true))
+            .or_else(|| {
+                ["anyOf", "oneOf"].into_iter().find_map(|keyword| {
+                    let found = branches(keyword).map(|branch| within(branch, is_item));
+                    found.collect::<Option<Vec<_>>>()?.pop()
+                })
+            })
+            .or_else(|| within(self.schema.get("items").filter(|_| !is_item)?, true));
+        known.insert(key, needed);
+        needed
     }
 
     fn required(self) -> impl Iterator<Item = &'a str> {
@@ -107,25 +115,32 @@ impl<'a> SchemaView<'a> {
         names.filter_map(Value::as_str)
     }
 
-    fn declares_type_within(self, type_name: &str, depth: usize) -> bool {
+    fn names_type(self, type_name: &str) -> bool {
         match &self.schema["type"] {
             Value::String(name) => name == type_name,
             Value::Array(names) => names.iter().any(|name| name == type_name),
             _ => {
-                let mut literals = self.schema["enum"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .chain(self.schema.get("const"));
-                if literals.any(|literal| type_of(literal) == type_name) {
-                    return true;
-                }
-                depth > 0
-                    && self.branches().any(|schema| {
-                        Self { schema, ..self }.declares_type_within(type_name, depth - 1)
-                    })
+                let literals = self.schema["enum"].as_array().into_iter().flatten();
+                let mut literals = literals.chain(self.schema.get("const"));
+                literals.any(|literal| type_of(literal) == type_name)
             }
         }
+    }
+
+    /// Returns the schema, and at any depth the branches of each schema that passes `is_open`. A
+    /// schema may refer to itself, so each reference is followed only once.
+    fn with_branches(self, is_open: impl Fn(&Value) -> bool) -> impl Iterator<Item = Self> {
+        let mut waiting = Vec::new();
+        let mut followed = BTreeSet::new();
+        iter::successors(Some(self), move |view| {
+            if is_open(view.schema) {
+                let referred = view
+                    .referred()
+                    .filter(|to| followed.insert(ptr::from_ref(*to)));
+                waiting.extend(view.own_branches().chain(referred));
+            }
+            waiting.pop().map(|schema| Self { schema, ..self })
+        })
     }
 
     /// Returns the value of a keyword. If the schema lacks the keyword and exactly one branch has
@@ -147,11 +162,14 @@ impl<'a> SchemaView<'a> {
     }
 
     fn branches(self) -> impl Iterator<Item = &'a Value> {
+        self.own_branches().chain(self.referred())
+    }
+
+    fn own_branches(self) -> impl Iterator<Item = &'a Value> {
         ["anyOf", "oneOf", "allOf"]
             .into_iter()
             .filter_map(|name| self.schema[name].as_array())
             .flatten()
-            .chain(self.referred())
     }
 }
 

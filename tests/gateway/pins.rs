@@ -265,6 +265,14 @@ fn a_pin_fills_a_member_wherever_the_schema_names_it() {
             "anyOf: [{ allOf: [{ properties: { shop: { enum: [7] } }, required: [shop] }] }]",
             json!(7),
         ),
+        (
+            "oneOf: [{ properties: { shop: { const: 7 } } }, { properties: { shop: { const: 8 } } }]",
+            json!(7),
+        ),
+        (
+            "anyOf: [{ type: object }], oneOf: [{ required: [shop] }, { properties: { shop: { const: 8 } } }]",
+            json!(7),
+        ),
     ] {
         let mock = Mock::always_ok();
         let route = format!(
@@ -302,6 +310,18 @@ fn an_argument_that_always_needs_a_pinned_name_is_an_error() {
     );
     assert_eq!(count(&batch("shop, item")), 1);
     assert_eq!(count(&batch("item")), 0);
+}
+
+#[test]
+fn schemas_that_all_refer_to_each_other_are_each_read_once() {
+    // Following every path through these would not end.
+    let all = vec!["{ $ref: '#/$defs/a' }"; 300].join(", ");
+    let route = format!(
+        "\n  POST /a: {{ <<: *tool, http: {{}}, params: {{ it: {{ in: whole_body, properties: {{ shop: integer }},
+      $ref: '#/$defs/a', $defs: {{ a: {{ allOf: [{all}] }} }} }} }} }}"
+    );
+    let found = errors(&offline("shop: 7", &route)).concat();
+    assert!(!found.contains("pin"), "{found}");
 }
 
 #[test]
