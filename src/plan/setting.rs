@@ -37,9 +37,16 @@ pub struct FilePath {
 }
 
 impl FilePath {
-    /// `root` is the folder of the root map.
-    pub fn new(on_disk: PathBuf, root: &Path) -> Self {
-        let from_root = relative_to(&on_disk, root);
+    /// `path` is relative to `folder`, and `root` is the folder of the root map.
+    pub fn new(path: &Path, folder: &Path, root: &Path) -> Self {
+        let on_disk = folder.join(path);
+        // A path that is written as absolute does not move with its map.
+        let start = if path.is_absolute() {
+            Path::new("")
+        } else {
+            root
+        };
+        let from_root = relative_to(&on_disk, start);
         Self { on_disk, from_root }
     }
 }
@@ -96,7 +103,7 @@ impl Setting {
                 ..
             } = part
             {
-                *path = FilePath::new(folder.join(&path.on_disk), root);
+                *path = FilePath::new(&path.on_disk, folder, root);
             }
         }
         self

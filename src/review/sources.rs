@@ -107,7 +107,7 @@ pub fn are_same((old, before): (&Policy, &str), (new, after): (&Policy, &str)) -
 
 /// Returns the path in a form that can be compared with one of a map in another folder.
 pub fn file_path(path: &Path, policy: &Policy) -> FilePath {
-    FilePath::new(path.to_owned(), &policy.disk.folder)
+    FilePath::new(Path::new(""), path, &policy.disk.folder)
 }
 
 fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
@@ -126,7 +126,9 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             .filter(|text| address.value == Setting::text(text));
         let dialect = engine.dialect();
         let address = match (dialect.location(), plain_text) {
-            (Location::File, Some(file)) => Address::File(file_path(&folder.join(file), policy)),
+            (Location::File, Some(file)) => {
+                Address::File(FilePath::new(file.as_ref(), folder, &policy.disk.folder))
+            }
             (Location::File, None) => Address::VariableFile(file_path(folder, policy), address),
             (Location::Server { url_schemes: _ }, _) => Address::Server(dialect.key(), address),
         };

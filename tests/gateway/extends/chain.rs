@@ -236,3 +236,26 @@ fn diff_takes_one_relative_path_in_two_checkouts_for_the_same() {
         ["widened user ann"]
     );
 }
+
+#[test]
+fn diff_tells_two_absolute_paths_apart() {
+    let project = Project::empty();
+    let [old, new] = ["old", "new"].map(|folder| {
+        let path = |name| {
+            project
+                .path(&format!("{folder}/{name}"))
+                .display()
+                .to_string()
+        };
+        let (token, database) = (path("ann.token"), path("a.db"));
+        let map = WITH_PATHS
+            .replace("ann.token", &token)
+            .replace("a.db", &database);
+        project.write(&format!("{folder}/routes.yaml"), map);
+        path("routes.yaml")
+    });
+    assert_eq!(
+        changes(&project, &old, &new),
+        ["widened user ann", "review source db"]
+    );
+}
