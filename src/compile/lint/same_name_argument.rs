@@ -107,7 +107,9 @@ fn report_name(
     // Removing a member from a schema does not keep callers from sending it.
     let remedy = match as_member_in {
         Some(ArgumentLocation::Body) => {
-            format!("also fill `{name}` with a `from` argument `in: body`")
+            format!(
+                "give `{argument}` `type: object` and fill `{name}` with a `from` argument `in: body`"
+            )
         }
         Some(_) => format!("also fill `{name}` with a `from` argument `in: query`"),
         None => format!("give `{argument}` a `from` too"),
