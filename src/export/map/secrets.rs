@@ -314,18 +314,23 @@ fn in_url(text: &str) -> Vec<Range<usize>> {
 }
 
 fn in_connection_string(words: &ConnectionString, text: &str) -> Vec<Range<usize>> {
-    // A value may hold further options, as it does if the value before it is left out. It may
-    // also be a URL that was pasted with the name of its variable.
+    // A value may hold further options, as it does if the value before it is left out.
     let is_secret = |option: &&ConnectionOption| {
         may_be_credential_name(option.key)
             || option.value.contains('=') && may_be_credential_name(&option.value)
-            || option.value.contains("://") && !in_url(&option.value).is_empty()
     };
     let secrets = words.options.iter().filter(is_secret);
     let mut secrets: Vec<_> = secrets.map(|option| option.range.clone()).collect();
     if !words.is_well_formed {
         // A password that lacks its quotes may go on after a space.
         secrets.extend(secrets.first().map(|first| first.start..text.len()));
+    }
+    // A URL may have been pasted with the name of its variable.
+    let mut others = words.options.iter().filter(|option| !is_secret(option));
+    if let Some(url) = others.find(|option| option.value.contains("://")) {
+        let start = url.range.start;
+        let found = in_url(&text[start..]).into_iter();
+        secrets.extend(found.map(|secret| start + secret.start..start + secret.end));
     }
     secrets
 }

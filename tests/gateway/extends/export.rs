@@ -294,7 +294,10 @@ const CONNECTION_STRINGS: [(&str, &str); 12] = [
     ("password='a://b MARK' host=h", "password='$' host=h"),
     ("host=h sslpassword = 'a MARK'", "host=h sslpassword = '$'"),
     ("${START} password = MARK", "${START} password = $"),
-    ("DATABASE_URL=postgres://u:MARK@h/d", "DATABASE_URL=$"),
+    (
+        "DATABASE_URL=postgres://u:MARK@h/d",
+        "DATABASE_URL=postgres://u:$@h/d",
+    ),
     // The end of the password is not known in a malformed string.
     ("host=h password='MARK MARK", "host=h password='$"),
     ("password=MARK MARK host=h", "password=$"),
@@ -315,6 +318,15 @@ fn no_password_of_a_connection_string_is_printed() {
 }
 
 #[test]
+fn the_password_of_a_pasted_url_may_have_a_space() {
+    let map = merged(&with_connection_string("URL=postgres://u:MARK MARK@h/d"));
+    assert_eq!(
+        map["state"]["postgres"],
+        "URL=postgres://u:${SECRET_POSTGRES}@h/d"
+    );
+}
+
+#[test]
 fn lint_warns_of_the_password_of_a_connection_string() {
     for (written, _) in CONNECTION_STRINGS {
         let report = with_connection_string(written).run(&["lint"]).stdout;
@@ -331,6 +343,7 @@ fn a_connection_string_without_a_written_password_is_left_alone() {
         "host=h password=${PASSWORD:-} user=u",
         "host=h password='' user=u",
         "host=h password=${HEAD}${TAIL}",
+        "URL=postgres://u:${PASSWORD}@h/d",
         "${URL}?sslmode=require",
     ] {
         let project = with_connection_string(text);
