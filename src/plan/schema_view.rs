@@ -74,6 +74,19 @@ impl<'a> SchemaView<'a> {
         members
     }
 
+    /// Whether the branches of a `oneOf`, at any depth, allow different values of this member.
+    pub fn is_discriminated_by(self, name: &str) -> bool {
+        self.with_branches(|_| true).any(|view| {
+            let branches = view.schema["oneOf"].as_array().into_iter().flatten();
+            let mut values = branches.map(|schema| {
+                let member = Self { schema, ..self }.member(name);
+                [member.keyword("const"), member.keyword("enum")]
+            });
+            let first = values.next();
+            values.any(|other| Some(other) != first)
+        })
+    }
+
     /// Returns a member that passes `test`, if every value must have such a member. For a list, the
     /// members of its items count.
     pub fn needed_member(self, test: &dyn Fn(&str) -> bool) -> Option<&'a str> {

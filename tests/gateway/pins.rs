@@ -265,14 +265,6 @@ fn a_pin_fills_a_member_wherever_the_schema_names_it() {
             "anyOf: [{ allOf: [{ properties: { shop: { enum: [7] } }, required: [shop] }] }]",
             json!(7),
         ),
-        (
-            "oneOf: [{ properties: { shop: { const: 7 } } }, { properties: { shop: { const: 8 } } }]",
-            json!(7),
-        ),
-        (
-            "anyOf: [{ type: object }], oneOf: [{ required: [shop] }, { properties: { shop: { const: 8 } } }]",
-            json!(7),
-        ),
     ] {
         let mock = Mock::always_ok();
         let route = format!(
@@ -310,6 +302,33 @@ fn an_argument_that_always_needs_a_pinned_name_is_an_error() {
     );
     assert_eq!(count(&batch("shop, item")), 1);
     assert_eq!(count(&batch("item")), 0);
+}
+
+#[test]
+fn a_pin_may_not_take_the_member_that_chooses_a_branch() {
+    let route = "
+  POST /a:
+    <<: *tool
+    http: {}
+    params: { it: { in: whole_body, oneOf: [{ properties: { shop: { const: 7 } } }, { properties: { shop: { const: 8 } } }] } }";
+    let found = errors(&offline("shop: 7", route)).concat();
+    assert!(found.contains("to choose a branch"), "{found}");
+}
+
+#[test]
+fn branches_that_lose_a_pinned_member_still_exclude_each_other() {
+    let mock = Mock::always_ok();
+    let route = "
+  POST /a:
+    <<: *tool
+    http: {}
+    params: { it: { in: whole_body, oneOf: [{ required: [shop, a] }, { required: [shop, b] }] } }";
+    let (_server, agent) = serve(&mock, "shop: 7", route);
+    agent
+        .post("/a", json!({ "a": 1, "b": 2 }))
+        .fails(400, "INVALID_ARGUMENT");
+    agent.post("/a", json!({ "a": 1 })).json();
+    assert_eq!(mock.take_one().json(), json!({ "a": 1, "shop": "7" }));
 }
 
 #[test]

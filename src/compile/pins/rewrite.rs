@@ -128,15 +128,24 @@ fn take_body_members(
     if pinned.is_empty() {
         return Vec::new();
     }
-    if may_be_other_than_object(written) {
+    let mut refuse = |problem: &str, hint: &str| {
         let message = format!(
-            "`{}` need not be an object, so the pin `{}` cannot join it",
+            "`{}` {problem}, so the pin `{}` cannot join it",
             **argument, *pin.name
         );
         report
             .error("invalid-pin", argument.span, message)
             .related(pin.name.span, "pinned here")
-            .hint(CONFLICT_HINT);
+            .hint(hint);
+    };
+    if may_be_other_than_object(written) {
+        refuse("need not be an object", CONFLICT_HINT);
+    } else if pinned.keys().any(|name| written.is_discriminated_by(name)) {
+        // Without the member, a body could fit several branches, and would then be refused.
+        refuse(
+            "needs the member to choose a branch of its `oneOf`",
+            "keep only the branch of the pinned value, or write `anyOf`",
+        );
     }
     schema.insert("type".into(), "object".into());
     let typed = |(name, forms): (&str, Vec<_>)| (name.to_owned(), only_types(&forms));

@@ -1,6 +1,6 @@
 //! Edits the schemas of the arguments and the members that a pin fills.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::plan::SchemaView;
 
@@ -15,8 +15,7 @@ pub fn may_be_other_than_object(schema: SchemaView) -> bool {
 /// Removes a member from the schema and from its branches. What a `$ref` points to stays, because
 /// it may also describe a nested object.
 pub fn remove_member(schema: &mut Map<String, Value>, name: &str) {
-    let exclusive = schema.get("oneOf").cloned();
-    for (keyword, value) in &mut *schema {
+    for (keyword, value) in schema {
         match (keyword.as_str(), value) {
             ("required", Value::Array(required)) => required.retain(|member| member != name),
             ("properties", Value::Object(members)) => {
@@ -29,19 +28,6 @@ pub fn remove_member(schema: &mut Map<String, Value>, name: &str) {
             }
             _ => {}
         }
-    }
-    if schema.get("oneOf") != exclusive.as_ref() {
-        let_branches_overlap(schema);
-    }
-}
-
-/// Turns `oneOf` into `anyOf`, because the removed member may be all that told its branches apart.
-fn let_branches_overlap(schema: &mut Map<String, Value>) {
-    let branches = schema.shift_remove("oneOf").unwrap_or_default();
-    if let Some(others) = schema.insert("anyOf".into(), branches)
-        && let Value::Array(parts) = schema.entry("allOf").or_insert(json!([]))
-    {
-        parts.push(json!({ "anyOf": others }));
     }
 }
 
