@@ -9,6 +9,7 @@ mod parts;
 mod request;
 mod retry;
 mod style;
+mod taken_names;
 
 use super::{Call, Effect, HandlerOutput};
 use crate::call::Failure;

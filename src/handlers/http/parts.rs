@@ -4,9 +4,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::style;
+use super::taken_names::refuse_taken_name;
 use crate::call::{Failure, Problem, items, media_type};
 use crate::handlers::render::Renderer;
-use crate::plan::{Field, PartFormat, Pattern, Payload, Style, names_overlap};
+use crate::plan::{Field, PartFormat, Pattern, Payload, Style};
 use crate::sources::http::multipart::Part;
 
 /// Returns the parts for the members of the whole body, and then those for the single fields.
@@ -19,7 +20,10 @@ pub fn of(payload: &Payload, renderer: &Renderer) -> Result<Vec<Part>, Failure> 
             Some(_) => return Err(Failure::invalid(&whole.argument, Problem::NotAnObject)),
         };
         for (name, value) in members {
-            refuse_taken_name(whole, &name, &payload.fields)?;
+            // Some parsers decode the escapes in a part's name.
+            let decoded = percent_decode_str(&name).decode_utf8_lossy();
+            let taken = payload.fields.iter().map(|field| &field.name);
+            refuse_taken_name(whole, &[&name, &decoded], taken)?;
             let member = Field {
                 name,
                 argument: whole.argument.clone(),
@@ -45,21 +49,6 @@ fn value_with_gaps(pattern: &Pattern, renderer: &Renderer) -> Result<Value, Fail
     match pattern {
         Pattern::List(items) => items.iter().map(value).collect(),
         _ => value(pattern),
-    }
-}
-
-/// The caller chooses the keys of a whole body, so a key must not be the name of another field.
-/// Some parsers decode the escapes in a part's name.
-fn refuse_taken_name(whole: &Field, name: &str, fields: &[Field]) -> Result<(), Failure> {
-    let decoded = percent_decode_str(name).decode_utf8_lossy();
-    let overlaps =
-        |field: &&Field| names_overlap(&field.name, name) || names_overlap(&field.name, &decoded);
-    match fields.iter().find(overlaps) {
-        Some(taken) => Err(Failure::invalid(
-            &whole.argument,
-            Problem::Replaces(taken.name.clone()),
-        )),
-        None => Ok(()),
     }
 }
 

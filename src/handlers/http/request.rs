@@ -6,11 +6,12 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::style::{self, Pair};
+use super::taken_names::refuse_taken_name;
 use super::{empty_fields, parts};
 use crate::call::{Failure, Problem, url_encoded};
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
-use crate::plan::{Encoding, Field, PathPiece, Payload, Upstream, names_overlap};
+use crate::plan::{Encoding, Field, PathPiece, Payload, Upstream};
 use crate::sources::http::{Request, Service, multipart};
 use crate::store::random_text;
 
@@ -117,7 +118,7 @@ fn encoded_pairs(
             .iter()
             .filter(|other| pair.name != field.name && !std::ptr::eq(*other, field));
         let taken = other_fields.map(|other| &other.name).chain(fixed_names);
-        refuse_taken_name(field, &pair.name, taken)?;
+        refuse_taken_name(field, &[&pair.name], taken)?;
         let name = url_encoded(&pair.name);
         Ok(format!("{name}={}", pair.encoded_value))
     };
@@ -189,7 +190,11 @@ fn json(
     let mut members = Map::new();
     if let (Some(field), Some(Value::Object(whole_members))) = (&payload.whole, whole) {
         for name in whole_members.keys() {
-            refuse_taken_name(field, name, payload.fields.iter().map(|other| &other.name))?;
+            refuse_taken_name(
+                field,
+                &[name],
+                payload.fields.iter().map(|other| &other.name),
+            )?;
         }
         members = whole_members;
     }
@@ -199,18 +204,6 @@ fn json(
         }
     }
     Ok(Some(members.into()))
-}
-
-/// Fails if `name` would replace one of the `taken` names.
-fn refuse_taken_name<'a>(
-    field: &Field,
-    name: &str,
-    mut taken: impl Iterator<Item = &'a String>,
-) -> Result<(), Failure> {
-    match taken.find(|taken| names_overlap(taken, name)) {
-        Some(taken) => Err(argument_error(field, Problem::Replaces(taken.clone()))),
-        None => Ok(()),
-    }
 }
 
 fn argument_error(field: &Field, problem: Problem) -> Failure {

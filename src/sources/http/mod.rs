@@ -11,6 +11,7 @@ pub mod oauth;
 mod pace;
 mod packing;
 mod proxy;
+pub mod query;
 mod redirect;
 mod response;
 mod transport;

@@ -2,8 +2,8 @@
 
 use http::StatusCode;
 use http::header::{CONTENT_TYPE, LOCATION};
-use url::form_urlencoded;
 
+use super::query::pairs;
 use super::{Answer, Request, Service, Terms};
 use crate::call::Failure;
 use crate::plan::{Method, Redirects};
@@ -20,11 +20,9 @@ impl Service {
         if url.scheme() != self.url.scheme() || url.origin() != self.url.origin() {
             return Err("it leads to another scheme, host or port");
         }
-        let name = |pair| pairs(pair).next().map(|(name, _)| name);
-        let fixed = self.query().split('&');
-        let given = url.query().unwrap_or_default().split('&');
-        let given = given.filter(|pair| fixed.clone().all(|own| name(own) != name(pair)));
-        let query = fixed.clone().chain(given).filter(|pair| !pair.is_empty());
+        let given = pairs(url.query().unwrap_or_default());
+        let given = given.filter(|pair| pairs(self.query()).all(|own| own.name != pair.name));
+        let query = pairs(self.query()).chain(given).map(|pair| pair.text);
         Ok(Request {
             path: url.path().into(),
             is_path_absolute: true,
@@ -118,8 +116,4 @@ fn differ_by_slash(one: &str, other: &str) -> bool {
             .is_some_and(|rest| segments(rest) == segments(short))
     };
     adds_slash(one, other) || adds_slash(other, one)
-}
-
-fn pairs(query: &str) -> form_urlencoded::Parse<'_> {
-    form_urlencoded::parse(query.as_bytes())
 }

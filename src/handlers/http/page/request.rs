@@ -1,9 +1,6 @@
 //! Builds the request for the page that a bookmark names.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
-use url::form_urlencoded;
 
 use super::PageReader;
 use super::bookmark::Bookmark;
@@ -11,6 +8,7 @@ use crate::call::{Failure, PagesProblem};
 use crate::handlers::Call;
 use crate::handlers::http::request;
 use crate::plan::{Field, Param, Pattern, Upstream, UpstreamPage, Variable, names_overlap};
+use crate::sources::http::query::pairs;
 use crate::sources::http::{Request, Service};
 
 pub async fn request_for_dry_run(
@@ -74,16 +72,12 @@ impl<'a> PageReader<'a> {
     /// out, or change them by repeating a caller's text without encoding it.
     fn with_filters(&self, linked: &str, first: &str) -> String {
         let own: Vec<_> = pairs(first).collect();
-        let is_among = |pair: &Pair, all: &[Pair]| {
-            all.iter()
-                .any(|other| other.name == pair.name && other.value == pair.value)
-        };
         let kept: Vec<_> = pairs(linked)
-            .filter(|pair| !self.limits_caller(&pair.name) || is_among(pair, &own))
+            .filter(|pair| !self.limits_caller(&pair.name) || own.contains(pair))
             .collect();
         let missing = own.iter().filter(|pair| {
             if self.limits_caller(&pair.name) {
-                return !is_among(pair, &kept);
+                return !kept.contains(pair);
             }
             let is_linked = kept.iter().any(|other| other.name == pair.name);
             !is_linked && !self.is_chosen_by_caller(&pair.name)
@@ -138,18 +132,4 @@ impl<'a> PageReader<'a> {
             field.name == name || name.contains('[') && names_overlap(&field.name, name)
         })
     }
-}
-
-/// One parameter of a query, as it is written and decoded.
-struct Pair<'q> {
-    text: &'q str,
-    name: Cow<'q, str>,
-    value: Cow<'q, str>,
-}
-
-fn pairs(query: &str) -> impl Iterator<Item = Pair<'_>> {
-    query.split('&').filter_map(|text| {
-        let (name, value) = form_urlencoded::parse(text.as_bytes()).next()?;
-        Some(Pair { text, name, value })
-    })
 }
