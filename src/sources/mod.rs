@@ -4,6 +4,7 @@ mod binding;
 pub mod cipher;
 mod environment;
 pub mod http;
+pub mod odata;
 mod per_caller;
 pub mod pins;
 pub mod sql;
