@@ -51,6 +51,7 @@ mod log;
 mod map_forms;
 mod multipart;
 mod oauth;
+mod odata;
 mod operations;
 mod operator;
 mod optional_filters;
