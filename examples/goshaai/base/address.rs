@@ -8,6 +8,9 @@ use super::refusal::{Outcome, Refusal};
 use super::tokens::{Sort, Token, tokens};
 use super::values::{Type, find};
 
+pub const PUBLICATION: &str = "/trade";
+pub const ROOT: &str = "/odata/standard.odata";
+
 pub struct Segment {
     pub name: String,
     /// What stands in parentheses, if there are any. A lone key has an empty name.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::address::{PUBLICATION, ROOT};
 use super::configuration::Configuration;
 use super::data::{Data, has_values, identity};
 use super::faults::Plan;
@@ -14,7 +15,7 @@ use super::metadata::metadata;
 use super::object::{Kind, Object};
 use super::refusal::Outcome;
 use super::server::Listening;
-use super::service::{PUBLICATION, ROOT, Service, Switch};
+use super::service::{Service, Switch};
 use super::values::{Property, Type, find};
 use super::writing;
 

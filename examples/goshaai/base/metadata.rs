@@ -142,7 +142,9 @@ fn properties(owner: &str, properties: &[Property], key: &[Property]) -> String 
     let line = |property: &Property| {
         let name = &property.name;
         let kind = match property.kind {
-            Type::String(_) | Type::Fixed(_) | Type::Composite | Type::TypeName => "Edm.String",
+            Type::String(_) | Type::Fixed(_) | Type::Composite | Type::Discriminator => {
+                "Edm.String"
+            }
             Type::Number | Type::Money => "Edm.Double",
             Type::Int16 => "Edm.Int16",
             Type::Int64 => "Edm.Int64",
@@ -162,7 +164,7 @@ fn in_order(properties: &[Property]) -> impl Iterator<Item = &Property> {
     let half = |last| {
         properties
             .iter()
-            .filter(move |property| (property.kind == Type::TypeName) == last)
+            .filter(move |property| (property.kind == Type::Discriminator) == last)
     };
     half(false).chain(half(true))
 }

@@ -3,6 +3,8 @@
 //! gateway.
 
 mod address;
+mod call;
+mod changes;
 mod configuration;
 mod data;
 mod faults;
@@ -17,6 +19,7 @@ mod refusal;
 mod select;
 mod server;
 mod service;
+mod terms;
 mod tokens;
 mod totals;
 pub mod trade;

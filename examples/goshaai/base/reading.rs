@@ -1,4 +1,4 @@
-//! Reads the rows of a set under a user's rights, and filters, orders and pages them.
+//! Reads the rows of a set under a user's rights, and filters and orders them.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use super::address::Options;
 use super::configuration::{Configuration, Role, Set};
 use super::data::{Data, identity};
-use super::filter::{self, Term};
+use super::filter;
 use super::refusal::{Outcome, Refusal};
+use super::terms::Term;
 use super::tokens::Sort;
 use super::users::User;
 use super::values::{Property, Type, compare, text};
@@ -107,7 +108,7 @@ impl<'a> View<'a> {
             .transpose()
     }
 
-    pub fn page(
+    pub fn order(
         self,
         properties: &[Property],
         rows: Vec<Row<'a>>,
@@ -138,14 +139,7 @@ impl<'a> View<'a> {
                 .fold(Ordering::Equal, Ordering::then)
                 .then(left.1.cmp(&right.1))
         });
-        let skip = options.parsed("$skip")?.unwrap_or(0);
-        let top = options.parsed("$top")?.unwrap_or(usize::MAX);
-        Ok(keyed
-            .into_iter()
-            .skip(skip)
-            .take(top)
-            .map(|(_, _, row)| row)
-            .collect())
+        Ok(keyed.into_iter().map(|(_, _, row)| row).collect())
     }
 }
 

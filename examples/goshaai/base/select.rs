@@ -55,11 +55,19 @@ impl Selection {
         }
         for path in select {
             let name = head(path);
+            let is_section =
+                find(properties, name).is_some_and(|found| matches!(found.kind, Type::Rows(_)));
+            // `**` leaves out even a section that is named beside it.
+            if is_section && select.contains(&"**") && !select.contains(&"*") {
+                continue;
+            }
             if name == *path {
                 items.extend(plain(set, properties, name).ok_or_else(|| Refusal::segment(name))?);
                 continue;
             }
-            let (select, inner) = (below(select, name), below(expand, name));
+            let is_whole = is_section && (select.contains(&"*") || select.contains(&name));
+            let (mut select, inner) = (below(select, name), below(expand, name));
+            select.extend(is_whole.then_some("*"));
             items.push(
                 match (find(properties, name), navigation(properties, name)) {
                     (
@@ -93,7 +101,8 @@ impl Selection {
         let mut shown = json!({});
         for item in &self.0 {
             match item {
-                Item::Field(name) => shown[name] = row[name].clone(),
+                Item::Field(name) if shown.get(name).is_none() => shown[name] = row[name].clone(),
+                Item::Field(_) => {}
                 Item::Link(name) => {
                     if let (Some(address), Some(key)) =
                         (address, row[format!("{name}_Key")].as_str())

@@ -20,7 +20,7 @@ pub enum Sort {
 impl Sort {
     pub fn of(kind: &Type) -> Self {
         match kind {
-            Type::String(_) | Type::Fixed(_) | Type::TypeName => Self::String,
+            Type::String(_) | Type::Fixed(_) | Type::Discriminator => Self::String,
             Type::Number | Type::Money | Type::Int16 | Type::Int64 => Self::Number,
             Type::Bool => Self::Bool,
             Type::Date => Self::Date,

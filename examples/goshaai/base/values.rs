@@ -29,7 +29,7 @@ pub enum Type {
     Reference(String),
     Composite,
     /// The `X_Type` half of a composite field.
-    TypeName,
+    Discriminator,
     Rows(Vec<Property>),
 }
 
@@ -53,7 +53,7 @@ impl Property {
         };
         match kind {
             Type::Guid | Type::Reference(_) => vec![property("_Key", kind)],
-            Type::Composite => vec![property("", kind), property("_Type", Type::TypeName)],
+            Type::Composite => vec![property("", kind), property("_Type", Type::Discriminator)],
             _ => vec![property("", kind)],
         }
     }
@@ -62,7 +62,7 @@ impl Property {
     pub fn field(&self) -> &str {
         match self.kind {
             Type::Guid | Type::Reference(_) => &self.name[..self.name.len() - "_Key".len()],
-            Type::TypeName => &self.name[..self.name.len() - "_Type".len()],
+            Type::Discriminator => &self.name[..self.name.len() - "_Type".len()],
             _ => &self.name,
         }
     }
@@ -83,7 +83,7 @@ impl Property {
             Type::Bool => json!(false),
             Type::Date => json!(EMPTY_DATE),
             Type::Guid | Type::Reference(_) => json!(EMPTY_KEY),
-            Type::TypeName => json!(UNDEFINED),
+            Type::Discriminator => json!(UNDEFINED),
             Type::Rows(_) => json!([]),
         }
     }
@@ -109,7 +109,7 @@ impl Property {
             Type::Bool => value.as_bool().map(Value::from),
             Type::Date => string.filter(|text| is_date(text)).map(Value::from),
             Type::Guid | Type::Reference(_) => string.and_then(guid).map(Value::from),
-            Type::TypeName => string
+            Type::Discriminator => string
                 .filter(|name| name.starts_with("StandardODATA.") || name.starts_with("Edm."))
                 .map(Value::from),
             Type::Rows(columns) => value

@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::base::trade::{self, *};
-use super::base::{Base, Fault, Switch, large_metadata};
+use super::base::{Base, Fault, Switch, User, large_metadata};
 use super::direct;
 use crate::support::{Client, Response, eventually};
 
@@ -223,6 +223,19 @@ fn filters_follow_the_collation_and_the_cast_rule() {
         get(&client, &format!("{SALES}/$count?$filter={cast}")).text,
         "\u{feff}1"
     );
+    let count = |options| {
+        rows(&client, &format!("{SALES}?{options}"))
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert_eq!(
+        (
+            count("$skip=2&$top=2"),
+            count("$top=1&$inlinecount=allpages")
+        ),
+        (1, 3)
+    );
     assert!((0..5).any(|_| rows(&client, PARTNERS) != rows(&client, PARTNERS)));
     base.switch(Switch::IgnoreFilters, true);
     assert_eq!(
@@ -249,6 +262,19 @@ fn selects_presentations_sections_and_expanded_references() {
             "Услуги": [{ "LineNumber": "1", "Номенклатура____Presentation": "Доставка" }],
             "Контрагент": { "Parent": { "Description": "Покупатели" } },
         }])
+    );
+    let sale = |select| {
+        get(
+            &client,
+            &format!("{}?$select={select}", at(SALES, NORTH_SALE)),
+        )
+        .json()
+    };
+    assert_eq!(sale("**,Услуги").get("Услуги"), None);
+    let line = &sale("Услуги/*____Presentation,*")["Услуги"][0];
+    assert_eq!(
+        (&line["Цена"], &line["Номенклатура____Presentation"]),
+        (&json!(500), &json!("Доставка"))
     );
     let partner = |key| get(&client, &at(PARTNERS, key)).json();
     assert_eq!(partner(BUYERS).get("ИНН"), Some(&Value::Null));
@@ -388,6 +414,43 @@ fn a_fault_strikes_before_or_after_the_write() {
         drop(hold);
         assert_eq!(held.join().unwrap(), Some(201));
     });
+}
+
+#[test]
+fn another_program_can_act_between_two_requests() {
+    let (base, client) = start();
+    base.before(2, |base| {
+        base.put(PARTNERS, json!({ "Ref_Key": ALPHA, "Регион": "Тверь" }))
+    });
+    let [old, new] = [(); 2].map(|()| get(&client, &at(PARTNERS, ALPHA)).json());
+    assert_eq!([&old["Регион"], &new["Регион"]], ["Москва", "Тверь"]);
+    assert_eq!(old["Description"], new["Description"]);
+    assert_ne!(old["DataVersion"], new["DataVersion"]);
+
+    let records = json!({ "RecordSet": [{ "Сумма": 7, "Контрагент_Key": ALPHA }] });
+    assert_eq!(
+        send(&client, "PATCH", &at(REVENUE, NORTH_SALE), records).status,
+        200
+    );
+    assert_eq!(base.movements(REVENUE, NORTH_SALE).len(), 1);
+    let user = User::new(AUDITOR.0, AUDITOR.1);
+    let services = Client::new(&base.publication()).header("Authorization", &user.authorization());
+    let credit = services.post("/hs/trade/credit", json!({ "partner": ALPHA }));
+    assert_eq!(credit.json()["available"], 99_993);
+}
+
+#[test]
+fn an_answer_may_be_xml_or_html() {
+    let (base, client) = start();
+    base.switch(Switch::XmlErrors, true);
+    assert!(
+        get(&client, &at(SALES, TEA))
+            .text
+            .contains("<m:code>9</m:code>")
+    );
+    base.switch(Switch::HtmlPage, true);
+    let page = get(&client, SALES);
+    assert_eq!((page.status, page.text.contains("<html>")), (200, true));
 }
 
 #[test]
