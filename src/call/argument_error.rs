@@ -59,6 +59,10 @@ pub enum Problem {
     /// The argument would set this name at the upstream, and the caller may not set it.
     Replaces(String),
     Time,
+    /// The time has a zone, and the store keeps only the time on its own clock.
+    HasZone,
+    /// The reference leads to no instance.
+    Dangling,
     NoSuchField {
         nearest: Option<String>,
     },
@@ -249,6 +253,16 @@ impl Problem {
                 language,
                 "may not set `{name}`",
                 "не может задавать `{name}`"
+            ),
+            Self::HasZone => phrase!(
+                language,
+                "must have no time zone: give the base's local time, such as 2025-01-31T09:00:00",
+                "не должен содержать часовой пояс: укажите местное время базы, например 2025-01-31T09:00:00"
+            ),
+            Self::Dangling => phrase!(
+                language,
+                "refers to nothing in the base; find the key with query",
+                "ссылается на несуществующий объект; найдите ключ через query"
             ),
             Self::Time => phrase!(
                 language,

@@ -17,6 +17,8 @@ pub enum DataError {
     Stale {
         current: i64,
     },
+    /// Another write of the object came between this write's read and its first request.
+    Contended,
     /// The document is marked for deletion, so it cannot be posted.
     MarkedForDeletion,
     Ambiguous(String),
@@ -59,6 +61,7 @@ impl DataError {
             Self::NotReadable(_) | Self::NotWritable(_) | Self::OutOfScope(_) => (403, "FORBIDDEN"),
             Self::UnknownName { .. } | Self::NoObject(_) | Self::NoVersion(_) => (404, "NOT_FOUND"),
             Self::Stale { .. }
+            | Self::Contended
             | Self::MarkedForDeletion
             | Self::Ambiguous(_)
             | Self::ReferredTo
@@ -128,6 +131,11 @@ impl DataError {
                 language,
                 "The object has changed, and is now at version {current}. Nothing was written: read it again with getObject.",
                 "Объект изменился, его текущая версия — {current}. Ничего не записано: прочитайте его заново через getObject."
+            ),
+            Self::Contended => phrase!(
+                language,
+                "Another write is changing the object. Read it again with getObject, and then repeat the call. Nothing was written.",
+                "Объект изменяется другой записью. Прочитайте его заново через getObject и повторите вызов. Ничего не записано."
             ),
             Self::MarkedForDeletion => phrase!(
                 language,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem, ReportedError,
-    XmlError, redacted,
+    ArgumentError, ConfirmationError, DataError, Interruption, Language, PagesProblem, Problem,
+    ReportedError, XmlError, redacted,
 };
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
@@ -102,6 +102,11 @@ pub enum Failure {
         source: String,
         problem: PagesProblem,
     },
+    /// A write of several requests has stopped part of the way. This is inside `AfterWrite`.
+    Interrupted {
+        cause: Box<Failure>,
+        interruption: Box<Interruption>,
+    },
     /// The failure happened after a write had left the gateway, so the gateway cannot roll it back.
     AfterWrite {
         failure: Box<Failure>,
@@ -171,6 +176,15 @@ impl Failure {
         }
     }
 
+    pub fn interrupting(self, interruption: Interruption) -> Self {
+        let is_known_made = !interruption.made.is_empty();
+        let failure = Self::Interrupted {
+            cause: Box::new(self),
+            interruption: Box::new(interruption),
+        };
+        failure.after_write(is_known_made)
+    }
+
     pub fn status(&self) -> u16 {
         self.class().0
     }
@@ -224,6 +238,7 @@ impl Failure {
             Self::UpstreamFailed { .. } | Self::UpstreamXml(_) | Self::UpstreamPages { .. } => {
                 (502, "UPSTREAM_ERROR")
             }
+            Self::Interrupted { cause, .. } => cause.class(),
             Self::AfterWrite { failure, .. } => failure.class(),
         }
     }
@@ -240,6 +255,7 @@ impl Failure {
                 problem: PagesProblem::NoList(cause),
                 ..
             } => Some(cause),
+            Self::Interrupted { cause, .. } => cause.cause(),
             Self::AfterWrite { failure, .. } => failure.cause(),
             _ => None,
         }
@@ -249,6 +265,24 @@ impl Failure {
     pub fn for_operator(&self) -> String {
         self.cause()
             .map_or_else(|| self.message(Language::English), str::to_owned)
+    }
+
+    /// Whether its message has the words with which a store of objects refused a request.
+    pub fn quotes_a_store(&self) -> bool {
+        match self {
+            Self::Constraint(_) | Self::ValueRejected(_) | Self::UpstreamReported(_) => true,
+            Self::Interrupted { cause, .. } => cause.quotes_a_store(),
+            Self::AfterWrite { failure, .. } => failure.quotes_a_store(),
+            _ => false,
+        }
+    }
+
+    pub(super) fn interruption(&self) -> Option<&Interruption> {
+        match self {
+            Self::Interrupted { interruption, .. } => Some(interruption),
+            Self::AfterWrite { failure, .. } => failure.interruption(),
+            _ => None,
+        }
     }
 
     /// The value of `Retry-After`.
@@ -310,6 +344,7 @@ impl Failure {
                 &mut refusal.excerpt
             }
             Self::UpstreamReported(error) => return error.redact(secrets),
+            Self::Interrupted { cause, .. } => return cause.redact(secrets),
             Self::AfterWrite { failure, .. } => return failure.redact(secrets),
             _ => return,
         };

@@ -21,6 +21,9 @@ impl Failure {
         if let Self::UpstreamReported(reported) = self {
             error["details"] = json!({ "status": reported.status });
         }
+        if let Some(interruption) = self.interruption() {
+            error["details"] = interruption.details();
+        }
         if let Some(hint) = self.hint(language) {
             error["hint"] = json!(hint);
         }
@@ -58,6 +61,13 @@ impl Failure {
             }
             .message(language),
             Self::UpstreamReported(error) if error.is_private => error.plain_message(language),
+            Self::Interrupted {
+                cause,
+                interruption,
+            } => {
+                let cause = cause.for_journal(language);
+                interruption.message(&without_nothing_written(&cause, language), language)
+            }
             Self::AfterWrite { failure, .. } => {
                 let message = without_nothing_written(&failure.for_journal(language), language);
                 format!("{message} {}", self.hint(language).unwrap_or_default())
@@ -319,6 +329,13 @@ impl Failure {
             ),
             Self::UpstreamReported(error) => error.message(language),
             Self::UpstreamXml(error) => error.message(language),
+            Self::Interrupted {
+                cause,
+                interruption,
+            } => {
+                let cause = cause.message(language);
+                interruption.message(&without_nothing_written(&cause, language), language)
+            }
             Self::AfterWrite { failure, .. } => {
                 without_nothing_written(&failure.message(language), language)
             }
@@ -326,6 +343,9 @@ impl Failure {
     }
 
     fn hint(&self, language: Language) -> Option<String> {
+        if let Some(interruption) = self.interruption() {
+            return Some(interruption.hint(language));
+        }
         Some(match self {
             Self::Unauthorized(SignInProblem::Missing | SignInProblem::Malformed) => phrase!(
                 language,

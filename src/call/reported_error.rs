@@ -1,4 +1,4 @@
-//! An error that one of the map's `errors` rules has found in a service's answer.
+//! An error that a service has reported, as OData does or as one of the map's `errors` rules says.
 
 use super::{Language, phrase, redacted};
 
@@ -25,18 +25,22 @@ pub struct RuleCode {
 }
 
 impl RuleCode {
+    pub const INVALID_ARGUMENT: Self = Self::new("INVALID_ARGUMENT", 400);
+    pub const FORBIDDEN: Self = Self::new("FORBIDDEN", 403);
+    pub const CONFLICT: Self = Self::new("CONFLICT", 409);
     pub const RATE_LIMITED: Self = Self::new("RATE_LIMITED", 429);
+    pub const UPSTREAM_ERROR: Self = Self::new("UPSTREAM_ERROR", 502);
 
     /// The other codes are about the gateway itself. `UNAUTHORIZED`, for one, would send a client
     /// to sign in to the gateway again.
     pub const ALL: [Self; 8] = [
-        Self::new("INVALID_ARGUMENT", 400),
-        Self::new("FORBIDDEN", 403),
+        Self::INVALID_ARGUMENT,
+        Self::FORBIDDEN,
         Self::new("NOT_FOUND", 404),
-        Self::new("CONFLICT", 409),
+        Self::CONFLICT,
         Self::new("TOO_LARGE", 413),
         Self::RATE_LIMITED,
-        Self::new("UPSTREAM_ERROR", 502),
+        Self::UPSTREAM_ERROR,
         Self::new("SOURCE_UNAVAILABLE", 503),
     ];
 

@@ -7,7 +7,9 @@ use super::Compiler;
 use super::sources::BUSINESS_DATA;
 use crate::dialect::{Dialect, Engine};
 use crate::map::{self, Definition, Source};
-use crate::plan::{Data, DataTool, Movement, Name, Object, Route, VERSIONS_TABLE, is_same_name};
+use crate::plan::{
+    Data, DataTool, Movement, Name, Object, Route, SourceId, VERSIONS_TABLE, is_same_name,
+};
 
 impl Compiler<'_> {
     pub(super) fn data(&mut self, written: &map::Data, routes: &[Route]) -> Option<Data> {
@@ -26,6 +28,10 @@ impl Compiler<'_> {
                 .error("unsupported", span, "`data` works on SQLite and PostgreSQL")
                 .hint(hint);
         }
+        let service = match source {
+            Some((_, Source::Service(service))) => Some(&**service),
+            _ => None,
+        };
         self.check_distinct(written);
         // The default groups are resolved here so that they are checked even if no object uses
         // them.
@@ -37,12 +43,16 @@ impl Compiler<'_> {
                 body.as_ref()?,
                 written,
                 dialect,
+                service,
             )))
         };
         let objects: Vec<_> = written.objects.iter().map(object).collect();
         Some(Data {
             span: written.span,
-            database: source?.0,
+            source: match source? {
+                (index, Source::Database { .. }) => SourceId::Database(index),
+                (index, Source::Service(_)) => SourceId::Service(index),
+            },
             objects: objects.into_iter().collect::<Option<_>>()?,
             exports: written.exports.clone(),
             sql_functions: written.sql_functions.clone(),
@@ -56,12 +66,14 @@ impl Compiler<'_> {
         })
     }
 
+    /// `service` is the OData service that holds the object, if it is not in a database.
     fn object(
         &mut self,
         name: &Name,
         written: &map::Object,
         data: &map::Data,
         dialect: &'static dyn Dialect,
+        service: Option<&map::Service>,
     ) -> Object {
         let layout = &written.layout;
         let section_tables = layout.sections.iter().map(|section| &section.table);
@@ -79,10 +91,17 @@ impl Compiler<'_> {
         }
         let mut movements = Vec::new();
         for Definition { name, body } in &written.movements {
-            let register = self.register_named(name, data);
-            let query = body
-                .as_ref()
-                .and_then(|text| Some(text.span.with_value(self.movement_query(text, dialect)?)));
+            let (register, query) = if service.is_some() {
+                // Only the metadata says whether a register has a recorder.
+                let query = name.span.with_value(Vec::new());
+                (self.object_named(name, data), Some(query))
+            } else {
+                let register = self.register_named(name, data);
+                let query = body.as_ref().and_then(|text| {
+                    Some(text.span.with_value(self.movement_query(text, dialect)?))
+                });
+                (register, query)
+            };
             if let Some(register) = register
                 && let Some(query) = query
             {
@@ -94,7 +113,9 @@ impl Compiler<'_> {
             Some((name.as_str(), body.as_ref()?))
         };
         let registers: Vec<_> = movements.iter().filter_map(register).collect();
-        let [reading, writing, posting] = self.object_requirements(name, written, &registers, data);
+        let secrets = service.map_or(&[][..], |service| &service.secrets);
+        let [reading, writing, posting] =
+            self.object_requirements(name, written, &registers, data, secrets);
         Object {
             name: name.clone(),
             kind: written.kind,

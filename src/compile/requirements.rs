@@ -34,13 +34,14 @@ impl Compiler<'_> {
     }
 
     /// Returns the requirements for reading, writing and posting the object, in that order. Each
-    /// list includes the one before it.
+    /// list includes the one before it. `secrets` are those that the source needs of each caller.
     pub(super) fn object_requirements(
         &mut self,
         name: &str,
         written: &map::Object,
         registers: &[(&str, &map::Object)],
         data: &map::Data,
+        secrets: &[String],
     ) -> [Requirements; 3] {
         let readers = self.groups(written.read.as_ref().unwrap_or(&data.read));
         let mut requirements = vec![Requirement::Reader {
@@ -48,6 +49,7 @@ impl Compiler<'_> {
             groups: readers,
         }];
         requirements.extend(scope_requirements(&written.layout));
+        requirements.extend(secrets.iter().cloned().map(Requirement::Secret));
         let reading = requirements.iter().cloned().collect();
 
         let writers = self.groups(written.write.as_ref().unwrap_or(&data.write));

@@ -21,6 +21,8 @@ impl Compiler<'_> {
             redirects,
             proxy,
             errors,
+            is_odata,
+            metadata,
         } = service;
         if let Some(Err(problem)) = url.literal().as_deref().map(service_url) {
             let message = format!("the source `{name}` cannot be used: {problem}");
@@ -41,6 +43,11 @@ impl Compiler<'_> {
         }
         let errors: Arc<[_]> = self.error_rules(errors, "errors").into();
         self.source_errors.push(errors.clone());
+        let metadata = metadata.as_ref().and_then(|file| {
+            let path = self.report.folder_of(file.span).join(&file.value);
+            let bytes = self.inputs.bytes(&path, Some(file.span), self.report)?;
+            Some(file.span.with_value(bytes))
+        });
         Service {
             name: name.into(),
             url: url.clone(),
@@ -55,6 +62,8 @@ impl Compiler<'_> {
             redirects: *redirects,
             proxy: proxy.clone(),
             errors,
+            is_odata: *is_odata,
+            metadata,
         }
     }
 }

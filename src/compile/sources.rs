@@ -12,26 +12,45 @@ pub(super) struct SourceKind {
     noun: &'static str,
     example: &'static str,
     accepts: fn(&Source) -> bool,
+    /// Whether a handler that names no source may mean this one.
+    is_implied: fn(&Source) -> bool,
 }
 
 pub(super) const DATABASE: SourceKind = SourceKind {
     handler: "sql",
     noun: "database",
     example: "shop: { sqlite: shop.db }",
-    accepts: |source| matches!(source, Source::Database { .. }),
+    accepts: is_database,
+    is_implied: is_database,
 };
 
 pub(super) const BUSINESS_DATA: SourceKind = SourceKind {
     handler: "data",
+    accepts: holds_objects,
+    is_implied: holds_objects,
     ..DATABASE
 };
 
+/// A request of the map's own passes by `scope` and `hide`, so it reaches an OData service only by
+/// naming it.
 pub(super) const SERVICE: SourceKind = SourceKind {
     handler: "http",
     noun: "HTTP service",
     example: "crm: { http: \"https://crm.example\" }",
-    accepts: |source| matches!(source, Source::Service(_)),
+    accepts: |source| !is_database(source),
+    is_implied: |source| !holds_objects(source),
 };
+
+fn is_database(source: &Source) -> bool {
+    matches!(source, Source::Database { .. })
+}
+
+fn holds_objects(source: &Source) -> bool {
+    match source {
+        Source::Database { .. } => true,
+        Source::Service(service) => service.is_odata,
+    }
+}
 
 impl<'a> Compiler<'a> {
     pub(super) fn sources(&mut self) -> (Vec<Database>, Vec<Service>) {
@@ -104,7 +123,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Returns the source that `named` refers to or, without a name, the only source of the right
-    /// kind. The index counts only the sources of that kind.
+    /// kind. The index is into the plan's databases or into its services.
     pub(super) fn source_of(
         &mut self,
         named: Option<&Spanned<String>>,
@@ -125,7 +144,12 @@ impl<'a> Compiler<'a> {
             .iter()
             .any(|source| source.body.is_none() && may_be_named(&source.name));
         if found.is_some() || is_unreadable || !self.map.complete {
-            return found.map(|index| (index, candidates[index]));
+            let source = candidates[found?];
+            let peers = all.iter().filter_map(|other| other.body.as_ref());
+            let index = peers
+                .filter(|other| is_database(other) == is_database(source))
+                .position(|other| std::ptr::eq(other, source))?;
+            return Some((index, source));
         }
         let SourceKind {
             handler: key,
@@ -162,14 +186,15 @@ impl<'a> Compiler<'a> {
                     format!("the map has no {noun} to run this on"),
                 )
                 .hint(format!("declare one under `sources`, as `{example}`")),
-            None => self
-                .report
-                .error(
-                    "missing-key",
-                    handler,
-                    format!("the map has several {noun}s, so `{key}` needs `source`"),
-                )
-                .hint(format!("name one of {}", quoted_list(names))),
+            None => {
+                let message = match names.len() {
+                    1 => format!("`{key}` uses an OData service only if `source` names it"),
+                    _ => format!("the map has several {noun}s, so `{key}` needs `source`"),
+                };
+                self.report
+                    .error("missing-key", handler, message)
+                    .hint(format!("name one of {}", quoted_list(names)))
+            }
         };
         None
     }
@@ -182,7 +207,7 @@ pub(super) fn only_source<'s>(
 ) -> Option<&'s String> {
     let mut candidates = sources
         .iter()
-        .filter(|source| source.body.as_ref().is_some_and(kind.accepts));
+        .filter(|source| source.body.as_ref().is_some_and(kind.is_implied));
     let first = candidates.next()?;
     candidates.next().is_none().then_some(&first.name.value)
 }

@@ -13,7 +13,7 @@ use super::kind::Kind;
 use super::standard::quoted;
 
 /// A table or a view.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Table {
     /// How the database schema refers to the table.
     pub id: String,
@@ -57,7 +57,7 @@ pub struct Table {
     pub columns: Vec<Column>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Column {
     /// The id of its table.
     pub table: String,

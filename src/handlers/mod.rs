@@ -19,6 +19,8 @@ pub use page::Cursors;
 pub use render::Renderer;
 pub use respond::respond;
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::call::{Args, Failure, Reply};
@@ -29,7 +31,7 @@ use crate::sources::sql::{Job, QueryResult, Transaction};
 
 /// A call that is allowed, and whose arguments have been checked.
 pub struct Call<'a> {
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a Arc<Snapshot>,
     pub route: &'a Route,
     pub caller: &'a Caller,
     /// The caller's name, or the address of an anonymous caller.
@@ -41,6 +43,8 @@ pub struct Call<'a> {
     pub max_result: Option<usize>,
     /// The call's place at its source, once it has one.
     pub source_permit: Option<&'a Permit<'a>>,
+    /// Whether a handler that cannot roll its writes back must not send them.
+    pub is_dry_run: bool,
 }
 
 /// A handler's successful response, and what the handler has changed.
@@ -58,6 +62,8 @@ pub enum Effect {
     Uncommitted(Transaction),
     /// A write that has taken effect and cannot be rolled back, such as one at an upstream.
     Permanent,
+    /// A write that cannot be rolled back, and that is not known to have taken effect.
+    Uncertain,
 }
 
 pub async fn handle(call: &Call<'_>) -> Result<HandlerOutput, Failure> {

@@ -105,12 +105,13 @@ impl RouteMap {
         let mut root = Section::open(&document.sections, &layer::ROOT, report)?;
         let mcp: Mcp = root.get_or_default("mcp");
         let Auth(jwt) = root.get_or_default("auth");
-        let mut data: Option<Data> = root.get("data");
+        let sources = root.node("sources").map_or(&[][..], Node::entries);
+        let data = root.node("data");
+        let mut data = data.and_then(|node| Data::read(node, sources, root.report));
         let mut routes = builtin::merge(document.routes, &mcp, root.has("data"), root.report);
         if let Some(data) = &mut data {
             data.append_routes(&mut routes);
         }
-        let sources = root.node("sources").map_or(&[][..], Node::entries);
         let pins_of = |source: &MapEntry| pins::read(&source.key, &source.value, root.report);
         Some(Self {
             pins: sources.iter().flat_map(pins_of).collect(),

@@ -16,7 +16,10 @@ use crate::plan::{OAuth, Rate, Redirects, Setting, is_framing_header};
 /// The key that holds a service's URL.
 pub(super) const URL_KEY: &str = "http";
 
-/// The keys that work only beside `URL_KEY`.
+/// The key that holds the URL of a service that speaks OData.
+pub(super) const ODATA_KEY: &str = "odata";
+
+/// The keys that work only beside `URL_KEY` or `ODATA_KEY`.
 #[rustfmt::skip]
 pub(super) const KEYS: &[&str] = &[
     "headers",
@@ -45,6 +48,9 @@ pub struct Service {
     pub retry: u32,
     pub redirects: Redirects,
     pub proxy: Option<Spanned<Setting>>,
+    pub is_odata: bool,
+    /// The path of a saved copy of an OData service's metadata.
+    pub metadata: Option<Spanned<String>>,
 }
 
 impl Service {
@@ -57,6 +63,7 @@ impl Service {
         let [user, password] = basic_credentials(section, &headers);
         let url = section
             .node(URL_KEY)
+            .or(section.node(ODATA_KEY))
             .and_then(|url| service_url(url, section.report));
         let settings = [&url, &user, &password].into_iter().flatten();
         let settings = settings.chain(headers.iter().map(|(_, value)| value));
@@ -76,6 +83,8 @@ impl Service {
             retry: section.get("retry").map_or(0, |Retries(count)| count),
             redirects: section.get_or_default("redirects"),
             proxy: section.get("proxy"),
+            is_odata: section.has(ODATA_KEY),
+            metadata: section.get("metadata"),
             url: url?,
         })
     }

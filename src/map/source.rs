@@ -16,7 +16,9 @@ const SOURCE: SectionKeys = SectionKeys {
         "postgres",
         "mysql",
         "http",
+        "odata",
         "init",
+        "metadata",
         "headers",
         "user",
         "password",
@@ -59,7 +61,7 @@ impl FromNode for Source {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SOURCE, report)?;
         let mut address_keys = Vec::from(Engine::ALL.map(|engine| engine.dialect().key()));
-        address_keys.push(service::URL_KEY);
+        address_keys.extend([service::URL_KEY, service::ODATA_KEY]);
         for key in &address_keys {
             // A file's path is not a secret, but any other address can contain a password.
             if !engine_named(key).is_some_and(is_in_file)
@@ -83,7 +85,9 @@ impl FromNode for Source {
             .iter()
             .map(|key| (*key, service::URL_KEY, engine.is_none()));
         let init = ("init", "sqlite", engine.is_some_and(is_in_file));
-        for (key, owner, is_allowed) in [init].into_iter().chain(service_keys) {
+        let is_odata = address_key == service::ODATA_KEY;
+        let metadata = ("metadata", service::ODATA_KEY, is_odata);
+        for (key, owner, is_allowed) in [init, metadata].into_iter().chain(service_keys) {
             if let Some(span) = section.key(key)
                 && !is_allowed
             {

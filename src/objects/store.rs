@@ -1,14 +1,14 @@
 //! The seam between the business-data tools and the place where objects are stored.
 //!
-//! The code above this seam checks input and rights, works out the caller's scope, hides values and
-//! numbers versions. A store only reads and writes. It never sees the caller, and it returns every
-//! column, hidden ones included. The traits have no default methods, so a new store must decide
-//! about each operation.
+//! The code above this seam checks input and rights, works out the caller's scope and hides values.
+//! A store only reads and writes. It never sees the caller's rights, and it returns every column,
+//! hidden ones included. The traits have no default methods, so a new store must decide about each
+//! operation.
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::model::{Column, Entity, ObjectState, Row, Section, Version};
+use super::model::{Author, Column, Entity, ObjectState, Row, Section, Version, pick_columns};
 use super::rules::line_changes::LineChanges;
 use super::rules::scope::{Restriction, Scope};
 use crate::call::Failure;
@@ -111,13 +111,43 @@ pub trait ObjectStore {
         count: usize,
     ) -> Result<Vec<Version>, Failure>;
 
-    /// Adds versions to the object's history.
-    async fn add_versions(
-        &mut self,
-        entity: &Entity,
-        identity: &Row,
-        versions: Vec<Version>,
-    ) -> Result<(), Failure>;
+    /// Ends the write of one object, and stores its version.
+    ///
+    /// A store that has no transactions sends nothing before this. Until then it keeps a draft, which
+    /// `read` returns. If it fails after a request has left, the failure says what stands.
+    async fn save(&mut self, entity: &Entity, change: ObjectChange<'_>) -> Result<Saved, Failure>;
+}
+
+/// What one write does to one object. A state of `None` is an object that does not exist.
+pub struct ObjectChange<'a> {
+    pub author: Author,
+    pub before: Option<&'a ObjectState>,
+    /// The object as `read` has returned it after the write.
+    pub after: Option<&'a ObjectState>,
+    /// The scope that the object must stay in.
+    pub scope: &'a Scope,
+}
+
+/// The end of a write.
+pub struct Saved {
+    /// The number of the write's version.
+    pub version: i64,
+    /// The object, if saving may have changed it further.
+    pub state: Option<ObjectState>,
+    /// The visible fields in which the store has kept another value than it was given.
+    pub altered: Vec<String>,
+}
+
+impl<'a> ObjectChange<'a> {
+    /// Returns the object's own row after the write, or before it if the write deletes it.
+    pub fn row(&self) -> Result<&'a Row, Failure> {
+        let state = self.after.or(self.before).ok_or(Failure::NothingChanged)?;
+        Ok(&state.row)
+    }
+
+    pub fn identity(&self, entity: &Entity) -> Result<Row, Failure> {
+        Ok(pick_columns(self.row()?, &entity.identity))
+    }
 }
 
 /// The further operations that undo needs. No tool of an agent uses them.
@@ -179,6 +209,27 @@ pub struct UndoableWrite {
     /// The time of the write, in microseconds since 1970.
     pub time: i64,
     pub event: String,
+}
+
+/// A write whose answer was lost, and that has no version.
+pub struct UnsettledWrite {
+    pub object: String,
+    pub identity: Row,
+    /// The time of the write, in microseconds since 1970.
+    pub time: i64,
+    pub event: String,
+    pub finding: Finding,
+}
+
+/// What is known of such a write.
+#[derive(Clone, Copy)]
+pub enum Finding {
+    /// Its call may not have ended.
+    Running,
+    /// The object is as the write found it.
+    NotSeen,
+    /// The object has changed in a way that the write alone does not explain, or cannot be found.
+    Unclear,
 }
 
 /// What became of the inserts and updates of an attempt that was not refused.

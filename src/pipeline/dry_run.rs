@@ -9,7 +9,7 @@ use crate::handlers::{self, Call};
 use crate::plan::DryRun;
 
 pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure> {
-    let reply = match call.route.operation().dry_run() {
+    let reply = match call.route.operation().dry_run(&call.snapshot.plan) {
         DryRun::ShowRequest(upstream) => {
             let request = handlers::describe_request(upstream, call, &Secrets::of(call).0).await?;
             Reply {
@@ -23,6 +23,14 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
                 return Err(Failure::NoDryRun);
             }
             handler::run(call).await?.reply
+        }
+        DryRun::RunWithoutSending => {
+            let call = Call {
+                is_dry_run: true,
+                args: call.args.clone(),
+                ..*call
+            };
+            handler::run(&call).await?.reply
         }
         DryRun::Refuse => return Err(Failure::NoDryRun),
     };

@@ -23,6 +23,7 @@ pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
             ..reply.into()
         }),
         (Err(failure), Effect::Permanent) => Err(redact(failure.after_write(true))),
+        (Err(failure), Effect::Uncertain) => Err(redact(failure.after_write(false))),
         (Err(failure), _) => Err(redact(failure)),
     }
 }

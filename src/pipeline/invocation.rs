@@ -50,6 +50,7 @@ impl Invocation {
             limits: self.limits,
             max_result: self.max_result,
             source_permit: None,
+            is_dry_run: false,
             deadline: Deadline::after(self.limits.timeout),
         }
     }

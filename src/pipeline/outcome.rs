@@ -29,6 +29,11 @@ pub async fn finish(
         }) => return (WriteOutcome::Made, Ok(reply)),
         Ok(HandlerOutput {
             reply,
+            effect: Effect::Uncertain,
+            ..
+        }) => return (WriteOutcome::Unknown, Ok(reply)),
+        Ok(HandlerOutput {
+            reply,
             effect: Effect::Uncommitted(transaction),
             ..
         }) => match transaction.commit().await {

@@ -1,12 +1,16 @@
-//! The compiled `data` section: a database's business objects, and who may read and write them.
+//! The compiled `data` section: a source's business objects, and who may read and write them.
 
 use std::sync::Arc;
 
-use super::{Caller, Requirements, Rights, RouteId};
+use super::{Caller, Requirements, Rights, RouteId, SourceId};
 use crate::diagnostic::{Span, Spanned};
 
 /// The table in which the gateway stores the versions of business objects.
 pub const VERSIONS_TABLE: &str = "routegate_versions";
+
+/// The standard names of an object's flags on an OData service.
+pub const DELETION_MARK: &str = "DeletionMark";
+pub const POSTED: &str = "Posted";
 
 /// The name of an object, a table or a column, with its position in the map.
 pub type Name = Spanned<String>;
@@ -14,8 +18,8 @@ pub type Name = Spanned<String>;
 /// The compiled `data` section.
 pub struct Data {
     pub span: Span,
-    /// An index into the plan's databases.
-    pub database: usize,
+    /// A database, or a service that speaks OData.
+    pub source: SourceId,
     pub objects: Vec<Arc<Object>>,
     pub exports: Vec<Export>,
     /// The functions of the database that `query` may call, besides those that it always allows.
@@ -84,7 +88,7 @@ pub struct SectionLayout {
 pub struct Movement {
     /// An index into `Data::objects`.
     pub register: usize,
-    /// The SELECT that produces the rows, split at each `:id`.
+    /// The SELECT that produces the rows, split at each `:id`. It is empty on an OData service.
     pub query: Spanned<Vec<String>>,
 }
 
@@ -250,6 +254,11 @@ impl ObjectKind {
 
     pub fn name(self) -> &'static str {
         Self::NAMED[self as usize].1[0]
+    }
+
+    /// Returns the name that 1C gives to the entity set of an object of this kind.
+    pub fn default_set(self, short_name: &str) -> String {
+        format!("{}_{}", self.name(), short_name.trim())
     }
 
     pub fn named(name: &str) -> Option<Self> {

@@ -88,6 +88,11 @@ impl Deadline {
         }
     }
 
+    /// The same limit, counted from now.
+    pub fn renewed(self) -> Self {
+        Self::after(self.limit)
+    }
+
     pub fn has_passed(self) -> bool {
         Instant::now() >= self.at
     }
@@ -95,6 +100,10 @@ impl Deadline {
     /// The latest moment to send a request that has had to wait, so that its answer can still arrive.
     pub fn with_a_tenth_to_spare(self) -> Instant {
         self.at - self.limit / 10
+    }
+
+    pub fn is_near(self) -> bool {
+        Instant::now() >= self.with_a_tenth_to_spare()
     }
 
     pub fn time_left(self) -> Duration {

@@ -57,8 +57,8 @@ pub use credential::{
     Digest, Password, digest, is_credential_name, may_be_credential_name, token_digest,
 };
 pub use data::{
-    Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object, ObjectKind,
-    SectionLayout, VERSIONS_TABLE, is_same_name,
+    DELETION_MARK, Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object,
+    ObjectKind, POSTED, SectionLayout, VERSIONS_TABLE, is_same_name,
 };
 pub use error_rule::ErrorRule;
 pub use expanded::Expanded;
@@ -222,10 +222,14 @@ impl Plan {
 
     /// Returns the name of the source that the route's handler uses.
     pub fn source_of(&self, route: &Route) -> Option<&str> {
-        Some(match route.operation().source(self)? {
+        Some(self.source_name(route.operation().source(self)?))
+    }
+
+    pub fn source_name(&self, source: SourceId) -> &str {
+        match source {
             SourceId::Database(index) => &self.databases[index].name,
             SourceId::Service(index) => &self.services[index].name,
-        })
+        }
     }
 
     /// Returns the MCP endpoint, if it is switched on.

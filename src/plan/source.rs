@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use url::Url;
 
 use super::{ErrorRule, OAuth, Rate, Setting};
@@ -14,7 +15,7 @@ use crate::dialect::Engine;
 pub const DEFAULT_CONNECTIONS: usize = 16;
 
 /// One source of a plan, by its index in `databases` or in `services`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceId {
     Database(usize),
     Service(usize),
@@ -55,6 +56,9 @@ pub struct Service {
     pub retry: u32,
     pub redirects: Redirects,
     pub proxy: Option<Spanned<Setting>>,
+    pub is_odata: bool,
+    /// The saved copy of an OData service's metadata.
+    pub metadata: Option<Spanned<Bytes>>,
 }
 
 /// Which of a service's redirects are followed.

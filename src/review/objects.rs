@@ -7,10 +7,11 @@ use super::change::{Diff, Impact};
 use super::policy::Policy;
 use super::sources;
 use super::stored_object::StoredObject;
+use crate::dialect::Engine;
 use crate::dialect::lex::words_of;
 use crate::plan::{
     Caller, Data, Export, Layout, Movement, Name, Object, ObjectKind, Permission, SectionLayout,
-    is_same_name,
+    SourceId, is_same_name,
 };
 
 /// The `data` section of one map.
@@ -36,7 +37,7 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
         span: _,
         tools: _,
         undo: _,
-        database,
+        source,
         objects,
         exports,
         sql_functions,
@@ -50,8 +51,8 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
         description: _,
     } in exports
     {}
-    let old_source = &old.policy.plan.databases[old.data.database].name;
-    let new_source = &new.policy.plan.databases[*database].name;
+    let old_source = old.policy.plan.source_name(old.data.source);
+    let new_source = new.policy.plan.source_name(*source);
     if !sources::are_same((old.policy, old_source), (new.policy, new_source)) {
         diff.add(
             Impact::Widened,
@@ -286,11 +287,13 @@ impl<'a> DataSection<'a> {
 
     /// Pairs an object of this section with its database's dialect.
     pub fn stored(self, object: &'a Object) -> StoredObject<'a> {
+        let engine = match self.data.source {
+            SourceId::Database(index) => self.policy.plan.databases[index].engine,
+            SourceId::Service(_) => Engine::EMBEDDED,
+        };
         StoredObject {
             object,
-            dialect: self.policy.plan.databases[self.data.database]
-                .engine
-                .dialect(),
+            dialect: engine.dialect(),
         }
     }
 

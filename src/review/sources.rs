@@ -17,6 +17,7 @@ struct Source<'a> {
     name: &'a str,
     address: Address<'a>,
     init: Option<&'a str>,
+    metadata: Option<&'a [u8]>,
     connections: Option<usize>,
     errors: Value,
     sending: Sending<'a>,
@@ -44,6 +45,7 @@ enum Address<'a> {
         headers: Vec<(String, &'a Setting)>,
         user_and_password: [Option<&'a Setting>; 2],
         oauth: Option<&'a OAuth>,
+        is_odata: bool,
     },
 }
 
@@ -54,6 +56,7 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             name,
             address,
             init,
+            metadata,
             connections,
             errors,
             sending,
@@ -82,6 +85,7 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             &subject,
             [
                 ("`init` script", init_differs),
+                ("`metadata`", before.metadata != metadata),
                 ("`connections`", before.connections != connections),
                 ("`errors`", before.errors != errors),
                 ("`rate`", before.sending.rate != sending.rate),
@@ -136,6 +140,7 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             name,
             address,
             init: init.as_ref().map(|script| script.as_str()),
+            metadata: None,
             connections: Some(*connections),
             errors: Value::Null,
             sending: Sending::default(),
@@ -157,6 +162,8 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
             redirects,
             proxy,
             errors,
+            is_odata,
+            metadata,
         } = service;
         let mut headers: Vec<_> = headers
             .iter()
@@ -170,8 +177,10 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
                 headers,
                 user_and_password: [user.as_deref(), password.as_deref()],
                 oauth: oauth.as_ref(),
+                is_odata: *is_odata,
             },
             init: None,
+            metadata: metadata.as_ref().map(|file| &file[..]),
             connections: *connections,
             errors: ErrorRule::fingerprint(errors, |template| json!(template.tokens())),
             sending: Sending {

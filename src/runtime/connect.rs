@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::diagnostic::{Report, Severity};
 use crate::objects::sql::check;
-use crate::plan::Plan;
+use crate::plan::{Plan, SourceId};
 use crate::sources::sql::Database;
 use crate::sources::sql::check::{ScratchFile, check_database, report_unavailable};
 use crate::sources::{Binding, Environment};
@@ -42,7 +42,10 @@ pub fn connect(plan: &Plan, report: &mut Report) {
             continue;
         };
         if check_database(plan, index, &database, Severity::Error, report)
-            && let Some(data) = plan.data.as_ref().filter(|data| data.database == index)
+            && let Some(data) = plan
+                .data
+                .as_ref()
+                .filter(|data| data.source == SourceId::Database(index))
         {
             check::lint(data, &database, SCHEMA_TIMEOUT, report);
         }

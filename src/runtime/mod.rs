@@ -12,5 +12,6 @@ mod transport;
 pub use connect::connect;
 pub use live::LiveSnapshot;
 pub use snapshot::{Snapshot, gate_now, has_license_file};
+pub use sources::{DataSource, ODataData, SqlData};
 pub use state::State;
 pub use stores::{StateLocation, Stores};

@@ -2,20 +2,21 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use dashmap::DashMap;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{State, sources};
+use super::State;
+use super::sources::{self, DataSource, ODataData, SqlData};
 use crate::auth::{Accounts, Issuer};
 use crate::cache::Cache;
+use crate::call::Failure;
 use crate::compile::check_license;
-use crate::diagnostic::{Report, Severity};
+use crate::diagnostic::Report;
 use crate::limits::Traffic;
-use crate::objects::sql::{SchemaCache, check};
-use crate::plan::{Data, GateState, Listings, Plan, Rights};
+use crate::objects::model::Model;
+use crate::plan::{Caller, Deadline, GateState, Listings, Plan, Rights};
 use crate::sources::http::Service;
 use crate::sources::sql::check::{check_files, create_files};
 use crate::sources::sql::{Database, ReadTiming};
@@ -23,9 +24,6 @@ use crate::sources::{Environment, FileTexts, PerCaller, UserSecrets, pins};
 use crate::tool_index::ToolIndex;
 
 const MAX_CACHED_LISTINGS: usize = 256;
-/// A database that is slower than this does not delay a reload. Each call then checks the tables
-/// itself.
-const DATA_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One loaded version of the map. A request uses the same snapshot from start to end.
 pub struct Snapshot {
@@ -42,7 +40,8 @@ pub struct Snapshot {
     pub file_texts: FileTexts,
     /// The value of each of the plan's pins.
     pub pins: Vec<Value>,
-    pub data_model: SchemaCache,
+    /// This is set if the plan has a `data` section.
+    pub data_source: Option<DataSource>,
     /// For each route of the plan, the traffic of its source.
     pub traffic: Vec<Option<Arc<Traffic>>>,
     /// For each route of the plan, how long its recent SQLite reads took.
@@ -79,16 +78,8 @@ impl Snapshot {
             return None;
         }
         create_files(&plan, &databases, report);
-        let check_model = |data: &Data| {
-            check::model(
-                data,
-                &databases[data.database],
-                DATA_CHECK_TIMEOUT,
-                Severity::Warning,
-                report,
-            )
-        };
-        let data_model = plan.data.as_ref().map(check_model).unwrap_or_default();
+        let bind_data = |data| sources::data(data, &plan, &databases, report);
+        let data_source = plan.data.as_ref().map(bind_data);
         if report.has_errors() {
             return None;
         }
@@ -107,7 +98,7 @@ impl Snapshot {
             services,
             file_texts: environment.file_texts(),
             pins,
-            data_model,
+            data_source,
             read_timings: plan.routes.iter().map(|_| Arc::default()).collect(),
             listings_by_rights: vec![DashMap::new(); 1 + plan.toolsets.len()],
             tool_index: OnceLock::new(),
@@ -123,6 +114,35 @@ impl Snapshot {
     /// run after a reload has taken effect.
     pub fn check_statements(&self, report: &mut Report) {
         check_files(&self.plan, &self.databases, report);
+    }
+
+    /// Returns the model of the business objects, as `caller` sees it.
+    pub async fn data_model(
+        &self,
+        caller: &Caller,
+        deadline: Deadline,
+    ) -> Result<Arc<Model>, Failure> {
+        let plan = &self.plan;
+        let (Some(data), Some(source)) = (&plan.data, &self.data_source) else {
+            return Err(Failure::NoRoute);
+        };
+        match source {
+            DataSource::Sql(SqlData { database, models }) => {
+                deadline
+                    .bound(models.get(plan, data, database, caller))
+                    .await
+            }
+            DataSource::OData(ODataData { service, models }) => {
+                let (source, service) = (
+                    &plan.services[*service],
+                    self.services[*service].of(caller)?,
+                );
+                Ok(models
+                    .get(data, source, service, caller, deadline)
+                    .await?
+                    .model)
+            }
+        }
     }
 
     pub fn gate(&self) -> GateState {

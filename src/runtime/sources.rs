@@ -2,13 +2,62 @@
 //! is reported and left out.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{State, transport};
-use crate::diagnostic::{Report, Spanned};
-use crate::plan::{self, Expanded, Plan, Setting};
+use crate::diagnostic::{Report, Severity, Spanned};
+use crate::objects::odata::MetadataCache;
+use crate::objects::sql::{SchemaCache, check};
+use crate::plan::{self, Data, Expanded, Plan, Setting, SourceId};
 use crate::sources::http::{Service, Settings, oauth};
 use crate::sources::sql::Database;
 use crate::sources::{Binding, Environment, PerCaller, UserSecrets};
+
+/// A database that is slower than this does not delay a reload. Each call then checks the tables
+/// itself.
+const DATA_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The source that holds the business objects, with what is known of its tables.
+pub enum DataSource {
+    Sql(SqlData),
+    OData(ODataData),
+}
+
+pub struct SqlData {
+    pub database: Arc<Database>,
+    pub models: SchemaCache,
+}
+
+pub struct ODataData {
+    /// An index into the plan's services.
+    pub service: usize,
+    pub models: MetadataCache,
+}
+
+pub fn data(
+    data: &Data,
+    plan: &Plan,
+    databases: &[Arc<Database>],
+    report: &mut Report,
+) -> DataSource {
+    match data.source {
+        SourceId::Database(index) => {
+            let database = databases[index].clone();
+            let models = check::model(
+                data,
+                &database,
+                DATA_CHECK_TIMEOUT,
+                Severity::Warning,
+                report,
+            );
+            DataSource::Sql(SqlData { database, models })
+        }
+        SourceId::Service(service) => {
+            let models = MetadataCache::bind(data, &plan.services[service], report);
+            DataSource::OData(ODataData { service, models })
+        }
+    }
+}
 
 pub fn databases(
     plan: &Plan,

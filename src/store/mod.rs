@@ -1,12 +1,13 @@
-//! Stores the gateway's own state. Tokens, the journal, idempotency keys, confirmations and the
-//! OAuth tokens of sources are in SQLite or PostgreSQL. The counters that replicas share are in
-//! Redis.
+//! Stores the gateway's own state. Tokens, the journal, idempotency keys, confirmations, the
+//! OAuth tokens of sources and the history of an OData service's objects are in SQLite or
+//! PostgreSQL. The counters that replicas share are in Redis.
 
 mod activity;
 mod backfill;
 mod confirmations;
 mod filter;
 pub mod folder;
+pub mod history;
 mod idempotency;
 mod journal;
 mod meta;
@@ -55,6 +56,8 @@ pub struct Store {
     ready: OnceCell<()>,
     /// This is set once the table of OAuth tokens exists too.
     ready_for_oauth: OnceCell<()>,
+    /// This is set once the tables for the objects of an OData service exist too.
+    ready_for_history: OnceCell<()>,
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
@@ -90,6 +93,7 @@ impl Store {
             folder,
             ready: OnceCell::new(),
             ready_for_oauth: OnceCell::new(),
+            ready_for_history: OnceCell::new(),
             backfilled: OnceCell::new(),
             confirmation_key: OnceCell::new(),
         })
@@ -146,12 +150,16 @@ impl Store {
     /// Creates or upgrades the tables if needed. Every use calls this first, so a database that
     /// becomes available late is prepared then.
     pub async fn prepare(&self) -> Result<(), PrepareError> {
-        self.prepare_once(&self.ready, schema::FORMAT_WITHOUT_OAUTH)
-            .await
+        self.prepare_once(&self.ready, schema::BASIC_FORMAT).await
     }
 
     async fn prepare_for_oauth(&self) -> Result<(), PrepareError> {
-        self.prepare_once(&self.ready_for_oauth, schema::FORMAT)
+        self.prepare_once(&self.ready_for_oauth, schema::FORMAT_WITH_OAUTH)
+            .await
+    }
+
+    async fn prepare_for_history(&self) -> Result<(), PrepareError> {
+        self.prepare_once(&self.ready_for_history, schema::FORMAT_WITH_HISTORY)
             .await
     }
 

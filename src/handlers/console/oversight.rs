@@ -74,14 +74,9 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
 /// Returns the indices of the objects that the database cannot write. Returns `None` if the
 /// database is unavailable, and the page then shows what follows from the map alone.
 async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
-    let data = snapshot.plan.data.as_ref()?;
-    let model = snapshot.data_model.get(
-        &snapshot.plan,
-        data,
-        &snapshot.databases[data.database],
-        &snapshot.plan.anonymous,
-    );
-    let model = Deadline::after(DATABASE_TIMEOUT).bound(model).await.ok()?;
+    let deadline = Deadline::after(DATABASE_TIMEOUT);
+    let model = snapshot.data_model(&snapshot.plan.anonymous, deadline);
+    let model = model.await.ok()?;
     Some(model.unwritable_objects())
 }
 

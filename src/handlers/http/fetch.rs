@@ -1,10 +1,10 @@
 //! Gets a successful answer to a request, within the source's `retry`.
 
-use super::{errors, retry};
+use super::errors;
 use crate::call::Failure;
 use crate::handlers::Call;
 use crate::plan::{Route, Upstream};
-use crate::sources::http::{Answer, Request, Service, Terms};
+use crate::sources::http::{Answer, Request, Service, Terms, retry};
 
 pub async fn fetch(
     upstream: &Upstream,

@@ -7,7 +7,6 @@ mod fetch;
 mod page;
 mod parts;
 mod request;
-mod retry;
 mod style;
 mod taken_names;
 

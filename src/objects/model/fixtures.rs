@@ -10,6 +10,7 @@ pub const LOOSE_STORE: Capabilities = Capabilities {
     has_boolean_type: false,
     has_time_types: false,
     reuses_ids: true,
+    narrow: |value, _| Ok(value),
     query_dialect: "loose",
 };
 
@@ -18,6 +19,7 @@ pub const STRICT_STORE: Capabilities = Capabilities {
     has_boolean_type: true,
     has_time_types: true,
     reuses_ids: false,
+    narrow: |value, _| Ok(value),
     query_dialect: "strict",
 };
 
@@ -50,11 +52,6 @@ pub fn relation(columns: &[&str], hidden: &[&str]) -> Relation {
     Relation {
         table,
         hidden: names(hidden),
-        unreadable: Vec::new(),
-        referrers: Vec::new(),
-        children: Vec::new(),
-        targets: Vec::new(),
-        lineage: Default::default(),
-        underlying: Vec::new(),
+        ..Relation::default()
     }
 }

@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 pub mod fixtures;
+mod per_caller;
 mod relation;
 mod row;
 mod scope_rule;
@@ -12,20 +13,23 @@ mod state;
 mod time;
 mod version;
 
+pub use self::per_caller::CallerModels;
 pub use self::relation::{NeutralOrder, Referrer, Relation};
 pub use self::row::{Row, flag_change, is_flag_set, pick_columns, to_number, to_text};
 pub use self::scope_rule::{Children, Hop, ScopeRule};
 pub use self::state::{ObjectState, is_same_state};
 pub use self::time::{is_current_time, is_time_since};
-pub use self::version::Version;
+pub use self::version::{Author, Version};
 pub use crate::dialect::{Column, Filler, Kind};
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::call::DataError;
+use serde_json::Value;
+
+use crate::call::{DataError, Problem};
 use crate::dialect::{DataDialect, SchemaName};
-use crate::plan::{Caller, Object, ObjectKind, VERSIONS_TABLE};
+use crate::plan::{Caller, DataTool, Object, ObjectKind, VERSIONS_TABLE};
 
 /// A store builds the model that hides every column of `hide`. [`Model::for_caller`] applies the
 /// exceptions, so code that reads a model need not know of them.
@@ -57,6 +61,9 @@ pub struct Capabilities {
     pub has_time_types: bool,
     /// Whether a new row may get the id of a deleted row.
     pub reuses_ids: bool,
+    /// Gives a value that has passed the checks of its column's kind the one form in which the store
+    /// holds it, or refuses it.
+    pub narrow: fn(Value, &Column) -> Result<Value, Problem>,
     /// The name of the SQL dialect that the tool `query` accepts.
     pub query_dialect: &'static str,
 }
@@ -138,6 +145,16 @@ impl Model {
         None
     }
 
+    /// Returns `None` if the map has no object of this name, or identifies it by other columns.
+    pub fn entity_with_identity(&self, name: &str, identity: &Row) -> Option<&Entity> {
+        let mut entities = self.entities.iter();
+        let entity = entities.find(|entity| *entity.object.name == name)?;
+        let columns = &entity.identity;
+        let has_same_columns = columns.len() == identity.len()
+            && columns.iter().all(|name| identity.contains_key(name));
+        has_same_columns.then_some(entity)
+    }
+
     /// Returns the registers that a document moves, in the order of its movements.
     pub fn registers<'a>(&'a self, document: &'a Entity) -> impl Iterator<Item = &'a Entity> {
         let movements = document.object.movements.iter();
@@ -164,7 +181,15 @@ impl Entity {
 
     /// Returns whether it is a register that only posting changes.
     pub fn is_written_by_posting(&self) -> bool {
-        self.object.writing_tool().is_none()
+        self.writing_tool().is_none()
+    }
+
+    /// Returns the tool that changes its content. The store may know of a recorder that the map
+    /// does not name.
+    pub fn writing_tool(&self) -> Option<DataTool> {
+        self.object
+            .writing_tool()
+            .filter(|_| self.recorder.is_none())
     }
 
     /// Returns its own table, and then the tables of its sections.

@@ -5,7 +5,7 @@ use crate::dialect::{Column, Filler, Reference, Table};
 use crate::plan::Layout;
 use crate::sources::sql::schema::{Lineage, UnderlyingTables};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Relation {
     /// The table, with only the columns that the connection may read.
     pub table: Table,

@@ -1,10 +1,24 @@
 //! One entry in the history of an object.
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::state::ObjectState;
+use super::Row;
+use super::state::{ObjectState, is_same_state};
 use crate::call::Failure;
+use crate::plan::{Caller, DataTool};
+use crate::store::now;
 
+/// Who made a version, and with which tool. The fields are those of [`Version`].
+#[derive(Clone)]
+pub struct Author {
+    pub caller: Option<String>,
+    pub event: String,
+    pub undoes: Option<i64>,
+}
+
+/// Versions are numbered from 1 with no gap. The version before a write always holds what that
+/// write found. So undoing version N means putting back version N - 1.
 #[derive(Clone, Deserialize)]
 pub struct Version {
     #[serde(rename = "version")]
@@ -30,9 +44,82 @@ impl Version {
     /// The event of a version that holds what another program wrote.
     pub const EXTERNAL: &str = "external";
 
+    /// Returns the version that follows `previous`. A state of `None` is an object that does not
+    /// exist.
+    pub fn after(previous: Option<&Self>, author: Author, state: Option<&ObjectState>) -> Self {
+        let (number, time) = previous.map_or((0, 0), |previous| (previous.number, previous.time));
+        Self {
+            number: number + 1,
+            format: Self::format_of(state),
+            time: now().max(time + 1),
+            caller: author.caller,
+            event: author.event,
+            undoes: author.undoes,
+            data: state.map(|state| json!(state).to_string()),
+        }
+    }
+
+    /// Returns a version for what the gateway has found, unless the `latest` version holds that.
+    pub fn of_found(
+        latest: Option<&Self>,
+        found: Option<&ObjectState>,
+    ) -> Result<Option<Self>, Failure> {
+        let (stored, event) = match latest {
+            Some(latest) => (latest.state()?, Self::EXTERNAL),
+            None => (None, Self::INITIAL),
+        };
+        let is_new = !is_same_state(stored.as_ref(), found);
+        Ok(is_new.then(|| Self::after(latest, Author::nobody(event), found)))
+    }
+
+    /// Returns the versions of one write: what it found, unless the `latest` version holds that, and
+    /// then what it made.
+    pub fn of_write(
+        latest: Option<&Self>,
+        author: Author,
+        before: Option<&ObjectState>,
+        after: Option<&ObjectState>,
+    ) -> Result<Vec<Self>, Failure> {
+        let found = Self::of_found(latest, before)?;
+        let written = Self::after(found.as_ref().or(latest), author, after);
+        Ok(found.into_iter().chain([written]).collect())
+    }
+
+    /// Returns the text under which the versions of the object with this identity are stored.
+    pub fn id_of(identity: &Row) -> String {
+        let mut id = Value::from(identity.clone());
+        id.sort_all_objects();
+        id.to_string()
+    }
+
+    /// Returns its values in the order of a table's columns, from `version` to `data`.
+    pub fn into_values(self) -> [Value; 7] {
+        [
+            self.number.into(),
+            self.format.into(),
+            self.time.into(),
+            self.caller.into(),
+            self.event.into(),
+            self.undoes.into(),
+            self.data.into(),
+        ]
+    }
+
+    /// Refuses versions that a later release has stored in `table`.
+    pub fn require_known_format(versions: &[Self], table: &str) -> Result<(), Failure> {
+        let known = Self::FORMAT;
+        match versions.iter().find(|version| version.format > known) {
+            Some(Self { format, .. }) => Err(Failure::internal(format!(
+                "`{table}` has format {format}, and this version of routegate knows only \
+                up to {known}; upgrade routegate"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Returns the format in which to store a state. It is 2 where that is enough, so that a map
     /// which needs nothing newer can still share its database with an earlier release.
-    pub fn format_of(state: Option<&ObjectState>) -> i64 {
+    fn format_of(state: Option<&ObjectState>) -> i64 {
         match state {
             Some(state) if !state.except.is_empty() || !state.scope.is_empty() => 3,
             _ => 2,
@@ -46,5 +133,28 @@ impl Version {
             .map(serde_json::from_str)
             .transpose()
             .map_err(Failure::internal)
+    }
+}
+
+impl Author {
+    pub fn new(caller: &Caller, tool: DataTool) -> Self {
+        Self {
+            caller: caller.name.clone(),
+            event: tool.name().into(),
+            undoes: None,
+        }
+    }
+
+    /// The author of a state that the gateway has only found.
+    pub fn nobody(event: &str) -> Self {
+        Self {
+            caller: None,
+            event: event.into(),
+            undoes: None,
+        }
+    }
+
+    pub fn is_undo(&self) -> bool {
+        self.event == DataTool::Undo.name()
     }
 }

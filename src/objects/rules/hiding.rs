@@ -9,7 +9,7 @@ use crate::plan::Caller;
 
 /// Masks the names of hidden columns in the message with which a store refuses a write.
 pub fn redact_hidden_names(model: &Model, entity: &Entity, mut failure: Failure) -> Failure {
-    if !matches!(failure, Failure::Constraint(_) | Failure::ValueRejected(_)) {
+    if !failure.quotes_a_store() {
         return failure;
     }
     let written_entities = model.registers(entity).chain([entity]);

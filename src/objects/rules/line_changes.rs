@@ -46,6 +46,8 @@ pub struct LineChanges<'a> {
 pub struct LineUpdate<'a> {
     pub old: &'a Row,
     pub new: Row,
+    /// Its position among all the new lines. The added lines fill the other positions, in order.
+    pub position: usize,
     /// The columns that take their defaults, because the caller left them out.
     pub reset: Vec<&'a Column>,
 }
@@ -175,13 +177,14 @@ fn match_by_key<'a>(
         .collect();
     let mut updated = Vec::new();
     let mut added = Vec::new();
-    for mut line in new {
+    for (position, mut line) in new.into_iter().enumerate() {
         line.extend(owner.clone());
         let has_key = has_primary_key && key.iter().all(|name| line.contains_key(name));
         if has_key && let Some(old) = unmatched.remove(&signature(&line, &key)) {
             updated.push(LineUpdate {
                 old,
                 new: origin.updatable_fields(&section.lines, line),
+                position,
                 reset: Vec::new(),
             });
         } else {

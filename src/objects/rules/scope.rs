@@ -9,6 +9,7 @@ use crate::call::{DataError, Failure, items};
 use crate::objects::model::{Capabilities, Entity, ObjectState, Row, ScopeRule, to_text};
 use crate::plan::Caller;
 
+#[derive(Clone)]
 pub struct Scope {
     /// The object's name, for a refusal.
     object: String,
@@ -16,6 +17,7 @@ pub struct Scope {
 }
 
 /// One rule of a scope, with the values of one caller.
+#[derive(Clone)]
 pub struct Restriction {
     pub rule: ScopeRule,
     /// The values that the rule's column may have, or may lead to. With none, it admits no row.
@@ -93,8 +95,23 @@ impl Scope {
         self.admits(&state.row)
             && self.restrictions.iter().all(|restriction| {
                 let then = state.scope.get(&restriction.rule.name());
-                then.is_none_or(|value| is_among(value, &restriction.allowed))
+                then.is_none_or(|value| restriction.allows(value))
             })
+    }
+
+    /// Checks an object whose paths the store has just followed.
+    pub fn admits_current(&self, state: &ObjectState) -> bool {
+        self.restrictions.iter().all(|restriction| {
+            let rule = &restriction.rule;
+            let values = if rule.has_path() {
+                &state.scope
+            } else {
+                &state.row
+            };
+            values
+                .get(&rule.name())
+                .is_some_and(|value| restriction.allows(value))
+        })
     }
 
     /// Also allows the values of an object that the store has found to be in this scope. Under a
@@ -161,11 +178,16 @@ impl Restriction {
             .collect()
     }
 
+    /// Whether the rule's column, or the end of its path, may have this value.
+    pub fn allows(&self, value: &Value) -> bool {
+        is_among(value, &self.allowed)
+    }
+
     fn admits(&self, value: &Value) -> bool {
         if self.rule.has_path() {
             self.links.contains(value)
         } else {
-            is_among(value, &self.allowed)
+            self.allows(value)
         }
     }
 }

@@ -42,6 +42,10 @@ pub fn to_stored(
     column: &Column,
     capabilities: Capabilities,
 ) -> Result<Value, Problem> {
+    (capabilities.narrow)(to_kind(sent, column, capabilities)?, column)
+}
+
+fn to_kind(sent: &Value, column: &Column, capabilities: Capabilities) -> Result<Value, Problem> {
     let expected = |json_type| Problem::Type(vec![json_type]);
     match (column.kind, sent) {
         (_, Value::Null) => Ok(Value::Null),

@@ -6,7 +6,7 @@ use crate::plan::DataTool;
 
 /// Returns the tool that changes the content of this object. Refuses if no tool can.
 pub fn writing_tool(entity: &Entity) -> Result<DataTool, Failure> {
-    let Some(tool) = entity.object.writing_tool() else {
+    let Some(tool) = entity.writing_tool() else {
         return Err(DataError::ChangedOnlyByPosting(entity.name()).into());
     };
     match entity.write_obstacle() {

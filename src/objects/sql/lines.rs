@@ -53,7 +53,10 @@ impl SqlStore<'_> {
         };
         self.savepoint(Savepoint::RollBack, SAVEPOINT).await?;
         let mut rows = Vec::new();
-        for LineUpdate { old, new, reset } in updates {
+        for LineUpdate {
+            old, new, reset, ..
+        } in updates
+        {
             let filter = line_filter(section, old);
             if self.delete_rows(relation, &filter).await.is_err() {
                 return Err(collision);
@@ -73,7 +76,10 @@ impl SqlStore<'_> {
         section: &Section,
         updates: &[LineUpdate<'_>],
     ) -> Result<(), Failure> {
-        for LineUpdate { old, new, reset } in updates {
+        for LineUpdate {
+            old, new, reset, ..
+        } in updates
+        {
             let filter = line_filter(section, old);
             self.update_row(&section.lines, &filter, old, new.clone(), reset)
                 .await?;

@@ -1,13 +1,13 @@
 //! Keeps the model for a few seconds, so that few calls have to read the database schema.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::resolve;
 use crate::call::Failure;
 use crate::diagnostic::Report;
-use crate::objects::model::Model;
+use crate::objects::fit::misfit;
+use crate::objects::model::{CallerModels, Model};
 use crate::plan::{Caller, Data, Plan};
 use crate::sources::sql::Database;
 
@@ -20,34 +20,15 @@ pub struct SchemaCache(tokio::sync::Mutex<Option<Recent>>);
 
 struct Recent {
     read_at: Instant,
-    model: Arc<Model>,
-    /// The models for callers who see hidden columns. The key has the position of each such column
-    /// among all the entries of `hide`.
-    with_exceptions: HashMap<Vec<usize>, Arc<Model>>,
+    models: CallerModels,
 }
 
 impl Recent {
     fn new(model: Arc<Model>) -> Self {
         Self {
             read_at: Instant::now(),
-            model,
-            with_exceptions: HashMap::new(),
+            models: CallerModels::new(model),
         }
-    }
-
-    fn model_for(&mut self, data: &Data, caller: &Caller) -> Arc<Model> {
-        let hide = data.objects.iter().flat_map(|object| &object.layout.hide);
-        let shown: Vec<_> = hide
-            .enumerate()
-            .filter_map(|(position, column)| column.is_shown_to(caller).then_some(position))
-            .collect();
-        if shown.is_empty() {
-            return self.model.clone();
-        }
-        let entry = self.with_exceptions.entry(shown);
-        entry
-            .or_insert_with(|| Arc::new(self.model.for_caller(caller)))
-            .clone()
     }
 }
 
@@ -77,22 +58,15 @@ impl SchemaCache {
         if let Some(recent) = &mut *recent
             && recent.read_at.elapsed() < MAX_AGE
         {
-            return Ok(recent.model_for(data, caller));
+            return Ok(recent.models.of(caller));
         }
         let mut report = Report::default();
         let Some(model) = resolve::model(data, database, &mut report).await? else {
-            let messages: Vec<_> = report
-                .diagnostics()
-                .iter()
-                .map(|diagnostic| diagnostic.message.as_str())
-                .collect();
-            return Err(Failure::SourceUnavailable {
-                source: plan.databases[data.database].name.clone(),
-                cause: format!("`data` does not fit the database: {}", messages.join("; ")),
-            });
+            return Err(misfit(plan.source_name(data.source), "database", &report));
         };
         Ok(recent
             .insert(Recent::new(Arc::new(model)))
-            .model_for(data, caller))
+            .models
+            .of(caller))
     }
 }

@@ -8,7 +8,9 @@ use crate::dialect::Savepoint;
 use crate::objects::model::{Column, Entity, ObjectState, Row, Section, Version};
 use crate::objects::rules::line_changes::LineChanges;
 use crate::objects::rules::scope::{Restriction, Scope};
-use crate::objects::store::{AttemptWrites, Drift, ObjectStore, UndoStore, UndoableWrite};
+use crate::objects::store::{
+    AttemptWrites, Drift, ObjectChange, ObjectStore, Saved, UndoStore, UndoableWrite,
+};
 
 impl ObjectStore for SqlStore<'_> {
     async fn lock(&mut self, entity: &Entity) -> Result<(), Failure> {
@@ -154,13 +156,12 @@ impl ObjectStore for SqlStore<'_> {
         self.select_versions(entity, identity, last, count).await
     }
 
-    async fn add_versions(
-        &mut self,
-        entity: &Entity,
-        identity: &Row,
-        versions: Vec<Version>,
-    ) -> Result<(), Failure> {
-        self.insert_versions(entity, identity, versions).await
+    async fn save(&mut self, entity: &Entity, change: ObjectChange<'_>) -> Result<Saved, Failure> {
+        Ok(Saved {
+            version: self.record(entity, change).await?,
+            state: None,
+            altered: Vec::new(),
+        })
     }
 }
 

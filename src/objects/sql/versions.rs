@@ -2,12 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use serde_json::Value;
-
 use super::SqlStore;
 use crate::call::Failure;
 use crate::objects::model::{Entity, Row, Version};
-use crate::objects::store::UndoableWrite;
+use crate::objects::store::{ObjectChange, UndoableWrite};
 use crate::plan::VERSIONS_TABLE;
 use crate::sources::sql::{Job, QueryResult};
 
@@ -117,17 +115,26 @@ impl SqlStore<'_> {
                 .await?
                 .rows()?,
         };
-        let known = Version::FORMAT;
-        match versions.iter().find(|version| version.format > known) {
-            Some(Version { format, .. }) => Err(Failure::internal(format!(
-                "`{VERSIONS_TABLE}` has format {format}, and this version of routegate knows only \
-                up to {known}; upgrade routegate"
-            ))),
-            None => Ok(versions),
-        }
+        Version::require_known_format(&versions, VERSIONS_TABLE)?;
+        Ok(versions)
     }
 
-    pub(super) async fn insert_versions(
+    /// Stores the versions of a write, and returns the number of the last.
+    pub(super) async fn record(
+        &mut self,
+        entity: &Entity,
+        change: ObjectChange<'_>,
+    ) -> Result<i64, Failure> {
+        let identity = change.identity(entity)?;
+        let latest = self.select_versions(entity, &identity, i64::MAX, 1).await?;
+        let versions =
+            Version::of_write(latest.first(), change.author, change.before, change.after)?;
+        let number = versions.last().map_or(0, |written| written.number);
+        self.insert_versions(entity, &identity, versions).await?;
+        Ok(number)
+    }
+
+    async fn insert_versions(
         &mut self,
         entity: &Entity,
         identity: &Row,
@@ -139,15 +146,7 @@ impl SqlStore<'_> {
         self.latest_version = None;
         let mut tuples = Vec::new();
         for version in versions {
-            let values: [Value; _] = [
-                version.number.into(),
-                version.format.into(),
-                version.time.into(),
-                version.caller.into(),
-                version.event.into(),
-                version.undoes.into(),
-                version.data.into(),
-            ];
+            let values = version.into_values();
             let markers: Vec<_> = object
                 .values()
                 .chain(&values)
@@ -182,10 +181,8 @@ impl SqlStore<'_> {
 
 /// Returns the values of `object` and `id` under which the versions of one object are stored.
 fn object_columns(entity: &Entity, identity: &Row) -> Row {
-    let mut id = Value::from(identity.clone());
-    id.sort_all_objects();
     Row::from_iter([
         ("object".into(), entity.name().into()),
-        ("id".into(), id.to_string().into()),
+        ("id".into(), Version::id_of(identity).into()),
     ])
 }

@@ -14,12 +14,11 @@ pub mod versions;
 
 use serde_json::Value;
 
-use self::versions::ObjectChange;
-use super::model::{Entity, Model, ObjectState, Row, pick_columns};
+use super::model::{Author, Entity, Model, ObjectState, Row, pick_columns};
 use super::rules::input::InputChecker;
 use super::rules::presentation::object_reply;
 use super::rules::scope::Scope;
-use super::store::ObjectStore;
+use super::store::{ObjectChange, ObjectStore};
 use crate::call::{DataError, Failure, Reply};
 use crate::plan::{Caller, DataTool};
 
@@ -110,13 +109,18 @@ impl<'a, S: ObjectStore> Session<'a, S> {
             return Err(scope.refusal());
         };
         let change = ObjectChange {
-            caller: self.caller,
-            event,
+            author: Author::new(self.caller, event),
             before,
             after: Some(&after),
-            undoes: None,
+            scope: &scope,
         };
-        let version = versions::record(self.store, entity, change).await?;
-        Ok(object_reply(entity, &after.row, version, Some(&after)))
+        let saved = self.store.save(entity, change).await?;
+        let after = saved.state.unwrap_or(after);
+        Ok(object_reply(
+            entity,
+            &after.row,
+            saved.version,
+            Some(&after),
+        ))
     }
 }

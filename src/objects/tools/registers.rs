@@ -3,13 +3,12 @@
 use serde_json::Value;
 
 use super::Session;
-use super::versions::{self, ObjectChange};
 use crate::call::{DataError, Failure, Reply};
-use crate::objects::model::{Column, Entity, ObjectState, Row};
+use crate::objects::model::{Author, Column, Entity, ObjectState, Row};
 use crate::objects::rules::line_changes::omitted_columns;
 use crate::objects::rules::presentation::object_reply;
 use crate::objects::rules::writable::{require_all_columns_readable, require_tool};
-use crate::objects::store::ObjectStore;
+use crate::objects::store::{ObjectChange, ObjectStore};
 use crate::plan::DataTool;
 
 impl<S: ObjectStore> Session<'_, S> {
@@ -74,14 +73,13 @@ impl<S: ObjectStore> Session<'_, S> {
         require_all_columns_readable(&entity.head)?;
         self.store.delete(entity, &old.identity(entity)).await?;
         let change = ObjectChange {
-            caller: self.caller,
-            event,
+            author: Author::new(self.caller, event),
             before: Some(old),
             after: None,
-            undoes: None,
+            scope: &self.scope(entity)?,
         };
-        let version = versions::record(self.store, entity, change).await?;
-        Ok(object_reply(entity, &old.row, version, None))
+        let saved = self.store.save(entity, change).await?;
+        Ok(object_reply(entity, &old.row, saved.version, None))
     }
 
     async fn update_or_create(

@@ -125,31 +125,35 @@ impl Service {
     }
 
     fn refusal(&self, answer: &Answer) -> Failure {
-        let excerpt = self.body_excerpt(answer);
-        let source = self.name.clone();
         let status = answer.status.as_u16();
         match status {
             400 | 404 | 409 | 422 | 429 => {
                 let refusal = UpstreamRefusal {
-                    source,
+                    source: self.name.clone(),
                     status,
-                    excerpt,
+                    excerpt: self.body_excerpt(answer),
                     is_private: false,
                     retry_after: answer.retry_after(),
                 };
                 Failure::UpstreamRefused(Box::new(refusal))
             }
-            _ => Failure::UpstreamFailed {
-                source,
-                status: Some(status),
-                cause: match answer.why_not_followed {
-                    Some(reason) => {
-                        format!("status {status}: the redirect was not followed, because {reason}")
-                    }
-                    None => format!("status {status}: {excerpt}"),
-                },
-                retry_after: answer.retry_after(),
+            _ => self.unusable_answer(answer),
+        }
+    }
+
+    /// Returns the failure for an answer that only the operator can do anything about.
+    pub fn unusable_answer(&self, answer: &Answer) -> Failure {
+        let status = answer.status.as_u16();
+        Failure::UpstreamFailed {
+            source: self.name.clone(),
+            status: Some(status),
+            cause: match answer.why_not_followed {
+                Some(reason) => {
+                    format!("status {status}: the redirect was not followed, because {reason}")
+                }
+                None => format!("status {status}: {}", self.body_excerpt(answer)),
             },
+            retry_after: answer.retry_after(),
         }
     }
 }

@@ -14,6 +14,7 @@ mod proxy;
 pub mod query;
 mod redirect;
 mod response;
+pub mod retry;
 mod transport;
 mod turn;
 
@@ -141,6 +142,10 @@ impl Service {
             oauth: None,
             mock: None,
         })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn redact_in(&self, text: &str) -> String {

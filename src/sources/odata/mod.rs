@@ -1,8 +1,17 @@
 //! An OData service: its metadata, and the requests that read and write its entities.
 
+mod address;
+mod client;
 pub mod edmx;
+mod error;
+mod filter;
 mod schema;
+mod value;
 
+pub use address::Address;
+pub use client::{Client, Write};
+pub use filter::Filter;
 pub use schema::{
     Edm, EntitySet, Property, Protocol, Reference, RowType, Schema, SectionType, VirtualTable,
 };
+pub use value::{EMPTY_REFERENCE, Row};

@@ -111,3 +111,11 @@ impl EntitySet {
         self.sections.iter().find(|section| section.name == name)
     }
 }
+
+impl Schema {
+    /// Returns the set that has one entity for each row of `set`.
+    pub fn rows_of<'s>(&'s self, set: &'s EntitySet) -> &'s EntitySet {
+        let records = set.records.as_ref().and_then(|name| self.sets.get(name));
+        records.unwrap_or(set)
+    }
+}

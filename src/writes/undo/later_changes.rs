@@ -5,6 +5,7 @@ use crate::call::Failure;
 use crate::objects::model::{ObjectState, Row, Version, is_same_state};
 use crate::objects::store::{Drift, UndoStore};
 use crate::objects::tools::versions;
+use crate::plan::DataTool;
 
 pub enum LaterChange {
     ByUser { user: String, version: i64 },
@@ -36,7 +37,9 @@ pub async fn find_later_change(
         earlier_values.extend(differences);
         let undone = version.undoes.filter(|undone| *undone < version.number);
         let is_later_external = version.event == Version::EXTERNAL && version.number > number;
-        if undone.is_none() && !is_later_external {
+        // An undo that a store without transactions has made only in part undoes no version.
+        let is_undo = undone.is_some() || version.event == DataTool::Undo.name();
+        if !is_undo && !is_later_external {
             break;
         }
         let previous_number = undone.unwrap_or(version.number) - 1;
@@ -44,10 +47,7 @@ pub async fn find_later_change(
             return Ok(Some(LaterChange::ByAnotherProgram));
         };
         // An undo counts as the version that it went back to.
-        later_state = match undone {
-            Some(_) => previous.state()?,
-            None => state,
-        };
+        later_state = if is_undo { previous.state()? } else { state };
         version = previous;
     }
 

@@ -6,8 +6,9 @@
 //! - `versioned` goes through the writes that have versions, one `step` for each.
 //! - `rights` and `later_changes` decide whether a step may run.
 //! - `revert` writes a step, and `read_back` checks what it has left.
-//! - `unversioned` lists the writes that only the journal knows of.
-//! - `report` joins both lists into the response.
+//! - `unversioned` lists the writes that only the journal knows of, and `unsettled` those whose
+//!   answers were lost.
+//! - `report` joins the lists into the response.
 
 mod later_changes;
 mod read_back;
@@ -15,6 +16,7 @@ mod report;
 mod revert;
 mod rights;
 mod step;
+mod unsettled;
 mod unversioned;
 mod versioned;
 

@@ -10,12 +10,12 @@ use super::rights::may_undo;
 use super::step::{Action, UndoStep, target_for_created};
 use crate::call::{Failure, Language, phrase};
 use crate::diagnostic::quoted_list;
-use crate::objects::model::{Entity, Model, Row};
+use crate::objects::model::{Author, Entity, Model, Row};
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::rules::presentation::present_id;
 use crate::objects::rules::scope::Scope;
-use crate::objects::store::{UndoStore, UndoableWrite};
-use crate::objects::tools::versions::{self, ObjectChange};
+use crate::objects::store::{ObjectChange, UndoStore, UndoableWrite};
+use crate::objects::tools::versions;
 use crate::plan::{Caller, DataTool};
 use crate::store::iso_time;
 
@@ -58,7 +58,7 @@ impl Undo<'_> {
         write: &UndoableWrite,
     ) -> Result<Value, Failure> {
         let identity: Row = serde_json::from_str(&write.id).map_err(Failure::internal)?;
-        let Some(entity) = self.find_entity(&write.object, &identity) else {
+        let Some(entity) = self.model.entity_with_identity(&write.object, &identity) else {
             let reason = phrase!(
                 self.language,
                 "The map no longer has this object, with this key.",
@@ -88,16 +88,6 @@ impl Undo<'_> {
             }
         };
         Ok(self.report_row(write, Some(present_id(entity, &identity)), outcome))
-    }
-
-    /// Returns `None` if the map no longer has this object, or identifies it by other columns.
-    fn find_entity(&self, name: &str, identity: &Row) -> Option<&Entity> {
-        let mut entities = self.model.entities.iter();
-        let entity = entities.find(|entity| *entity.object.name == name)?;
-        let columns = &entity.identity;
-        let has_same_columns = columns.len() == identity.len()
-            && columns.iter().all(|name| identity.contains_key(name));
-        has_same_columns.then_some(entity)
     }
 
     async fn run_step(
@@ -140,17 +130,21 @@ impl Undo<'_> {
             store.require_unreferenced(entity, identity).await?;
         }
         let change = ObjectChange {
-            caller: self.caller,
-            event: DataTool::Undo,
+            author: Author {
+                undoes: Some(number),
+                ..Author::new(self.caller, DataTool::Undo)
+            },
             before: current.as_ref(),
             after: result.state.as_ref(),
-            undoes: Some(number),
+            scope: &Scope::unlimited(),
         };
-        versions::record(store, entity, change).await?;
-        Ok(StepOutcome::Done {
-            action,
-            kept: result.kept,
-        })
+        let altered = store.save(entity, change).await?.altered;
+        let mut kept = result.kept;
+        kept.extend(altered.into_iter().map(|name| KeptColumn {
+            name,
+            is_hidden: false,
+        }));
+        Ok(StepOutcome::Done { action, kept })
     }
 
     fn report_row(&self, write: &UndoableWrite, id: Option<Value>, outcome: StepOutcome) -> Value {

@@ -4,7 +4,9 @@
 #[allow(dead_code, unused_imports, reason = "the benchmarks use other parts")]
 pub mod base;
 
+mod gateway;
 mod stand_in;
+mod writes;
 
 use self::base::{Base, User};
 use crate::support::Client;

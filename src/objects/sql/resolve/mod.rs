@@ -9,12 +9,12 @@ use std::time::Duration;
 use self::scope_paths::note_children;
 use super::statement::cast_like;
 use crate::call::Failure;
-use crate::diagnostic::{Report, Span, quoted_list};
-use crate::dialect::{DataDialect, Kind, Reference, SchemaName, Table};
+use crate::diagnostic::Report;
+use crate::dialect::{DataDialect, Reference, SchemaName, Table};
+use crate::objects::fit::{Fit, find_named};
 use crate::objects::model::{Capabilities, Entity, Model, Relation, Row, Section};
 use crate::plan::{
-    Data, HiddenColumn, Layout, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE,
-    is_same_name,
+    Data, Layout, Movement, Name, Object, ObjectKind, SectionLayout, VERSIONS_TABLE,
 };
 use crate::sources::sql::schema::{self, UnderlyingTables};
 use crate::sources::sql::{Database, InternalQuery};
@@ -28,9 +28,7 @@ struct Resolver<'a> {
     /// The tables that the map names and those under them, with their columns.
     underlying: UnderlyingTables,
     references: Vec<Reference>,
-    report: &'a mut Report,
-    /// This is false once an error has been reported.
-    fits: bool,
+    fit: Fit<'a>,
 }
 
 /// Returns `None` if the map does not fit the database. The errors are then in `report`.
@@ -71,15 +69,14 @@ pub async fn model(
         tables,
         underlying,
         references,
-        report,
-        fits: true,
+        fit: Fit::new(report),
     };
 
     let mut entities = Vec::new();
     for object in &data.objects {
         entities.extend(resolver.entity(object, database).await?);
     }
-    if !resolver.fits {
+    if !resolver.fit.fits {
         return Ok(None);
     }
     note_children(&mut entities);
@@ -97,7 +94,7 @@ pub async fn model(
         learn_collations(entity, database, dialect).await?;
     }
     let sql_functions = resolver.functions(&data.sql_functions, database).await?;
-    if !resolver.fits {
+    if !resolver.fit.fits {
         return Ok(None);
     }
     Ok(Some(Model {
@@ -117,6 +114,7 @@ fn capabilities(dialect: &dyn DataDialect) -> Capabilities {
         has_boolean_type: dialect.stored_boolean(true).is_boolean(),
         has_time_types: !dialect.stores_numbers_in_time_columns(),
         reuses_ids: dialect.reuses_counter_values(),
+        narrow: |value, _| Ok(value),
         query_dialect: dialect.display_name(),
     }
 }
@@ -154,23 +152,6 @@ async fn learn_collations(
         schema::learn_collations(database, dialect, &mut section.lines.table, &names).await?;
     }
     Ok(())
-}
-
-/// Returns the item whose name is spelled exactly so, or else the only item whose name differs just
-/// in case. `has_name` gets an item and the function with which to compare names.
-pub fn find_named<T>(
-    items: impl Iterator<Item = T> + Clone,
-    has_name: impl Fn(&T, fn(&str, &str) -> bool) -> bool,
-) -> Option<T> {
-    let is_exact = |item: &T| has_name(item, |one, other| one == other);
-    if let Some(item) = items.clone().find(is_exact) {
-        return Some(item);
-    }
-    let mut similar = items.filter(|item| has_name(item, is_same_name));
-    match (similar.next(), similar.next()) {
-        (Some(only), None) => Some(only),
-        _ => None,
-    }
 }
 
 /// `name` may start with a schema and a dot.
@@ -219,23 +200,23 @@ impl Resolver<'_> {
         let mut entity = Entity {
             object: object.clone(),
             scope,
-            key: self.columns(&head, &layout.key),
+            key: self.fit.columns(&head, &layout.key),
             identity: Vec::new(),
-            deletion_mark: self.flag_column(&head, layout.deletion_mark.as_ref()),
-            posted: self.flag_column(&head, layout.posted.as_ref()),
-            recorder: self.columns(&head, &layout.recorder).pop(),
-            recorder_type: self.columns(&head, &layout.recorder_type).pop(),
-            dimensions: self.columns(&head, &layout.dimensions),
-            period: self.columns(&head, &layout.period).pop(),
-            resources: self.columns(&head, &layout.resources),
-            constant: self.columns(&head, &layout.column).pop(),
+            deletion_mark: self.fit.flag_column(&head, layout.deletion_mark.as_ref()),
+            posted: self.fit.flag_column(&head, layout.posted.as_ref()),
+            recorder: self.fit.columns(&head, &layout.recorder).pop(),
+            recorder_type: self.fit.columns(&head, &layout.recorder_type).pop(),
+            dimensions: self.fit.columns(&head, &layout.dimensions),
+            period: self.fit.columns(&head, &layout.period).pop(),
+            resources: self.fit.columns(&head, &layout.resources),
+            constant: self.fit.columns(&head, &layout.column).pop(),
             movement_columns: Vec::new(),
             head,
             sections,
         };
         choose_main_tables(&mut entity);
         choose_key_and_identity(&mut entity);
-        self.check_hidden(&entity);
+        self.fit.check_hidden(&entity, |_| false);
         self.check_key(&entity);
         keep_only_the_constant(&mut entity);
         Ok(Some(entity))
@@ -245,7 +226,7 @@ impl Resolver<'_> {
         let lines = self.relation(&layout.table, object)?;
         Some(Section {
             name: layout.name.value.clone(),
-            owner: self.columns(&lines, &layout.owner),
+            owner: self.fit.columns(&lines, &layout.owner),
             lines,
         })
     }
@@ -262,83 +243,15 @@ impl Resolver<'_> {
             );
             return Some(relation);
         }
-        self.fits = false;
         let message = format!("the database has no table `{}`", name.value);
         let titles: Vec<_> = self.tables.iter().map(Table::title).collect();
         let hint = "check the name, and that the connection may read it";
-        self.report
-            .error("unknown-table", name.span, message)
-            .suggest(name, titles.iter().map(String::as_str), hint);
-        None
-    }
-
-    fn columns<'n>(
-        &mut self,
-        relation: &Relation,
-        names: impl IntoIterator<Item = &'n Name>,
-    ) -> Vec<String> {
-        names
-            .into_iter()
-            .filter_map(|name| self.column(relation, name))
-            .collect()
-    }
-
-    fn column(&mut self, relation: &Relation, name: &Name) -> Option<String> {
-        self.column_of(&relation.table, name)
-    }
-
-    /// Returns the database's spelling of a column's name. Reports an error if there is no such
-    /// column.
-    fn column_of(&mut self, table: &Table, name: &Name) -> Option<String> {
-        let columns = table.columns.iter();
-        let names = columns.map(|column| column.name.as_str());
-        if let Some(found) = find_named(names.clone(), |column, is_same| is_same(column, name)) {
-            return Some(found.to_owned());
-        }
-        self.fits = false;
-        let table = table.title();
-        let message = format!("`{table}` has no column `{}`", name.value);
-        let hint = format!("its columns are {}", quoted_list(names.clone()));
-        self.report
-            .error("unknown-column", name.span, message)
-            .suggest(name, names, hint);
-        None
-    }
-
-    fn flag_column(&mut self, relation: &Relation, name: Option<&Name>) -> Option<String> {
-        let name = name?;
-        let column = relation.column(&self.column(relation, name)?)?;
-        let can_hold_a_flag = matches!(
-            column.kind,
-            Kind::Boolean | Kind::Integer | Kind::Untyped | Kind::Number | Kind::Decimal
+        self.fit.error("unknown-table", name.span, message).suggest(
+            name,
+            titles.iter().map(String::as_str),
+            hint,
         );
-        if !can_hold_a_flag || column.is_generated() {
-            let message = format!(
-                "`{}` cannot be set to true and false: it is {}",
-                column.name, column.declared
-            );
-            let hint = "name a boolean or integer column that is not generated";
-            self.report_misfit(name.span, &message, hint);
-        }
-        Some(column.name.clone())
-    }
-
-    fn check_hidden(&mut self, entity: &Entity) {
-        for HiddenColumn { name, .. } in &entity.object.layout.hide {
-            let has_name = |column: &String| is_same_name(column, name);
-            let mut hidden = entity.relations().flat_map(|relation| &relation.hidden);
-            if !hidden.any(has_name) {
-                // No table of the object has this column, and the lookup reports that.
-                self.column(&entity.head, name);
-            } else if entity.key.iter().chain(&entity.constant).any(has_name) {
-                let message = format!(
-                    "`{}` cannot be hidden: callers name the object's rows by it",
-                    name.value
-                );
-                let hint = "give the object another `key`, or leave the column in view";
-                self.report_misfit(name.span, &message, hint);
-            }
-        }
+        None
     }
 
     fn check_key(&mut self, entity: &Entity) {
@@ -351,11 +264,11 @@ impl Resolver<'_> {
                     "`owner` must name a column for each of the key, which has {key_length}"
                 );
                 let hint = "correct `owner`, or give the object its `key`";
-                self.report_misfit(span, &message, hint);
+                self.fit.report_misfit(span, &message, hint);
             }
             if entity.head.column(&section.name).is_some() {
                 let message = "a column of the object has this name";
-                self.report_misfit(span, message, "rename the section");
+                self.fit.report_misfit(span, message, "rename the section");
             }
         }
         if let Some(movement) = object.movements.first()
@@ -363,7 +276,7 @@ impl Resolver<'_> {
         {
             let message = "`:id` needs a key of one column";
             let hint = "give the document such a `key`";
-            self.report_misfit(movement.query.span, message, hint);
+            self.fit.report_misfit(movement.query.span, message, hint);
         }
     }
 
@@ -387,7 +300,8 @@ impl Resolver<'_> {
             Ok(rows) => rows,
             Err(Failure::Internal { cause } | Failure::ValueRejected(cause)) => {
                 let message = format!("the database rejects this query: {cause}");
-                self.report_misfit(span, &message, "try it in the database's shell");
+                self.fit
+                    .report_misfit(span, &message, "try it in the database's shell");
                 return Ok(Vec::new());
             }
             Err(failure) => return Err(failure),
@@ -401,7 +315,7 @@ impl Resolver<'_> {
         let mut columns = Vec::new();
         for (name, _) in rows.into_iter().flatten() {
             let name = span.with_value(name);
-            if let Some(column) = self.column(&register.head, &name)
+            if let Some(column) = self.fit.column(&register.head, &name)
                 && !is_recorder(&column)
             {
                 columns.push((name.value, column));
@@ -417,7 +331,8 @@ impl Resolver<'_> {
                 let register = register.name();
                 let message =
                     format!("`{register}` needs `{name}`, which this query does not give");
-                self.report_misfit(span, &message, "select it, under that name");
+                self.fit
+                    .report_misfit(span, &message, "select it, under that name");
             }
         }
         Ok(columns)
@@ -438,20 +353,14 @@ impl Resolver<'_> {
                 found.push(function.clone());
                 continue;
             }
-            self.fits = false;
             let message = format!("the database has no function `{}`", name.value);
             let titles: Vec<_> = all.iter().map(SchemaName::title).collect();
             let hint = "check the name, and that the connection may call it";
-            self.report
+            self.fit
                 .error("unknown-function", name.span, message)
                 .suggest(name, titles.iter().map(String::as_str), hint);
         }
         Ok(found)
-    }
-
-    fn report_misfit(&mut self, span: Span, message: &str, hint: &str) {
-        self.fits = false;
-        self.report.error("data-misfit", span, message).hint(hint);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Resolves an entry of `scope`. A name such as `inventory_id.store_id` follows foreign keys.
 
-use super::{Resolver, find_named};
+use super::Resolver;
 use crate::call::Failure;
 use crate::diagnostic::Span;
-use crate::dialect::{Column, Kind, Reference, Table};
+use crate::dialect::{Kind, Reference, Table};
 use crate::objects::model::{Children, Entity, Hop, Relation, ScopeRule};
 use crate::plan::Name;
 use crate::sources::sql::{Database, schema};
@@ -17,7 +17,7 @@ impl Resolver<'_> {
         database: &Database,
     ) -> Result<Option<ScopeRule>, Failure> {
         let span = name.span;
-        let Some((link, mut rest)) = self.first_column(&head.table, name) else {
+        let Some((link, mut rest)) = self.fit.first_column(&head.table, name) else {
             return Ok(None);
         };
         let mut referring = real_columns(head, &link.name);
@@ -30,10 +30,14 @@ impl Resolver<'_> {
             let parent = self.parent_table(&table_id, database).await?;
             let Some(table) = parent.filter(|table| table.column(&key).is_some()) else {
                 let message = format!("the connection may not read what `{}` refers to", from.name);
-                self.report_misfit(span, &message, "grant it SELECT on each column of the path");
+                self.fit.report_misfit(
+                    span,
+                    &message,
+                    "grant it SELECT on each column of the path",
+                );
                 return Ok(None);
             };
-            let Some((column, further)) = self.first_column(&table, &name) else {
+            let Some((column, further)) = self.fit.first_column(&table, &name) else {
                 return Ok(None);
             };
             referring = vec![(table_id, column.name.clone())];
@@ -50,30 +54,6 @@ impl Resolver<'_> {
             path: path.into(),
             attribute: attribute.clone(),
         }))
-    }
-
-    /// Returns the column that `name` starts with, and what follows its dot. A column's own name may
-    /// have dots, so the longest name wins.
-    fn first_column(&mut self, table: &Table, name: &Name) -> Option<(Column, Option<Name>)> {
-        let is_column = |name: &str| {
-            find_named(table.columns.iter(), |column, is_same| {
-                is_same(&column.name, name)
-            })
-            .is_some()
-        };
-        let dots = name.rmatch_indices('.').map(|(position, _)| position);
-        let end = [name.len()]
-            .into_iter()
-            .chain(dots)
-            .find(|end| is_column(&name[..*end]))
-            .or(name.find('.'))
-            .unwrap_or(name.len());
-        let part = |text: &str| name.span.with_value(text.to_owned());
-        let column = self.column_of(table, &part(&name[..end]))?;
-        Some((
-            table.column(&column)?.clone(),
-            name.get(end + 1..).map(part),
-        ))
     }
 
     /// Returns the id of the table, and the column, that the `referring` columns refer to. Reports
@@ -102,7 +82,7 @@ impl Resolver<'_> {
         };
         let hint = "declare one foreign key on this column alone, or make the object a view that \
             joins the other table";
-        self.report_misfit(span, &message, hint);
+        self.fit.report_misfit(span, &message, hint);
         None
     }
 

@@ -89,21 +89,27 @@ impl Builtin {
 impl Operation for Builtin {
     fn source(&self, plan: &Plan) -> Option<SourceId> {
         match self.target() {
-            Target::BusinessData => Some(SourceId::Database(plan.data.as_ref()?.database)),
+            Target::BusinessData => Some(plan.data.as_ref()?.source),
             Target::Nothing | Target::State => None,
         }
     }
 
-    fn write_effect(&self, _: &Plan) -> WriteEffect {
+    fn write_effect(&self, plan: &Plan) -> WriteEffect {
         match self.target() {
             Target::Nothing => WriteEffect::ReadsOnly,
-            Target::BusinessData => WriteEffect::Transactional,
+            Target::BusinessData => match self.source(plan) {
+                Some(SourceId::Database(_)) | None => WriteEffect::Transactional,
+                Some(SourceId::Service(_)) => WriteEffect::Irreversible,
+            },
             Target::State => WriteEffect::Irreversible,
         }
     }
 
-    fn dry_run(&self) -> DryRun<'_> {
+    fn dry_run(&self, plan: &Plan) -> DryRun<'_> {
         match self.target() {
+            Target::BusinessData if self.write_effect(plan) == WriteEffect::Irreversible => {
+                DryRun::RunWithoutSending
+            }
             Target::Nothing | Target::BusinessData => DryRun::RunAndRollBack,
             Target::State => DryRun::Refuse,
         }

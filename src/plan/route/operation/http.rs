@@ -20,7 +20,7 @@ impl Operation for Upstream {
         WriteEffect::Irreversible
     }
 
-    fn dry_run(&self) -> DryRun<'_> {
+    fn dry_run(&self, _: &Plan) -> DryRun<'_> {
         DryRun::ShowRequest(self)
     }
 

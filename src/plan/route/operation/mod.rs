@@ -39,7 +39,7 @@ pub trait Operation {
     fn write_effect(&self, plan: &Plan) -> WriteEffect;
 
     /// Returns what `--dry-run` does instead of a real call.
-    fn dry_run(&self) -> DryRun<'_>;
+    fn dry_run(&self, plan: &Plan) -> DryRun<'_>;
 
     /// Returns how a write through `route` can be undone.
     fn undo_method(&self, route: &Route, plan: &Plan) -> UndoMethod;
@@ -87,6 +87,8 @@ pub enum DryRun<'a> {
     RunAndRollBack,
     /// The request is printed and is not sent.
     ShowRequest(&'a Upstream),
+    /// The handler runs and reads, and only reports the writes that it would send.
+    RunWithoutSending,
     /// There is no safe way to try the handler.
     Refuse,
 }

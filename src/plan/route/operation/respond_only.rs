@@ -18,7 +18,7 @@ impl Operation for RespondOnly {
         WriteEffect::ReadsOnly
     }
 
-    fn dry_run(&self) -> DryRun<'_> {
+    fn dry_run(&self, _: &Plan) -> DryRun<'_> {
         DryRun::RunAndRollBack
     }
 

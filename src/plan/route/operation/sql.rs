@@ -27,7 +27,7 @@ impl Operation for Arc<Sql> {
         }
     }
 
-    fn dry_run(&self) -> DryRun<'_> {
+    fn dry_run(&self, _: &Plan) -> DryRun<'_> {
         DryRun::RunAndRollBack
     }
 

@@ -1,28 +1,12 @@
-//! Reads the `data` section: business objects, functions and procedures.
+//! Reads one business object of the `data` section.
 
-use super::param::read_caller_attribute;
-use super::route::Route;
-use super::route_key::RouteKey;
-use super::scalar::FromNode;
-use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
-use super::yaml::{MapEntry, Node, NodeKind};
-use crate::diagnostic::{Report, Span, Spanned, quoted_list};
-use crate::plan::{
-    DataTool, Export, HiddenColumn, Layout, Method, Name, ObjectKind, SectionLayout, is_same_name,
-};
+use crate::diagnostic::{Report, Spanned, quoted_list};
+use crate::map::param::read_caller_attribute;
+use crate::map::scalar::FromNode;
+use crate::map::section::{Definition, Section, SectionKeys, entries_without_extensions};
+use crate::map::yaml::{MapEntry, Node, NodeKind};
+use crate::plan::{HiddenColumn, Layout, Name, ObjectKind, SectionLayout, is_same_name};
 
-const DATA: SectionKeys = SectionKeys {
-    label: "`data`",
-    known: &[
-        "source",
-        "read",
-        "write",
-        "objects",
-        "functions",
-        "procedures",
-        "sql_functions",
-    ],
-};
 const SECTION: SectionKeys = SectionKeys {
     label: "a section of an object",
     known: &["table", "owner"],
@@ -31,18 +15,6 @@ const HIDDEN_COLUMN: SectionKeys = SectionKeys {
     label: "a hidden column",
     known: &["except"],
 };
-const EXPORT: SectionKeys = SectionKeys {
-    label: "a function or procedure",
-    known: &[
-        "description",
-        "groups",
-        "params",
-        "sql",
-        "http",
-        "respond",
-        "read_only",
-    ],
-};
 
 macro_rules! object_keys {
     ($label:literal, $($extra:literal),*) => {
@@ -50,7 +22,7 @@ macro_rules! object_keys {
     };
 }
 
-fn keys_of(kind: ObjectKind) -> SectionKeys {
+pub(super) fn keys_of(kind: ObjectKind) -> SectionKeys {
     match kind {
         ObjectKind::Catalog => {
             object_keys!("a catalog", "key", "deletion_mark", "based_on", "sections")
@@ -81,19 +53,6 @@ fn keys_of(kind: ObjectKind) -> SectionKeys {
     }
 }
 
-/// The `data` section, as it is written.
-pub struct Data {
-    pub span: Span,
-    pub source: Option<Name>,
-    pub read: Vec<Name>,
-    pub write: Vec<Name>,
-    pub objects: Vec<Definition<Object>>,
-    pub exports: Vec<Export>,
-    pub sql_functions: Vec<Name>,
-    /// The route of each function and procedure, until `append_routes` moves them to the map.
-    routes: Vec<Route>,
-}
-
 /// One business object, as it is written.
 pub struct Object {
     pub kind: ObjectKind,
@@ -102,127 +61,13 @@ pub struct Object {
     pub write: Option<Vec<Name>>,
     pub layout: Layout,
     pub based_on: Vec<Name>,
-    /// Each register's name, with the query that produces its movements.
+    /// Each register's name, with the query that produces its movements. An OData service computes
+    /// them itself, so there a register has no query.
     pub movements: Vec<Definition<Name>>,
 }
 
-impl FromNode for Data {
-    fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let mut section = Section::open(node, &DATA, report)?;
-        let mut data = Self {
-            span: node.span,
-            source: section.get("source"),
-            read: section
-                .require("read", "name the groups that may read its objects")
-                .unwrap_or_default(),
-            write: section.get_or_default("write"),
-            objects: Vec::new(),
-            exports: Vec::new(),
-            sql_functions: section.get_or_default("sql_functions"),
-            routes: Vec::new(),
-        };
-        for Definition { name, body } in section.definitions::<Node>("objects") {
-            let body = body.and_then(|node| Object::read(&name, &node, section.report));
-            data.objects.push(Definition { name, body });
-        }
-        for (key, tool) in [
-            ("functions", DataTool::CallExportFunction),
-            ("procedures", DataTool::CallExportProcedure),
-        ] {
-            for Definition { name, body } in section.definitions::<Node>(key) {
-                if let Some(node) = body {
-                    data.add_export(name, tool, &node, section.report);
-                }
-            }
-        }
-        Some(data)
-    }
-}
-
-impl Data {
-    /// Moves the routes of the functions and procedures to the end of `routes`.
-    pub(super) fn append_routes(&mut self, routes: &mut Vec<Route>) {
-        for export in &mut self.exports {
-            export.route += routes.len();
-        }
-        routes.append(&mut self.routes);
-    }
-
-    /// Adds a function or procedure. It becomes a route of type `mcp` for the profile
-    /// `export_functions`.
-    fn add_export(
-        &mut self,
-        name: Name,
-        tool: DataTool,
-        node: &Node,
-        report: &mut Report,
-    ) -> Option<()> {
-        let mut section = Section::open(node, &EXPORT, report)?;
-        let description = section.require(
-            "description",
-            "say in a sentence what it does; agents choose by it",
-        );
-        if let Some(http) = section
-            .node("http")
-            .filter(|http| http.get("path").is_none())
-        {
-            let message = "a function has no path of its own, so `http` needs `path`";
-            section
-                .report
-                .error("missing-key", http.span, message)
-                .hint("give the path at the service");
-        }
-        let entry = |key: &str, kind| MapEntry::new(key, node.span, kind);
-        let text = |key, value: &str| entry(key, NodeKind::Text(value.into()));
-        let mut entries = vec![text("type", "mcp"), text("profile", "export_functions")];
-        if tool == DataTool::CallExportProcedure
-            && !section.has("respond")
-            && (section.has("sql") || section.has("http"))
-        {
-            let success =
-                NodeKind::Map([entry("success", NodeKind::Bool(true, "true".into()))].into());
-            let respond = [entry("json", success), text("status", "200")];
-            entries.push(entry("respond", NodeKind::Map(respond.into())));
-        }
-        let written = section
-            .fields()
-            .into_iter()
-            .filter(|(key, _)| *key != "description");
-        entries.extend(written.map(|(key, value)| MapEntry {
-            key: key.into(),
-            span: value.span,
-            value: value.clone(),
-        }));
-
-        let path = format!("/data/{}/{}", tool.name(), name.value);
-        let key = RouteKey {
-            method: Method::Post,
-            pattern: path.clone(),
-            path,
-            placeholders: Vec::new(),
-            span: name.span,
-        };
-        let route_node = Node {
-            span: node.span,
-            kind: NodeKind::Map(entries.into()),
-        };
-        let route = Route::read(key, &route_node, None, report)?;
-        self.exports.push(Export {
-            name,
-            tool,
-            description: description?,
-            route: self.routes.len(),
-        });
-        self.routes.push(Route {
-            has_path: false,
-            ..route
-        });
-        Some(())
-    }
-}
-
 impl Object {
-    fn read(name: &Name, node: &Node, report: &mut Report) -> Option<Self> {
+    pub(super) fn read(name: &Name, node: &Node, report: &mut Report) -> Option<Self> {
         let kind = read_kind(name, report)?;
         let mut section = Section::open(node, &keys_of(kind), report)?;
         let title = section.get("title");
@@ -259,7 +104,7 @@ impl Object {
 }
 
 /// Reads the kind from an object's name, such as `Catalog.Customers`.
-fn read_kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
+pub(super) fn read_kind(name: &Name, report: &mut Report) -> Option<ObjectKind> {
     let (prefix, short_name) = name.split_once('.').unwrap_or_default();
     let kind = ObjectKind::named(prefix).filter(|_| !short_name.trim().is_empty());
     if kind.is_none() {
@@ -309,7 +154,7 @@ fn read_layout(kind: ObjectKind, object: &mut Section) -> Option<Layout> {
 }
 
 /// Reads `hide`, which is a list of columns, or a mapping from each column to its exceptions.
-fn read_hide(object: &mut Section) -> Vec<HiddenColumn> {
+pub(super) fn read_hide(object: &mut Section) -> Vec<HiddenColumn> {
     let Some(NodeKind::Map(entries)) = object.node("hide").map(|node| &node.kind) else {
         let names: Vec<Name> = object.get_or_default("hide");
         let from_everyone = |name| HiddenColumn {
@@ -339,7 +184,7 @@ fn read_hide(object: &mut Section) -> Vec<HiddenColumn> {
 }
 
 /// Returns each column of `scope`, with the caller's attribute that it must match.
-fn read_scope(object: &mut Section) -> Vec<(Name, String)> {
+pub(super) fn read_scope(object: &mut Section) -> Vec<(Name, String)> {
     let Some(node) = object.node("scope") else {
         return Vec::new();
     };

@@ -1,0 +1,236 @@
+//! Runs the business-data tools on an OData service, where a write takes effect as it is sent.
+
+use serde_json::Value;
+
+use super::DataCall;
+use super::request::ObjectRequest;
+use super::undo::UndoRequest;
+use crate::call::{DataError, Failure, Language, Reply, phrase};
+use crate::diagnostic::quoted_list;
+use crate::handlers::{Call, Effect, HandlerOutput};
+use crate::objects::odata::{Base, BaseModel, ODataStore, Purpose, WriteReport};
+use crate::objects::rules::hiding::redact_hidden_names;
+use crate::objects::tools::Session;
+use crate::plan::Caller;
+use crate::runtime::ODataData;
+use crate::sources::BACKGROUND;
+use crate::sources::http::Service;
+use crate::sources::odata::Client;
+use crate::store::history::History;
+
+/// A warning names at most this many fields.
+const MAX_ALTERED_FIELDS: usize = 20;
+
+/// What one call needs to work with the service.
+struct Access<'a> {
+    call: &'a Call<'a>,
+    source: &'a ODataData,
+    service: &'a Service,
+    models: BaseModel,
+}
+
+/// Runs a write even if its caller leaves. Half of one could leave a posted document with the
+/// movements of its old content.
+pub async fn run_to_its_end(
+    call: &Call<'_>,
+    work: impl AsyncFnOnce(&Call<'_>) -> Result<HandlerOutput, Failure> + Send + 'static,
+) -> Result<HandlerOutput, Failure> {
+    let (snapshot, route) = (call.snapshot.clone(), call.route.id);
+    let (caller, sender, args) = (
+        call.caller.clone(),
+        call.sender.to_owned(),
+        call.args.clone(),
+    );
+    let Call {
+        limits,
+        deadline,
+        max_result,
+        ..
+    } = *call;
+    let run = move || {
+        BACKGROUND.block_on(work(&Call {
+            snapshot: &snapshot,
+            route: snapshot.plan.route(route),
+            caller: &caller,
+            sender: &sender,
+            args,
+            limits,
+            deadline,
+            max_result,
+            source_permit: None,
+            is_dry_run: false,
+        }))
+    };
+    let task = call
+        .snapshot
+        .state
+        .detach(async { tokio::task::spawn_blocking(run).await });
+    let ended = task.await.and_then(|ended| ended);
+    ended.map_err(|error| Failure::internal(error).after_write(false))?
+}
+
+pub async fn run(
+    data_call: &DataCall<'_>,
+    source: &ODataData,
+    object: usize,
+    request: ObjectRequest<'_>,
+    id: &Value,
+) -> Result<HandlerOutput, Failure> {
+    let call = data_call.call;
+    let access = Access::new(data_call, source, call.caller, call.caller).await?;
+    let model = &access.models.model;
+    let entity = &model.entities[object];
+    let purpose = match request {
+        _ if call.is_dry_run => Purpose::Preview,
+        _ if request.writes() => Purpose::Write,
+        ObjectRequest::Get if data_call.may_write(object) => Purpose::ReadBeforeWrite,
+        _ => Purpose::Read,
+    };
+    loop {
+        let mut store = access.store(purpose);
+        let session = Session::new(model, call.caller, &mut store);
+        match request.run(session, entity, id).await {
+            // The tool starts again from what the other write has left, as it would after a lock.
+            Err(Failure::Data(DataError::Contended)) if !call.deadline.is_near() => {}
+            Err(failure) => return Err(redact_hidden_names(model, entity, failure)),
+            Ok(reply) => {
+                return Ok(HandlerOutput {
+                    effect: effect_of(store.report()),
+                    ..with_remarks(reply, store.report(), call).into()
+                });
+            }
+        }
+    }
+}
+
+pub async fn undo(
+    data_call: &DataCall<'_>,
+    source: &ODataData,
+    request: UndoRequest<'_>,
+) -> Result<HandlerOutput, Failure> {
+    let call = data_call.call;
+    let plan = &call.snapshot.plan;
+    // The operator has no secrets, and signs in to the service as the user whose writes are undone.
+    let author = plan.user(request.user).filter(|_| call.caller.is_operator);
+    let signer = author.map_or(call.caller, |user| &user.caller);
+    let access = Access::new(data_call, source, signer, &plan.anonymous).await?;
+    let model = &access.models.model;
+
+    let mut store = access.store(Purpose::Preview);
+    let unsettled = store.settle_writes(request.user, request.since).await?;
+    let applies = request.applies && !call.is_dry_run;
+    if !applies || request.previewed.is_some() {
+        let preview = request.run(model, &mut store, &unsettled).await?;
+        if !applies || !preview.matches_preview(request.previewed) {
+            return Ok(preview.into_reply(false).into());
+        }
+    }
+    let mut store = access.store(Purpose::Write);
+    let report = request.run(model, &mut store, &unsettled).await?;
+    Ok(HandlerOutput {
+        effect: effect_of(store.report()),
+        ..report.into_reply(true).into()
+    })
+}
+
+impl<'a> Access<'a> {
+    /// The requests have the credentials of `signer`, and the model is the one that `viewer` sees.
+    async fn new(
+        data_call: &DataCall<'a>,
+        source: &'a ODataData,
+        signer: &Caller,
+        viewer: &Caller,
+    ) -> Result<Self, Failure> {
+        let DataCall { call, data, .. } = *data_call;
+        let service = call.snapshot.services[source.service].of(signer)?;
+        let settings = &call.snapshot.plan.services[source.service];
+        let models = source
+            .models
+            .get(data, settings, service, viewer, call.deadline);
+        Ok(Self {
+            call,
+            source,
+            service,
+            models: models.await?,
+        })
+    }
+
+    fn base(&self) -> Base<'_> {
+        let BaseModel { model, schema } = &self.models;
+        let client = Client {
+            service: self.service,
+            protocol: schema.protocol,
+            retries: self.call.snapshot.plan.services[self.source.service].retry,
+            sender: self.call.sender,
+            deadline: self.call.deadline,
+        };
+        Base {
+            model,
+            schema,
+            client,
+        }
+    }
+
+    fn store(&self, purpose: Purpose) -> ODataStore<'_> {
+        let history = History {
+            store: self.call.snapshot.state.store(),
+            source: self.service.name(),
+        };
+        ODataStore::new(self.base(), history, purpose)
+    }
+}
+
+fn effect_of(report: &WriteReport) -> Effect {
+    if report.has_made_a_change {
+        Effect::Permanent
+    } else if report.has_lost_an_answer {
+        Effect::Uncertain
+    } else {
+        Effect::None
+    }
+}
+
+/// Adds a `warning` if the service has not stored exactly what it was sent, and the `requests` of
+/// a dry run.
+fn with_remarks(reply: Reply, report: &WriteReport, call: &Call) -> Reply {
+    let warning = warning(report, call.snapshot.plan.project.language);
+    let shows_requests = call.is_dry_run && call.route.writes;
+    if warning.is_none() && !shows_requests {
+        return reply;
+    }
+    let mut body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    if let Some(warning) = warning {
+        body["warning"] = warning.into();
+    }
+    if shows_requests {
+        body["requests"] = report.requests.clone().into();
+    }
+    Reply {
+        body: body.to_string().into(),
+        ..reply
+    }
+}
+
+fn warning(report: &WriteReport, language: Language) -> Option<String> {
+    let mut sentences = Vec::new();
+    if !report.altered.is_empty() {
+        let altered = report.altered.iter().take(MAX_ALTERED_FIELDS);
+        let mut names = quoted_list(altered.map(String::as_str));
+        if report.altered.len() > MAX_ALTERED_FIELDS {
+            names += ", …";
+        }
+        sentences.push(phrase!(
+            language,
+            "The base changed or dropped what was sent in {names}. `data` has what it stored.",
+            "База изменила или отбросила переданное в {names}. В `data` — то, что записано."
+        ));
+    }
+    if report.is_unverified {
+        sentences.push(phrase!(
+            language,
+            "The base accepted the change, but the object could not be read back. Check it with getObject.",
+            "База приняла изменение, но перечитать объект не удалось. Проверьте его через getObject."
+        ));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}

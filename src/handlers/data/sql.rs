@@ -1,0 +1,96 @@
+//! Runs the business-data tools on a database. A write returns its open transaction.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::DataCall;
+use super::request::ObjectRequest;
+use super::undo::UndoRequest;
+use crate::call::Failure;
+use crate::handlers::{Effect, HandlerOutput};
+use crate::objects::model::Row;
+use crate::objects::query_job;
+use crate::objects::rules::hiding::redact_hidden_names;
+use crate::objects::sql::SqlStore;
+use crate::objects::tools::Session;
+use crate::runtime::SqlData;
+use crate::sources::sql::{Job, QueryResult, Role};
+
+pub async fn query(
+    data_call: &DataCall<'_>,
+    source: &SqlData,
+    text: &str,
+    params: &Row,
+) -> Result<QueryResult, Failure> {
+    let call = data_call.call;
+    let model = data_call.model().await?;
+    let job = Job {
+        max_rows: call.limit(),
+        max_bytes: call.limits.max_response,
+        enough_bytes: call.enough_bytes(),
+        ..query_job(&model, call.caller, text, params, call.deadline)?
+    };
+    // The duration of one query does not predict that of the next. So each starts with an empty
+    // record of durations, which keeps it off the server's worker thread.
+    let (result, _) = source.database.run(job, &Arc::default()).await?;
+    Ok(result)
+}
+
+pub async fn run(
+    data_call: &DataCall<'_>,
+    source: &SqlData,
+    object: usize,
+    request: ObjectRequest<'_>,
+    id: &Value,
+) -> Result<HandlerOutput, Failure> {
+    let call = data_call.call;
+    let model = data_call.model().await?;
+    let entity = &model.entities[object];
+    let writes = request.writes();
+    let role = if writes { Role::Writer } else { Role::Reader };
+    let mut is_first_try = true;
+    let (reply, store) = loop {
+        let mut store = SqlStore::begin(&model, &source.database, role, call.deadline).await?;
+        if matches!(request, ObjectRequest::Get) {
+            store.read_once();
+        }
+        let session = Session::new(&model, call.caller, &mut store);
+        match request.run(session, entity, id).await {
+            Ok(reply) => break (reply, store),
+            Err(_) if is_first_try && store.met_changed_table() => is_first_try = false,
+            Err(failure) => return Err(redact_hidden_names(&model, entity, failure)),
+        }
+    };
+    Ok(HandlerOutput {
+        effect: effect_of(store, writes),
+        ..reply.into()
+    })
+}
+
+/// A preview does the same work, and then drops the transaction.
+pub async fn undo(
+    data_call: &DataCall<'_>,
+    source: &SqlData,
+    request: UndoRequest<'_>,
+) -> Result<HandlerOutput, Failure> {
+    let call = data_call.call;
+    let snapshot = call.snapshot;
+    let model = snapshot.data_model(&snapshot.plan.anonymous, call.deadline);
+    let model = model.await?;
+    let mut store = SqlStore::begin(&model, &source.database, Role::Writer, call.deadline).await?;
+    let report = request.run(&model, &mut store, &[]).await?;
+    let is_applied = request.applies && report.matches_preview(request.previewed);
+    Ok(HandlerOutput {
+        effect: effect_of(store, is_applied),
+        ..report.into_reply(is_applied).into()
+    })
+}
+
+fn effect_of(store: SqlStore, is_to_commit: bool) -> Effect {
+    if is_to_commit {
+        Effect::Uncommitted(store.into_transaction())
+    } else {
+        Effect::None
+    }
+}

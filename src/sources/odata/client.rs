@@ -1,0 +1,156 @@
+//! Sends one caller's requests to an OData service.
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::{Address, Protocol, Row, error};
+use crate::call::Failure;
+use crate::plan::{Deadline, Method};
+use crate::sources::http::{Answer, Request, Service, Terms, retry};
+
+/// The most JSON that one read may bring, in all its pages.
+pub const MAX_READ_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Client<'a> {
+    /// The service, with the caller's credentials.
+    pub service: &'a Service,
+    pub protocol: Protocol,
+    /// The source's `retry`, which applies to reads.
+    pub retries: u32,
+    /// Under a `rate`, callers with different names take turns.
+    pub sender: &'a str,
+    pub deadline: Deadline,
+}
+
+/// A request that changes data.
+#[derive(Clone)]
+pub struct Write {
+    pub method: Method,
+    pub address: Address,
+    pub body: Option<Row>,
+    /// The version that the entity must still have. 1C ignores it.
+    pub if_match: Option<String>,
+}
+
+impl Write {
+    /// Its method and its path below the service's root, for a person to read.
+    pub fn title(&self) -> String {
+        let path = self.address.request(self.method, "").path;
+        let path = percent_decode_str(path.trim_start_matches('/')).decode_utf8_lossy();
+        format!("{} {path}", self.method.name())
+    }
+}
+
+impl Client<'_> {
+    /// Returns the entity as the service sent it, or `None` if it does not exist.
+    pub async fn get(&self, address: Address) -> Result<Option<Row>, Failure> {
+        let is_missing = |answer: &Answer| error::is_missing_entity(answer, self.protocol);
+        let address = self.in_json(address);
+        let answer = self.read(&address, MAX_READ_BYTES, is_missing).await?;
+        let exists = answer.status.is_success();
+        exists.then(|| self.object_in(&answer)).transpose()
+    }
+
+    /// Returns the first `limit` entities of a set, as the service sent them. They are asked for in
+    /// one request, so that no row can move between two pages.
+    pub async fn list(&self, address: Address, limit: usize) -> Result<Vec<Row>, Failure> {
+        let address = match self.protocol {
+            // Without this, one row that the caller's rights in 1C forbid fails the whole read.
+            Protocol::OneC => address.option("allowedOnly", "true"),
+            Protocol::V4 => address,
+        };
+        let mut page = self.in_json(address.option("$top", &limit.to_string()));
+        let mut rows = Vec::new();
+        let mut bytes_left = MAX_READ_BYTES;
+        loop {
+            let answer = self.read(&page, bytes_left, |_| false).await?;
+            let unusable = || self.service.unusable_answer(&answer);
+            bytes_left = bytes_left.saturating_sub(answer.body.len());
+            let mut body = self.object_in(&answer)?;
+            let items = body.get_mut("value").map(Value::take).unwrap_or_default();
+            let items: Vec<Row> = serde_json::from_value(items).map_err(|_| unusable())?;
+            rows.extend(items);
+            let link = body.get("@odata.nextLink").or(body.get("odata.nextLink"));
+            match link.and_then(Value::as_str) {
+                Some(link) if rows.len() < limit => {
+                    page = page.with_query_of(link).ok_or_else(unusable)?;
+                }
+                _ => break,
+            }
+        }
+        rows.truncate(limit);
+        Ok(rows)
+    }
+
+    /// Sends a write once. Returns the entity in the answer, if there is one. A failure that is
+    /// not [`Failure::AfterWrite`] has changed nothing.
+    pub async fn write(&self, write: &Write) -> Result<Option<Row>, Failure> {
+        let terms = self.terms(true, MAX_READ_BYTES);
+        let answer = self.service.send(&self.request_for(write), terms).await?;
+        if !answer.status.is_success() {
+            return Err(error::failure(self.service, &answer, true));
+        }
+        if answer.body.trim_ascii().is_empty() {
+            return Ok(None);
+        }
+        // A web server may send its own page with 200, whatever became of the request.
+        let entity = self.object_in(&answer);
+        entity.map(Some).map_err(|error| error.after_write(false))
+    }
+
+    fn request_for(&self, write: &Write) -> Request {
+        let address = self.in_json(write.address.clone());
+        let if_match = write.if_match.iter().cloned();
+        let body = write.body.as_ref().map(|body| Value::from(body.clone()));
+        Request {
+            headers: if_match.map(|tag| ("If-Match".into(), tag)).collect(),
+            body: body.map(|body| ("application/json", body.to_string().into())),
+            ..address.request(write.method, self.service.query())
+        }
+    }
+
+    /// Fails unless the answer is a success, or an error that `is_expected`.
+    async fn read(
+        &self,
+        address: &Address,
+        max_bytes: usize,
+        is_expected: impl Fn(&Answer) -> bool,
+    ) -> Result<Answer, Failure> {
+        let request = address.request(Method::Get, self.service.query());
+        let attempt = || async {
+            let terms = self.terms(false, max_bytes);
+            match self.service.send(&request, terms).await? {
+                answer if answer.status.is_success() || is_expected(&answer) => Ok(answer),
+                answer => Err(error::failure(self.service, &answer, false)),
+            }
+        };
+        match attempt().await {
+            Err(failure) => retry::repeat(failure, self.retries, self.deadline, attempt).await,
+            answer => answer,
+        }
+    }
+
+    /// 1C answers in Atom unless the query asks for JSON. Version 4 goes by the header `Accept`.
+    fn in_json(&self, address: Address) -> Address {
+        match self.protocol {
+            Protocol::OneC => address.option("$format", "json"),
+            Protocol::V4 => address,
+        }
+    }
+
+    fn object_in(&self, answer: &Answer) -> Result<Row, Failure> {
+        let body = answer.body.strip_prefix("\u{feff}".as_bytes());
+        serde_json::from_slice(body.unwrap_or(&answer.body))
+            .map_err(|_| self.service.unusable_answer(answer))
+    }
+
+    fn terms(&self, writes: bool, max_bytes: usize) -> Terms<'_> {
+        Terms {
+            caller: self.sender,
+            writes,
+            max_bytes,
+            deadline: self.deadline,
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Stores the versions of the objects in an OData service, which has no table for them, and the
+//! writes to it whose outcome is not known yet.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Store;
+use crate::call::Failure;
+use crate::sources::sql::InternalQuery;
+
+pub const TABLE: &str = "routegate_history";
+const OF_OBJECT: &str = "source = ? AND object = ? AND id = ?";
+
+/// The history of one source.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    pub store: &'a Store,
+    pub source: &'a str,
+}
+
+/// The name of an object in the map, and the identity of one instance as text.
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
+pub struct Subject {
+    pub object: String,
+    pub id: String,
+}
+
+/// A write that is stored before its first request is sent, and is removed once its outcome is
+/// known. While it has an `intent`, no other write of its subject can be opened.
+#[derive(Clone, Deserialize)]
+pub struct OpenWrite {
+    pub token: String,
+    #[serde(flatten)]
+    pub subject: Subject,
+    /// Times are in microseconds since 1970.
+    pub time: i64,
+    pub caller: Option<String>,
+    pub event: String,
+    pub undoes: Option<i64>,
+    /// After this time, the call that opened the write sends nothing more.
+    pub running_until: i64,
+    /// What the write means to do, as JSON. It is `None` once the outcome can no longer be learned.
+    pub intent: Option<String>,
+}
+
+/// One part of a transaction. If it cannot be made, because another call came first, no part is.
+pub enum Edit<'a> {
+    /// The values are those of the columns from `version` to `data`.
+    AddVersion(&'a Subject, [Value; 7]),
+    Open(&'a OpenWrite),
+    /// Stores a new `running_until` and `intent`.
+    Amend(&'a OpenWrite),
+    Close(&'a OpenWrite),
+}
+
+impl History<'_> {
+    /// Returns at most `count` versions whose number is at most `last`, the latest first.
+    pub async fn versions<T: DeserializeOwned>(
+        self,
+        subject: &Subject,
+        last: i64,
+        count: usize,
+    ) -> Result<Vec<T>, Failure> {
+        let text = format!(
+            "SELECT * FROM {TABLE} WHERE {OF_OBJECT} AND version <= ? \
+            ORDER BY version DESC LIMIT {count}"
+        );
+        let values = [&self.key(subject)[..], &[json!(last)]].concat();
+        self.select(InternalQuery::new(text, values)).await
+    }
+
+    /// Returns the writes by `user` that nobody has undone, the latest first. `undo` is the event
+    /// of the versions that are no writes of their own.
+    pub async fn undoable_writes<T: DeserializeOwned>(
+        self,
+        user: &str,
+        since: i64,
+        undo: &str,
+    ) -> Result<Vec<T>, Failure> {
+        let text = format!(
+            "SELECT object, id, version, time, event FROM {TABLE} v
+            WHERE source = ? AND caller = ? AND time >= ? AND event <> ?
+              AND NOT EXISTS (SELECT 1 FROM {TABLE} u WHERE u.source = v.source \
+                AND u.object = v.object AND u.id = v.id AND u.version > v.version \
+                AND u.undoes = v.version)
+            ORDER BY time DESC, version DESC"
+        );
+        let values = [json!(self.source), json!(user), json!(since), json!(undo)];
+        self.select(InternalQuery::new(text, values)).await
+    }
+
+    /// Returns the subject's open write that still has an intent.
+    pub async fn open_write(self, subject: &Subject) -> Result<Option<OpenWrite>, Failure> {
+        let text =
+            format!("SELECT * FROM routegate_open_writes WHERE {OF_OBJECT} AND intent IS NOT NULL");
+        let query = InternalQuery::new(text, self.key(subject));
+        Ok(self.select(query).await?.pop())
+    }
+
+    pub async fn open_writes(self, since: i64) -> Result<Vec<OpenWrite>, Failure> {
+        let text =
+            "SELECT * FROM routegate_open_writes WHERE source = ? AND time >= ? ORDER BY time";
+        let values = [json!(self.source), json!(since)];
+        self.select(InternalQuery::new(text, values)).await
+    }
+
+    /// Makes all the edits, or returns false and makes none.
+    pub async fn edit(self, edits: impl IntoIterator<Item = Edit<'_>>) -> Result<bool, Failure> {
+        let statement = |edit| self.statement(edit).must_affect();
+        let statements = edits.into_iter().map(statement).collect();
+        self.prepare().await?;
+        self.store.change(statements).await
+    }
+
+    fn statement(self, edit: Edit) -> InternalQuery {
+        match edit {
+            Edit::AddVersion(subject, values) => InternalQuery::new(
+                format!(
+                    "INSERT INTO {TABLE} \
+                    (source, object, id, version, format, time, caller, event, undoes, data) \
+                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+                ),
+                [&self.key(subject)[..], &values].concat(),
+            ),
+            Edit::Open(write) => {
+                let values = [
+                    json!(write.token),
+                    json!(write.time),
+                    json!(write.caller),
+                    json!(write.event),
+                    json!(write.undoes),
+                    json!(write.running_until),
+                    json!(write.intent),
+                ];
+                InternalQuery::new(
+                    "INSERT INTO routegate_open_writes \
+                    (source, object, id, token, time, caller, event, undoes, running_until, intent) \
+                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                    [&self.key(&write.subject)[..], &values].concat(),
+                )
+            }
+            Edit::Amend(write) => InternalQuery::new(
+                "UPDATE routegate_open_writes SET running_until = ?, intent = ? WHERE token = ?",
+                [
+                    json!(write.running_until),
+                    json!(write.intent),
+                    json!(write.token),
+                ],
+            ),
+            Edit::Close(write) => InternalQuery::new(
+                "DELETE FROM routegate_open_writes WHERE token = ?",
+                [json!(write.token)],
+            ),
+        }
+    }
+
+    fn key(self, subject: &Subject) -> [Value; 3] {
+        [json!(self.source), json!(subject.object), json!(subject.id)]
+    }
+
+    async fn select<T: DeserializeOwned>(self, query: InternalQuery) -> Result<Vec<T>, Failure> {
+        self.prepare().await?;
+        self.store.select(query).await
+    }
+
+    async fn prepare(self) -> Result<(), Failure> {
+        let prepared = self.store.prepare_for_history().await;
+        prepared.map_err(Store::unavailable)
+    }
+}
