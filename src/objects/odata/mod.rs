@@ -6,6 +6,7 @@
 
 mod cache;
 mod draft;
+mod presentation;
 mod reading;
 mod resolve;
 mod store;
