@@ -24,7 +24,7 @@ use crate::plan::{GateState, Origin, Plan};
 use crate::review::{self, Policy};
 use crate::runtime::{Snapshot, StateLocation};
 use crate::server;
-use crate::sources::sql;
+use crate::sources::{odata, sql};
 
 const ROOT: &str = "routes.yaml";
 /// The input before this marker is the root file. The input after it is every other file.
@@ -65,6 +65,27 @@ pub fn answer(input: &[u8]) {
     }
     for target in links(&text).values() {
         assert!(text.contains(&**target), "{target}");
+    }
+}
+
+/// Checks that each name in a schema leads to something that the schema has.
+pub fn edmx(input: &[u8]) {
+    let Ok(schema) = odata::edmx::parse(input) else {
+        return;
+    };
+    for set in schema.sets.values() {
+        let key = &set.row.key;
+        assert!(key.iter().all(|part| set.row.property(part).is_some()));
+        let lines = set.sections.iter().map(|section| &section.row);
+        let computed = set.virtual_tables.iter().map(|table| &table.row);
+        let rows = [&set.row].into_iter().chain(lines).chain(computed);
+        let properties = rows.flat_map(|row| &row.properties);
+        let targets = properties.filter_map(|field| Some(&*field.reference.as_ref()?.set));
+        let parts = set.sections.iter().map(|section| &section.set);
+        let parts = parts.chain([&set.records]).filter_map(Option::as_deref);
+        for name in targets.chain(parts) {
+            assert!(schema.sets.contains_key(name), "{name}");
+        }
     }
 }
 
@@ -362,6 +383,7 @@ mod tests {
             ("query", query),
             ("envelope", envelope),
             ("answer", answer),
+            ("edmx", edmx),
         ];
         for (name, target) in targets {
             for seed in seeds(name).lines() {
@@ -382,6 +404,9 @@ mod tests {
         }
         for seed in seeds("answer").lines() {
             assert!(parse_xml(seed).is_ok() || !links(seed).is_empty(), "{seed}");
+        }
+        for seed in seeds("edmx").lines() {
+            assert_eq!(odata::edmx::parse(seed.as_bytes()).unwrap().sets.len(), 2);
         }
         map(include_bytes!("../tests/fuzz/routes.yaml"));
         yaml(seeds("yaml").as_bytes());

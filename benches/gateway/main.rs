@@ -18,6 +18,7 @@ mod lint;
 mod listeners;
 mod lists;
 mod load;
+mod odata;
 mod postgres;
 mod reload;
 mod round_trips;
@@ -33,7 +34,7 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 13] = [
+const OTHERS: [(&str, fn()); 14] = [
     ("earlier", earlier::run),
     ("round_trips", round_trips::run),
     ("scale", scale::run),
@@ -42,6 +43,7 @@ const OTHERS: [(&str, fn()); 13] = [
     ("reload", reload::run),
     ("lint", lint::run),
     ("import", import::run),
+    ("odata", odata::run),
     ("listeners", listeners::run),
     ("data", data::run),
     ("indexes", indexes::run),

@@ -74,6 +74,10 @@ pub enum Failure {
         source: String,
         cause: String,
     },
+    /// The first fetch of an OData service's metadata has outlasted the call, and goes on.
+    MetadataPending {
+        source: String,
+    },
     /// A source with `oauth` has no access token to send the request with.
     NoAccessToken {
         source: String,
@@ -223,9 +227,9 @@ impl Failure {
             | Self::TooManyWrongPasswords { .. } => (429, "RATE_LIMITED"),
             Self::Overloaded => (503, "OVERLOADED"),
             Self::Unlicensed => (503, "MODULE_UNAVAILABLE"),
-            Self::SourceUnavailable { .. } | Self::NoAccessToken { .. } => {
-                (503, "SOURCE_UNAVAILABLE")
-            }
+            Self::SourceUnavailable { .. }
+            | Self::MetadataPending { .. }
+            | Self::NoAccessToken { .. } => (503, "SOURCE_UNAVAILABLE"),
             Self::Timeout { .. } => (504, "TIMEOUT"),
             Self::Data(error) => error.class(),
             Self::UpstreamRefused(refusal) => match refusal.status {

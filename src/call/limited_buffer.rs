@@ -3,29 +3,36 @@
 
 use std::io;
 
-pub struct LimitedBuffer {
-    pub bytes: Vec<u8>,
-    limit: usize,
+pub struct LimitedBuffer<W = Vec<u8>> {
+    pub bytes: W,
+    room: usize,
     pub has_overflowed: bool,
 }
 
 impl LimitedBuffer {
     pub fn new(limit: usize) -> Self {
+        Self::around(Vec::new(), limit)
+    }
+}
+
+impl<W> LimitedBuffer<W> {
+    /// The limit is on what goes into `bytes`, which may store it in another form.
+    pub fn around(bytes: W, limit: usize) -> Self {
         Self {
-            bytes: Vec::new(),
-            limit,
+            bytes,
+            room: limit,
             has_overflowed: false,
         }
     }
 }
 
-impl io::Write for LimitedBuffer {
+impl<W: io::Write> io::Write for LimitedBuffer<W> {
     /// Keeps the part that fits.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let room = self.limit - self.bytes.len();
-        self.bytes
-            .extend_from_slice(&bytes[..bytes.len().min(room)]);
-        self.has_overflowed |= bytes.len() > room;
+        let kept = bytes.len().min(self.room);
+        self.bytes.write_all(&bytes[..kept])?;
+        self.room -= kept;
+        self.has_overflowed |= kept < bytes.len();
         if self.has_overflowed {
             Err(io::ErrorKind::FileTooLarge.into())
         } else {

@@ -263,6 +263,11 @@ impl Failure {
                     "Источник `{source}` недоступен."
                 )
             }
+            Self::MetadataPending { source } => phrase!(
+                language,
+                "The gateway is still reading the metadata of `{source}`, so nothing was done.",
+                "Шлюз ещё читает метаданные источника `{source}`, поэтому ничего не выполнено."
+            ),
             Self::NoAccessToken {
                 source,
                 was_refused: false,
@@ -370,7 +375,7 @@ impl Failure {
                     "Причина записана в журнал шлюза."
                 )
             }
-            Self::SourceUnavailable { .. } => {
+            Self::SourceUnavailable { .. } | Self::MetadataPending { .. } => {
                 phrase!(language, "Try again later.", "Повторите вызов позже.")
             }
             Self::AfterWrite {

@@ -1,4 +1,5 @@
-//! `routegate import`: prints a map made from an OpenAPI description or a database.
+//! `routegate import`: prints a map made from an OpenAPI description, a database or an OData
+//! service.
 
 use std::path::PathBuf;
 
@@ -7,7 +8,7 @@ use crate::diagnostic::Report;
 use crate::disk::Disk;
 use crate::import::{self, Description, Imported, Options, Selection};
 
-/// Print a whole map made from an API's description or from a database
+/// Print a whole map made from an API's description, from a database or from a 1C base
 ///
 /// The map is read-only until you say otherwise. What could not be imported is named on standard error.
 #[derive(clap::Subcommand)]
@@ -47,11 +48,25 @@ pub enum Import {
         #[arg(long)]
         data: bool,
     },
+    /// A business object for each catalog, document, register and constant of a 1C base, or for each set of an OData 4 service
+    ///
+    /// The user and the password come from ONEC_USER and ONEC_PASSWORD, or from the URL.
+    #[command(
+        after_help = "Example:\n  routegate import odata https://host/base --object 'Catalog.*' > routes.yaml"
+    )]
+    Odata {
+        /// The address of the base or the service, or a saved copy of its `$metadata`
+        #[arg(value_name = "URL_OR_FILE")]
+        address: String,
+        /// Only objects with this name; `*` matches any text; may be repeated
+        #[arg(long = "object", value_name = "PATTERN")]
+        objects: Vec<String>,
+    },
 }
 
 impl Import {
     pub fn run(self) -> CommandResult {
-        let what = if matches!(self, Self::Database { data: true, .. }) {
+        let what = if matches!(self, Self::Database { data: true, .. } | Self::Odata { .. }) {
             "Objects"
         } else {
             "Tools"
@@ -83,6 +98,9 @@ impl Import {
             }
             Self::Database { address, data } => {
                 import::database(&address, data).map_err(Exit::Failure)?
+            }
+            Self::Odata { address, objects } => {
+                import::odata(&address, &objects).map_err(Exit::Failure)?
             }
         };
         let Imported { map, count, notes } = draft.finish();

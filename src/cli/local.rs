@@ -10,6 +10,7 @@ use crate::pipeline::Context;
 use crate::plan::{Caller, Origin};
 use crate::runtime::Snapshot;
 use crate::server;
+use crate::sources::BACKGROUND;
 
 /// Loads the map and binds it to its real sources.
 pub fn load(map: &Path, state: &StateFolder) -> Result<Arc<Snapshot>, Exit> {
@@ -45,6 +46,8 @@ pub fn call<'a, T>(
             () = stop => Err(Exit::Failure("interrupted; a write may have been made".into())),
         }
     });
+    // A fetch that outlasts every call would otherwise never end.
+    BACKGROUND.block_on(snapshot.state.metadata.finish());
     snapshot.state.close();
     result
 }

@@ -11,6 +11,7 @@ use super::yaml::indented;
 use crate::compile::compile;
 use crate::diagnostic::Severity;
 use crate::map::Files;
+use crate::plan::Plan;
 
 const TOOL_GROUP: &str = "NATIVE_MCP_CLIENT";
 const DATA_GROUP: &str = "CLERKS";
@@ -19,6 +20,8 @@ const DATA_GROUP: &str = "CLERKS";
 #[derive(Default)]
 pub struct Draft {
     pub project: String,
+    /// The map's `limits.timeout`, if the default does not suit the source.
+    pub timeout: Option<&'static str>,
     pub sources: Map<String, Value>,
     /// The business objects of a `data` section. A draft that has any has no routes.
     pub objects: Map<String, Value>,
@@ -78,6 +81,11 @@ impl Draft {
         if self.notes.last() != Some(&note) {
             self.notes.push(note);
         }
+    }
+
+    /// Compiles what the draft has before its routes.
+    pub fn plan(&self) -> Option<Plan> {
+        compile(Path::new(""), &mut OneFile(self.header().into())).0
     }
 
     /// Compiles the draft, and skips the routes that have errors until it has none.
@@ -140,6 +148,10 @@ impl Draft {
             let data = json!({ "read": [DATA_GROUP], "objects": self.objects });
             body = format!("data:\n{}", indented(&data));
         }
+        let limits = self.timeout.iter();
+        let limits: String = limits
+            .map(|time| format!("limits:\n  timeout: {time}\n\n"))
+            .collect();
         format!(
             "version: 1
 
@@ -152,7 +164,7 @@ mcp:
   ignore_empty: true # \"\" for a filter means no filter
   max_result: 64KiB # a longer result of a tool is cut, with a warning
 
-{groups}users:
+{limits}{groups}users:
   agent:
     groups: {agents_groups}
     token: \"${{AGENT_TOKEN:-}}\" # `serve --dev` prints a throwaway one

@@ -3,9 +3,12 @@
 mod database;
 mod draft;
 mod names;
+mod odata;
 mod openapi;
+mod secrets;
 mod yaml;
 
 pub use database::draft as database;
 pub use draft::Imported;
+pub use odata::draft as odata;
 pub use openapi::{Description, Options, Selection};

@@ -1,13 +1,18 @@
-//! Binds each database by itself for `lint --connect`, and checks the map against it.
+//! Binds each database and the OData service of `data` by itself for `lint --connect`, and checks the map against it.
 
 use std::time::Duration;
 
+use tempfile::TempDir;
+
+use super::{State, StateLocation, Stores, sources};
 use crate::diagnostic::{Report, Severity};
+use crate::objects::odata;
 use crate::objects::sql::check;
-use crate::plan::{Plan, SourceId};
+use crate::observe::Log;
+use crate::plan::{self, Data, Plan, SourceId, StateSettings};
 use crate::sources::sql::Database;
 use crate::sources::sql::check::{ScratchFile, check_database, report_unavailable};
-use crate::sources::{Binding, Environment};
+use crate::sources::{Binding, Environment, UserSecrets};
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -51,4 +56,50 @@ pub fn connect(plan: &Plan, report: &mut Report) {
         }
         database.close();
     }
+    if let Some(data) = &plan.data
+        && let SourceId::Service(index) = data.source
+    {
+        connect_odata(plan, data, &plan.services[index], environment, report);
+    }
+}
+
+fn connect_odata(
+    plan: &Plan,
+    data: &Data,
+    source: &plan::Service,
+    environment: &mut Environment,
+    report: &mut Report,
+) -> Option<()> {
+    // A renewal would spend the refresh token, and its successor would be lost with the folder.
+    if source
+        .oauth
+        .as_ref()
+        .is_some_and(|oauth| oauth.refresh_token.is_some())
+    {
+        odata::check::lint_saved(data, source, report);
+        let message = format!(
+            "`{}` was not asked, because it has a refresh token",
+            source.name
+        );
+        report
+            .warning("source-unavailable", source.url.span, message)
+            .hint("try it by reading an object with `routegate call`");
+        return None;
+    }
+    let mut binding = Binding {
+        name: &source.name,
+        environment,
+        report,
+    };
+    let folder = TempDir::new().map_err(|error| error.to_string());
+    let folder = binding.usable(source.url.span, folder)?;
+    let location = StateLocation::Folder(folder.path());
+    let stores = Stores::bind(&StateSettings::default(), location, environment, report)?;
+    let state = State::new(Log::silent(), stores, false);
+    // One user's secrets are enough, so those that have no value here are not reported.
+    let mut secrets = UserSecrets::read(&plan.users, environment, &mut Report::default());
+    let services = sources::service(source, plan, &state, &mut secrets, environment, report)?;
+    odata::check::lint(data, source, &services.all, report);
+    state.close();
+    Some(())
 }

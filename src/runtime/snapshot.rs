@@ -16,11 +16,13 @@ use crate::compile::check_license;
 use crate::diagnostic::Report;
 use crate::limits::Traffic;
 use crate::objects::model::Model;
-use crate::plan::{Caller, Deadline, GateState, Listings, Plan, Rights};
+use crate::objects::odata::{BaseModel, Errand};
+use crate::plan::{Caller, Data, Deadline, GateState, Listings, Plan, Rights};
 use crate::sources::http::Service;
 use crate::sources::sql::check::{check_files, create_files};
 use crate::sources::sql::{Database, ReadTiming};
 use crate::sources::{Environment, FileTexts, PerCaller, UserSecrets, pins};
+use crate::store::Store;
 use crate::tool_index::ToolIndex;
 
 const MAX_CACHED_LISTINGS: usize = 256;
@@ -78,8 +80,8 @@ impl Snapshot {
             return None;
         }
         create_files(&plan, &databases, report);
-        let bind_data = |data| sources::data(data, &plan, &databases, report);
-        let data_source = plan.data.as_ref().map(bind_data);
+        let bind_data = |data| sources::data(data, &plan, &databases, &services, state, report);
+        let data_source = plan.data.as_ref().and_then(bind_data);
         if report.has_errors() {
             return None;
         }
@@ -118,7 +120,7 @@ impl Snapshot {
 
     /// Returns the model of the business objects, as `caller` sees it.
     pub async fn data_model(
-        &self,
+        self: &Arc<Self>,
         caller: &Caller,
         deadline: Deadline,
     ) -> Result<Arc<Model>, Failure> {
@@ -132,17 +134,29 @@ impl Snapshot {
                     .bound(models.get(plan, data, database, caller))
                     .await
             }
-            DataSource::OData(ODataData { service, models }) => {
-                let (source, service) = (
-                    &plan.services[*service],
-                    self.services[*service].of(caller)?,
-                );
-                Ok(models
-                    .get(data, source, service, caller, deadline)
-                    .await?
-                    .model)
+            DataSource::OData(source) => {
+                let models = self.base_model(data, source, caller, caller, deadline);
+                Ok(models.await?.model)
             }
         }
+    }
+
+    /// Returns the model of an OData service as `viewer` sees it. If the metadata has to be fetched,
+    /// that is done with the credentials of `signer`.
+    pub async fn base_model(
+        self: &Arc<Self>,
+        data: &Data,
+        source: &ODataData,
+        signer: &Caller,
+        viewer: &Caller,
+        deadline: Deadline,
+    ) -> Result<BaseModel, Failure> {
+        let errand = Arc::new(MetadataErrand {
+            snapshot: self.clone(),
+            source: source.service,
+            credentials: self.services[source.service].index_of(signer)?,
+        });
+        source.models.get(data, errand, viewer, deadline).await
     }
 
     pub fn gate(&self) -> GateState {
@@ -187,6 +201,27 @@ impl Snapshot {
 
     pub fn tool_index(&self) -> &ToolIndex {
         self.tool_index.get_or_init(|| ToolIndex::build(&self.plan))
+    }
+}
+
+/// Keeps a snapshot's service in use for a fetch that outlasts its call.
+struct MetadataErrand {
+    snapshot: Arc<Snapshot>,
+    source: usize,
+    credentials: usize,
+}
+
+impl Errand for MetadataErrand {
+    fn service(&self) -> &Service {
+        &self.snapshot.services[self.source].all[self.credentials]
+    }
+
+    fn store(&self) -> &Store {
+        self.snapshot.state.store()
+    }
+
+    fn notice(&self, text: &str) {
+        self.snapshot.state.log.notice(text);
     }
 }
 

@@ -38,9 +38,11 @@ pub fn data(
     data: &Data,
     plan: &Plan,
     databases: &[Arc<Database>],
+    services: &[PerCaller<Service>],
+    state: &State,
     report: &mut Report,
-) -> DataSource {
-    match data.source {
+) -> Option<DataSource> {
+    Some(match data.source {
         SourceId::Database(index) => {
             let database = databases[index].clone();
             let models = check::model(
@@ -53,10 +55,11 @@ pub fn data(
             DataSource::Sql(SqlData { database, models })
         }
         SourceId::Service(service) => {
-            let models = MetadataCache::bind(data, &plan.services[service], report);
+            let (source, all) = (&plan.services[service], &services[service].all);
+            let models = MetadataCache::bind(data, source, all, &state.metadata, report)?;
             DataSource::OData(ODataData { service, models })
         }
-    }
+    })
 }
 
 pub fn databases(
@@ -84,40 +87,49 @@ pub fn services(
     environment: &mut Environment,
     report: &mut Report,
 ) -> Vec<PerCaller<Service>> {
-    let bind = |source: &plan::Service| {
-        let name = &source.name;
-        let mut binding = Binding {
-            name,
-            environment,
-            report,
-        };
-        let settings = service_settings(source, &mut binding);
-        let transport = transport::bind(source, state, &mut binding)?;
-        let mut settings = settings?;
-        for pin in plan.pins.iter().filter(|pin| pin.source == source.name) {
-            let value = binding.expand(&pin.value)?;
-            settings
-                .other_secrets
-                .extend(value.values().map(str::to_owned));
-        }
-        let oauth = source.oauth.as_ref();
-        let oauth = oauth.and_then(|oauth| oauth::Settings::bind(oauth, &transport, &mut binding));
-        let make = |settings: &Settings, secrets_id| {
-            let service = Service::new(name, settings, secrets_id, transport.clone())?;
-            match &oauth {
-                Some(oauth) => service.with_oauth(oauth, &state.grants),
-                None => Ok(service),
-            }
-        };
-        // This also finds the mistakes that no user's secret could mend.
-        let service = binding.usable(source.url.span, make(&settings, None))?;
-        if source.secrets.is_empty() {
-            return Some(PerCaller::shared(service));
-        }
-        let for_user = |values: &_, id| make(&settings.with_secrets(values), Some(id));
-        Some(secrets.bind(&plan.users, name, &source.secrets, report, for_user))
-    };
+    let bind = |source| service(source, plan, state, secrets, environment, report);
     plan.services.iter().filter_map(bind).collect()
+}
+
+pub fn service(
+    source: &plan::Service,
+    plan: &Plan,
+    state: &Arc<State>,
+    secrets: &mut UserSecrets,
+    environment: &mut Environment,
+    report: &mut Report,
+) -> Option<PerCaller<Service>> {
+    let name = &source.name;
+    let mut binding = Binding {
+        name,
+        environment,
+        report,
+    };
+    let settings = service_settings(source, &mut binding);
+    let transport = transport::bind(source, state, &mut binding)?;
+    let mut settings = settings?;
+    for pin in plan.pins.iter().filter(|pin| pin.source == source.name) {
+        let value = binding.expand(&pin.value)?;
+        settings
+            .other_secrets
+            .extend(value.values().map(str::to_owned));
+    }
+    let oauth = source.oauth.as_ref();
+    let oauth = oauth.and_then(|oauth| oauth::Settings::bind(oauth, &transport, &mut binding));
+    let make = |settings: &Settings, secrets_id| {
+        let service = Service::new(name, settings, secrets_id, transport.clone())?;
+        match &oauth {
+            Some(oauth) => service.with_oauth(oauth, &state.grants),
+            None => Ok(service),
+        }
+    };
+    // This also finds the mistakes that no user's secret could mend.
+    let service = binding.usable(source.url.span, make(&settings, None))?;
+    if source.secrets.is_empty() {
+        return Some(PerCaller::shared(service));
+    }
+    let for_user = |values: &_, id| make(&settings.with_secrets(values), Some(id));
+    Some(secrets.bind(&plan.users, name, &source.secrets, report, for_user))
 }
 
 /// Expands every setting before it gives up, so that all missing values are reported.

@@ -14,6 +14,7 @@ use super::Stores;
 use crate::auth::{AuthState, PasswordThrottle, StoredTokens};
 use crate::call::Failure;
 use crate::limits::{Counters, Queue, Traffic};
+use crate::objects::odata::KeptMetadata;
 use crate::observe::{Log, Metrics, Reloads};
 use crate::plan;
 use crate::sources::BACKGROUND;
@@ -38,6 +39,8 @@ pub struct State {
     pub render_queue: Queue,
     /// The OAuth tokens of the sources.
     pub(super) grants: Arc<Grants>,
+    /// The metadata that was fetched from OData services.
+    pub metadata: KeptMetadata,
     pub(super) stores: Stores,
     /// The references are weak, so that a database closes when the last snapshot that uses it is
     /// dropped.
@@ -69,6 +72,7 @@ impl State {
             stored_tokens: StoredTokens::default(),
             render_queue: Queue::default(),
             grants: Arc::new(grants),
+            metadata: KeptMetadata::default(),
             stores,
             databases: Mutex::default(),
             traffic: DashMap::new(),

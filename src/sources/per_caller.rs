@@ -41,13 +41,18 @@ impl<T> PerCaller<T> {
 
     /// A route's requirements have already refused a caller for whom this fails.
     pub fn of(&self, caller: &Caller) -> Result<&T, Failure> {
+        Ok(&self.all[self.index_of(caller)?])
+    }
+
+    /// Returns an index into `all`.
+    pub fn index_of(&self, caller: &Caller) -> Result<usize, Failure> {
         let Some(Owners { secret, by_name }) = &self.owners else {
-            return Ok(&self.all[0]);
+            return Ok(0);
         };
         // A user may have the operator's name.
         let user = caller.name.as_ref().filter(|_| !caller.is_operator);
         match user.and_then(|name| by_name.get(name)) {
-            Some(index) => Ok(&self.all[*index]),
+            Some(index) => Ok(*index),
             None => Err(Failure::MissingSecret(secret.clone())),
         }
     }

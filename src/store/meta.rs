@@ -14,15 +14,16 @@ impl Store {
     pub async fn replace_served_map(&self, map: &str) -> Result<Option<String>, Failure> {
         let last = self.meta(SERVED_MAP).await?;
         if last.as_deref() != Some(map) {
-            let upsert = "INSERT INTO routegate_meta (name, value) VALUES (?, ?) \
-                          ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-            self.change(vec![InternalQuery::new(
-                upsert,
-                [json!(SERVED_MAP), json!(map)],
-            )])
-            .await?;
+            self.set_meta(SERVED_MAP, map).await?;
         }
         Ok(last)
+    }
+
+    pub(super) async fn set_meta(&self, name: &str, value: &str) -> Result<(), Failure> {
+        let upsert = "INSERT INTO routegate_meta (name, value) VALUES (?, ?) \
+                      ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        let query = InternalQuery::new(upsert, [json!(name), json!(value)]);
+        self.change(vec![query]).await.map(drop)
     }
 
     pub(super) async fn meta(&self, name: &str) -> Result<Option<String>, Failure> {

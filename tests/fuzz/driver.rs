@@ -14,6 +14,7 @@ static TARGET: LazyLock<fn(&[u8])> =
         Ok("query") => fuzz::query,
         Ok("envelope") => fuzz::envelope,
         Ok("answer") => fuzz::answer,
+        Ok("edmx") => fuzz::edmx,
         Ok("import_openapi") => fuzz::import_openapi,
         Ok("import_database") => fuzz::import_database,
         other => panic!("FUZZ_TARGET names no target: {other:?}"),

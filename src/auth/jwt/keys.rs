@@ -169,6 +169,7 @@ impl IssuerKeys {
                     body: None,
                 };
                 let terms = Terms {
+                    packs_body: false,
                     caller: SOURCE_NAME,
                     writes: false,
                     max_bytes: MAX_KEY_SET_BYTES,

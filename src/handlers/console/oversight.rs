@@ -1,6 +1,7 @@
 //! Shows an admin the status of the sources, the latest edits of the map, and every caller's
 //! rights.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -73,7 +74,7 @@ pub async fn rights(call: &Call<'_>) -> Result<Value, Failure> {
 
 /// Returns the indices of the objects that the database cannot write. Returns `None` if the
 /// database is unavailable, and the page then shows what follows from the map alone.
-async fn unwritable_objects(snapshot: &Snapshot) -> Option<Vec<usize>> {
+async fn unwritable_objects(snapshot: &Arc<Snapshot>) -> Option<Vec<usize>> {
     let deadline = Deadline::after(DATABASE_TIMEOUT);
     let model = snapshot.data_model(&snapshot.plan.anonymous, deadline);
     let model = model.await.ok()?;

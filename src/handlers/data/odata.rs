@@ -143,10 +143,9 @@ impl<'a> Access<'a> {
     ) -> Result<Self, Failure> {
         let DataCall { call, data, .. } = *data_call;
         let service = call.snapshot.services[source.service].of(signer)?;
-        let settings = &call.snapshot.plan.services[source.service];
-        let models = source
-            .models
-            .get(data, settings, service, viewer, call.deadline);
+        let models = call
+            .snapshot
+            .base_model(data, source, signer, viewer, call.deadline);
         Ok(Self {
             call,
             source,

@@ -34,6 +34,7 @@ async fn ask(
     call: &Call<'_>,
 ) -> Result<Answer, Failure> {
     let terms = Terms {
+        packs_body: false,
         caller: call.sender,
         writes: call.route.writes,
         max_bytes: call.limits.max_response,

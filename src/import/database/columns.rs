@@ -1,9 +1,9 @@
 //! Decides what a table's tools show: which columns, and which of them tell its rows apart.
 
 use super::details::Details;
-use super::secrets::is_secret;
 use crate::dialect::{Column, ImportDialect, Kind, Table};
 use crate::import::names::snake_case;
+use crate::import::secrets::is_secret;
 
 /// A binary column of at most this declared length holds an identifier or a digest.
 const MAX_SMALL_BYTES: u64 = 64;

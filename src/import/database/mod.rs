@@ -3,7 +3,6 @@
 mod columns;
 mod details;
 mod objects;
-mod secrets;
 mod tools;
 
 use std::collections::HashMap;
@@ -14,7 +13,7 @@ use url::Url;
 
 use self::details::Details;
 use super::draft::Draft;
-use super::names;
+use super::{names, secrets};
 use crate::call::Failure;
 use crate::diagnostic::quoted_list;
 use crate::dialect::{Dialect, Engine, Location, Reference, Table};

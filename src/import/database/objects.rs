@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use super::secrets;
 use crate::dialect::{Column, Kind, Reference, Table};
+use crate::import::secrets;
 use crate::plan::ObjectKind;
 
 const DELETION_MARK_NAMES: [&str; 6] = [

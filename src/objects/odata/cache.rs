@@ -1,90 +1,144 @@
-//! Keeps the service's metadata, and the model that is built from it.
+//! Keeps the model that is built from a service's metadata, for as long as that metadata is current.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+use super::kept::{Errand, Kept, KeptMetadata};
 use super::{BaseModel, resolve};
 use crate::call::Failure;
-use crate::diagnostic::Report;
+use crate::diagnostic::{Report, Spanned};
 use crate::objects::fit::misfit;
 use crate::objects::model::CallerModels;
-use crate::plan::{self, Caller, Data, Deadline, Method};
-use crate::sources::http::{Request, Service, Terms};
-use crate::sources::odata::{Schema, edmx};
+use crate::plan::{self, Caller, Data, Deadline, Digest};
+use crate::sources::http::Service;
+use crate::sources::odata::{Schema, metadata};
 
-const MAX_BYTES: usize = 256 << 20;
+/// The models of one snapshot.
+pub enum MetadataCache {
+    Saved(Mutex<Fitted>),
+    /// By the address of the service, which may differ between callers if it holds their secret.
+    Fetched(HashMap<Digest, Followed>),
+}
 
-#[derive(Default)]
-pub struct MetadataCache(tokio::sync::Mutex<Option<(Arc<Schema>, CallerModels)>>);
+/// The map, as it fits one copy of the metadata.
+pub struct Fitted {
+    schema: Arc<Schema>,
+    /// The error has the names that do not fit.
+    models: Result<CallerModels, Report>,
+}
+
+pub struct Followed {
+    kept: Arc<Kept>,
+    fitted: Mutex<Option<Fitted>>,
+}
 
 impl MetadataCache {
-    /// Checks the map against the saved metadata, if the source has any.
-    pub fn bind(data: &Data, source: &plan::Service, report: &mut Report) -> Self {
-        let saved = source.metadata.as_ref().and_then(|file| {
-            let schema = edmx::parse(&file[..]).map_err(|cause| {
-                let message = format!("this is not the metadata of an OData service: {cause}");
-                report
-                    .error("invalid-value", file.span, message)
-                    .hint("save the service's `$metadata` again");
-            });
-            let schema = schema.ok()?;
+    /// Checks the map against the metadata that is at hand, and sends nothing. `services` are those
+    /// of all callers. Returns `None` if the saved metadata cannot be read.
+    pub fn bind(
+        data: &Data,
+        source: &plan::Service,
+        services: &[Service],
+        kept: &KeptMetadata,
+        report: &mut Report,
+    ) -> Option<Self> {
+        if let Some(file) = &source.metadata {
+            let schema = Arc::new(read_saved(file, report)?);
             let model = resolve::model(data, &schema, report)?;
-            Some((Arc::new(schema), CallerModels::new(model.into())))
-        });
-        Self(saved.into())
+            let models = Ok(CallerModels::new(model.into()));
+            return Some(Self::Saved(Fitted { schema, models }.into()));
+        }
+        let mut by_address = HashMap::new();
+        for service in services {
+            let followed = by_address.entry(service.address_digest());
+            followed.or_insert_with(|| Followed::new(data, kept.of(service), report));
+        }
+        Some(Self::Fetched(by_address))
     }
 
-    /// Returns the model as `caller` sees it. `service` has the credentials for a fetch.
+    /// Returns the model as `viewer` sees it. One name that does not fit fails every object, because
+    /// a hidden field that was renamed must not become visible.
     pub async fn get(
         &self,
         data: &Data,
-        source: &plan::Service,
-        service: &Service,
-        caller: &Caller,
+        errand: Arc<dyn Errand>,
+        viewer: &Caller,
         deadline: Deadline,
     ) -> Result<BaseModel, Failure> {
-        let mut known = self.0.lock().await;
-        let (schema, models) = match &mut *known {
-            Some(known) => known,
-            None => {
-                let schema = fetch(source, service, deadline).await?;
-                let mut report = Report::default();
-                let model = resolve::model(data, &schema, &mut report)
-                    .ok_or_else(|| misfit(&source.name, "metadata", &report))?;
-                known.insert((Arc::new(schema), CallerModels::new(model.into())))
-            }
+        let source = errand.service().name();
+        let followed = match self {
+            Self::Saved(fitted) => return fitted.lock().seen_by(viewer, source),
+            Self::Fetched(by_address) => &by_address[&errand.service().address_digest()],
         };
+        let seen = || followed.seen_by(data, viewer, source);
+        followed.kept.obtain(&errand, deadline).await?;
+        let first = seen();
+        // The base may have published the missing name since the copy was fetched.
+        if first.is_err() && followed.kept.renew(&errand, deadline).await {
+            return seen();
+        }
+        first
+    }
+}
+
+impl Followed {
+    /// A name that does not fit is only a warning, because the copy may be out of date.
+    fn new(data: &Data, kept: Arc<Kept>, report: &mut Report) -> Self {
+        let fitted = kept.current().map(|schema| Fitted::new(data, schema));
+        let misfits = fitted
+            .iter()
+            .filter_map(|fitted| fitted.models.as_ref().err());
+        for found in misfits.flat_map(Report::diagnostics) {
+            report
+                .warning(found.rule, found.span, found.message.clone())
+                .hint(
+                    "the next call fetches the metadata again; until it fits, the tools answer 503",
+                );
+        }
+        let fitted = fitted.into();
+        Self { kept, fitted }
+    }
+
+    fn seen_by(&self, data: &Data, viewer: &Caller, source: &str) -> Result<BaseModel, Failure> {
+        let mut fitted = self.fitted.lock();
+        let pending = || Failure::MetadataPending {
+            source: source.into(),
+        };
+        let schema = self.kept.current().ok_or_else(pending)?;
+        fitted.take_if(|fitted| !Arc::ptr_eq(&fitted.schema, &schema));
+        let fitted = fitted.get_or_insert_with(|| Fitted::new(data, schema));
+        fitted.seen_by(viewer, source)
+    }
+}
+
+impl Fitted {
+    fn new(data: &Data, schema: Arc<Schema>) -> Self {
+        let mut report = Report::default();
+        let model = resolve::model(data, &schema, &mut report);
+        let models = model.map(|model| CallerModels::new(model.into()));
+        Self {
+            schema,
+            models: models.ok_or(report),
+        }
+    }
+
+    fn seen_by(&mut self, viewer: &Caller, source: &str) -> Result<BaseModel, Failure> {
+        let models = self.models.as_mut();
+        let models = models.map_err(|report| misfit(source, "metadata", report))?;
         Ok(BaseModel {
-            model: models.of(caller),
-            schema: schema.clone(),
+            model: models.of(viewer),
+            schema: self.schema.clone(),
         })
     }
 }
 
-async fn fetch(
-    source: &plan::Service,
-    service: &Service,
-    deadline: Deadline,
-) -> Result<Schema, Failure> {
-    let request = Request {
-        method: Method::Get,
-        path: "/$metadata".into(),
-        is_path_absolute: false,
-        query: service.query().into(),
-        headers: vec![("Accept".into(), "application/xml".into())],
-        body: None,
+pub(super) fn read_saved(file: &Spanned<bytes::Bytes>, report: &mut Report) -> Option<Schema> {
+    let report_unreadable = |cause| {
+        report
+            .error("invalid-value", file.span, cause)
+            .hint("save the service's `$metadata` again");
     };
-    let terms = Terms {
-        caller: "",
-        writes: false,
-        max_bytes: MAX_BYTES,
-        deadline,
-    };
-    let answer = service.send(&request, terms).await?;
-    if !answer.status.is_success() {
-        return Err(service.unusable_answer(&answer));
-    }
-    edmx::parse(&answer.body[..]).map_err(|cause| Failure::SourceUnavailable {
-        source: source.name.clone(),
-        cause,
-    })
+    metadata::parse_saved(file).map_err(report_unreadable).ok()
 }

@@ -5,14 +5,17 @@
 //! `resolve` builds the model from the metadata, and `reading` has the reads that all parts share.
 
 mod cache;
+pub mod check;
 mod draft;
+mod kept;
 mod presentation;
 mod reading;
-mod resolve;
+pub mod resolve;
 mod store;
 mod write;
 
 pub use cache::MetadataCache;
+pub use kept::{Errand, KeptMetadata};
 pub use store::{ODataStore, Purpose};
 pub use write::Report as WriteReport;
 

@@ -23,6 +23,8 @@ pub struct Terms<'a> {
     pub writes: bool,
     /// The maximum size of the answer's body.
     pub max_bytes: usize,
+    /// Whether the body of a success is compressed with gzip as it arrives, to save memory.
+    pub packs_body: bool,
     pub deadline: Deadline,
 }
 

@@ -36,7 +36,7 @@ pub use self::pace::{Pace, Pacer, WindowStore};
 pub use self::proxy::Proxy;
 pub use self::transport::Transport;
 use crate::call::{Failure, redacted};
-use crate::plan::{Digest, Method, Redirects, may_be_credential_name};
+use crate::plan::{Digest, Method, Redirects, digest, may_be_credential_name};
 
 pub struct Service {
     name: String,
@@ -146,6 +146,17 @@ impl Service {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Is the same for two services only if their requests go to the same place. It does not
+    /// depend on the user or the password.
+    pub fn address_digest(&self) -> Digest {
+        let host = self.sent_headers.get(HOST);
+        digest(format!(
+            "{host:?} {} {}",
+            self.url[..Position::AfterPath].trim_end_matches('/'),
+            self.query()
+        ))
     }
 
     pub fn redact_in(&self, text: &str) -> String {

@@ -9,8 +9,6 @@ use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 use http_body_util::BodyExt;
 
-use crate::call::LimitedBuffer;
-
 pub trait Body: hyper::body::Body<Data = Bytes, Error: Error + 'static> + Unpin {}
 
 impl<B: hyper::body::Body<Data = Bytes, Error: Error + 'static> + Unpin> Body for B {}
@@ -62,7 +60,7 @@ impl Packing {
     pub async fn read(
         self,
         body: &mut impl Body,
-        out: &mut LimitedBuffer,
+        out: &mut impl Write,
     ) -> Result<(), Box<dyn Error>> {
         match self {
             Self::None | Self::Unsupported => copy(body, out).await,
@@ -80,7 +78,7 @@ async fn copy(body: &mut impl Body, out: &mut impl Write) -> Result<(), Box<dyn 
     Ok(())
 }
 
-async fn inflate(body: &mut impl Body, out: &mut LimitedBuffer) -> Result<(), Box<dyn Error>> {
+async fn inflate(body: &mut impl Body, out: &mut impl Write) -> Result<(), Box<dyn Error>> {
     let mut decoder = ZlibDecoder::new(out);
     copy(body, &mut decoder).await?;
     // A stream that has ended accepts no more bytes.
@@ -91,7 +89,7 @@ async fn inflate(body: &mut impl Body, out: &mut LimitedBuffer) -> Result<(), Bo
 }
 
 /// gzip may come in several members, and some servers send a line break or zeros after one.
-async fn gunzip(body: &mut impl Body, out: &mut LimitedBuffer) -> Result<(), Box<dyn Error>> {
+async fn gunzip(body: &mut impl Body, out: &mut impl Write) -> Result<(), Box<dyn Error>> {
     let mut member = GzDecoder::new(out);
     let mut is_empty = true;
     while let Some(frame) = body.frame().await {

@@ -1,7 +1,10 @@
 //! Reads a service's response within the call's limits.
 
+use std::io::Write;
 use std::pin::pin;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures_util::future::poll_immediate;
 use http::Response;
 
@@ -22,8 +25,12 @@ impl Service {
         mut response: Response<impl Body>,
         terms: Terms<'_>,
     ) -> Result<Answer, Failure> {
-        let body = if response.status().is_success() {
-            let mut body = pin!(self.whole_body(&mut response, terms.max_bytes));
+        let is_packing = terms.packs_body && response.status().is_success();
+        let body = if is_packing {
+            let body = Box::pin(self.packed_body(&mut response, terms.max_bytes));
+            terms.deadline.bound(body).await?
+        } else if response.status().is_success() {
+            let mut body = pin!(self.whole_body(&mut response, Vec::new(), terms.max_bytes));
             // A short body comes with its head, and then needs no timer.
             let body = match poll_immediate(&mut body).await {
                 Some(body) => body,
@@ -40,7 +47,11 @@ impl Service {
             Box::pin(start_of_body(&mut response, terms.deadline)).await
         };
         let (head, _) = response.into_parts();
-        let (content_type, body) = convert_to_utf8(&head.headers, body);
+        let (content_type, body) = if is_packing {
+            ("application/gzip".into(), body)
+        } else {
+            convert_to_utf8(&head.headers, body)
+        };
         Ok(Answer {
             status: head.status,
             headers: head.headers,
@@ -52,17 +63,28 @@ impl Service {
         })
     }
 
-    async fn whole_body(
+    async fn packed_body(
         &self,
         response: &mut Response<impl Body>,
         max_bytes: usize,
     ) -> Result<Vec<u8>, Failure> {
+        let encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        let encoder = self.whole_body(response, encoder, max_bytes).await?;
+        encoder.finish().map_err(Failure::internal)
+    }
+
+    async fn whole_body<W: Write>(
+        &self,
+        response: &mut Response<impl Body>,
+        out: W,
+        max_bytes: usize,
+    ) -> Result<W, Failure> {
         let too_large = || Failure::ResponseTooLarge { limit: max_bytes };
         let packing = Packing::of(response.headers());
         if packing == Packing::None && response.body().size_hint().lower() > max_bytes as u64 {
             return Err(too_large());
         }
-        let mut body = LimitedBuffer::new(max_bytes);
+        let mut body = LimitedBuffer::around(out, max_bytes);
         let read = packing.read(response.body_mut(), &mut body).await;
         read.map_err(|error| {
             if body.has_overflowed {

@@ -147,6 +147,7 @@ impl Client<'_> {
 
     fn terms(&self, writes: bool, max_bytes: usize) -> Terms<'_> {
         Terms {
+            packs_body: false,
             caller: self.sender,
             writes,
             max_bytes,

@@ -5,6 +5,7 @@ mod client;
 pub mod edmx;
 mod error;
 mod filter;
+pub mod metadata;
 mod schema;
 mod value;
 

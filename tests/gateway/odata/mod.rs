@@ -5,6 +5,8 @@
 pub mod base;
 
 mod gateway;
+mod import;
+mod metadata;
 mod stand_in;
 mod writes;
 

@@ -4,11 +4,12 @@
 mod registers;
 mod tables;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::diagnostic::Report;
 use crate::dialect::Engine;
-use crate::objects::fit::{Fit, find_named};
+use crate::objects::fit::Fit;
 use crate::objects::model::{
     Capabilities, Entity, Filler, Hop, Model, Relation, ScopeRule, Section,
 };
@@ -17,10 +18,15 @@ use crate::sources::odata::{EntitySet, Protocol, Schema, SectionType};
 
 /// The names under which 1C gives the value of a constant.
 const CONSTANT_VALUES: [&str; 2] = ["Value", "Value_Key"];
+/// Each suggestion searches all sets, and a map for the wrong base has thousands of unknown names.
+const MAX_SUGGESTIONS: usize = 10;
 
 struct Resolver<'a> {
     schema: &'a Schema,
     fit: Fit<'a>,
+    /// This is built for the first name that is not spelled exactly.
+    sets_by_lowercase: Option<HashMap<String, Vec<&'a EntitySet>>>,
+    unknown_sets: usize,
 }
 
 /// Returns `None` if the map does not fit the metadata. The errors are then in `report`.
@@ -28,6 +34,8 @@ pub fn model(data: &Data, schema: &Schema, report: &mut Report) -> Option<Model>
     let mut resolver = Resolver {
         schema,
         fit: Fit::new(report),
+        sets_by_lowercase: None,
+        unknown_sets: 0,
     };
     let objects = data.objects.iter();
     let entities: Vec<_> = objects.map(|object| resolver.entity(object)).collect();
@@ -108,19 +116,30 @@ impl<'a> Resolver<'a> {
 
     fn set(&mut self, name: &Name) -> Option<&'a EntitySet> {
         let sets = &self.schema.sets;
-        let similar = || find_named(sets.values(), |set, is_same| is_same(&set.name, name));
-        let found = sets.get(name.as_str()).or_else(similar);
-        if found.is_none() {
-            let message = format!("the service has no entity set `{}`", name.value);
-            let hint =
-                "check the name, and that the object is among those which the base publishes";
-            self.fit.error("unknown-table", name.span, message).suggest(
-                name,
-                sets.keys().map(String::as_str),
-                hint,
-            );
+        if let Some(set) = sets.get(name.as_str()) {
+            return Some(set);
         }
-        found
+        let by_lowercase = self.sets_by_lowercase.get_or_insert_with(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            for (name, set) in sets {
+                index.entry(name.to_lowercase()).or_default().push(set);
+            }
+            index
+        });
+        if let Some(&[only]) = by_lowercase
+            .get(&name.trim().to_lowercase())
+            .map(Vec::as_slice)
+        {
+            return Some(only);
+        }
+        self.unknown_sets += 1;
+        let known = sets.keys().map(String::as_str);
+        let known = known.take_while(|_| self.unknown_sets <= MAX_SUGGESTIONS);
+        let message = format!("the service has no entity set `{}`", name.value);
+        let hint = "check the name, and that the object is among those which the base publishes";
+        let error = self.fit.error("unknown-table", name.span, message);
+        error.suggest(name, known, hint);
+        None
     }
 
     /// The kind decides which requests a set gets. As a register it would get DELETE, and as a

@@ -67,6 +67,7 @@ impl Endpoint {
     pub async fn ask(&self, refresh_token: Option<&str>) -> Issued {
         let requested = Timestamp::now();
         let terms = Terms {
+            packs_body: false,
             caller: &self.settings.source,
             // The request may spend a refresh token, so it must not be sent twice.
             writes: true,

@@ -38,24 +38,38 @@ pub fn of(table: &Table) -> impl Iterator<Item = &Column> {
 }
 
 pub fn is_secret(table: &Table, column: &Column) -> bool {
-    let name = snake_case(&column.name);
+    let siblings = table.columns.iter().map(|other| other.name.as_str());
+    is_secret_field(&column.name, column.kind, &table.name, siblings)
+}
+
+/// `owner` is the name of the field's table, and `siblings` are the names of all its fields.
+pub fn is_secret_field<'a>(
+    name: &str,
+    kind: Kind,
+    owner: &str,
+    mut siblings: impl Iterator<Item = &'a str>,
+) -> bool {
+    let name = snake_case(name);
     let first_word = name.split('_').next().unwrap_or_default();
     if words(QUESTIONS).any(|word| word == first_word) {
         return false;
     }
     let name = letters(&name);
-    let is_address =
-        |other: &Column| ends_with_any(&letters(&snake_case(&other.name)), ADDRESS_PARTS);
-    if name.ends_with("pincode") && table.columns.iter().any(is_address) {
+    let is_address = |other| ends_with_any(&letters(&snake_case(other)), ADDRESS_PARTS);
+    if name.ends_with("pincode") && siblings.any(is_address) {
         return false;
     }
     let is_secret_name = |name: &str| {
         std::iter::successors(Some(name), |name| without_form(name))
-            .any(|name| names_a_secret(name) && may_hold(column.kind, name))
+            .any(|name| names_a_secret(name) && may_hold(kind, name))
     };
-    let of_table = letters(&snake_case(&table.name));
-    let qualified = format!("{}{name}", of_table.trim_end_matches('s'));
-    is_secret_name(&name) || (is_named_by_table(&name) && is_secret_name(&qualified))
+    let qualified = || {
+        format!(
+            "{}{name}",
+            letters(&snake_case(owner)).trim_end_matches('s')
+        )
+    };
+    is_secret_name(&name) || (is_named_by_table(&name) && is_secret_name(&qualified()))
 }
 
 /// Whether the name has only words such as `key` and `hashed`.

@@ -1,0 +1,73 @@
+//! Finds the fields of an object that look like secrets.
+
+use std::collections::BTreeSet;
+
+use crate::dialect::Kind;
+use crate::import::names::snake_case;
+use crate::import::secrets::is_secret_field;
+use crate::plan::ObjectKind;
+use crate::sources::odata::{Edm, EntitySet, Property, RowType, Schema};
+
+/// Russian puts the noun first, as in `ПарольПользователя`. These are transliterated.
+const SECRET_FIRST_WORDS: [&str; 8] = [
+    "parol_",
+    "token_",
+    "sekretnyi_kliuch",
+    "sekretnyi_kod",
+    "zakrytyi_kliuch",
+    "kliuch_dostupa",
+    "kliuch_api",
+    "kliuch_shifrovaniia",
+];
+
+/// The fields of the object's sections count too. `name` is the object's name without its kind.
+pub fn secrets_of<'a>(
+    set: &'a EntitySet,
+    kind: ObjectKind,
+    name: &str,
+    schema: &'a Schema,
+) -> BTreeSet<&'a str> {
+    let records = set.records.as_ref().and_then(|name| schema.sets.get(name));
+    let lines = set.sections.iter().map(|section| &section.row);
+    let mut secrets = BTreeSet::new();
+    for row in [&records.unwrap_or(set).row].into_iter().chain(lines) {
+        for property in &row.properties {
+            // A constant's name says what its one field holds.
+            let meaning = match property
+                .name
+                .strip_suffix("_Base64Data")
+                .unwrap_or(&property.name)
+            {
+                "Value" if kind == ObjectKind::Constant => name,
+                own => own,
+            };
+            if kind_of(property).is_some_and(|kind| is_secret(meaning, kind, name, row)) {
+                secrets.insert(property.name.as_str());
+            }
+        }
+    }
+    secrets
+}
+
+fn is_secret(name: &str, kind: Kind, owner: &str, row: &RowType) -> bool {
+    let starts_like_one = || {
+        let words = snake_case(name);
+        SECRET_FIRST_WORDS
+            .iter()
+            .any(|start| words.starts_with(start))
+    };
+    let siblings = row.properties.iter().map(|field| field.name.as_str());
+    is_secret_field(name, kind, owner, siblings)
+        || kind == Kind::Text && !name.is_ascii() && starts_like_one()
+}
+
+/// Returns `None` for a property that cannot hold a secret, such as a reference.
+fn kind_of(property: &Property) -> Option<Kind> {
+    match property.edm {
+        Edm::String if property.name.ends_with("_Type") => None,
+        Edm::Guid if property.name.ends_with("_Key") || property.reference.is_some() => None,
+        Edm::String | Edm::Guid | Edm::Binary => Some(Kind::Text),
+        Edm::Integer | Edm::Int64 | Edm::Double | Edm::Decimal => Some(Kind::Number),
+        _ => None,
+    }
+}
