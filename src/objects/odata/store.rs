@@ -157,7 +157,10 @@ impl ObjectStore for ODataStore<'_> {
     ) -> Result<Option<ObjectState>, Failure> {
         let read_at = now();
         let base = self.writer.base;
-        let draft = self.load(entity, key).await?;
+        // A caller may leave out a part of the key that the scope decides.
+        let mut key = key.clone();
+        scope.fill(&mut key);
+        let draft = self.load(entity, &key).await?;
         let Some(state) = &mut draft.state else {
             return Ok(None);
         };
