@@ -4,6 +4,8 @@
 use serde_json::{Value, json};
 
 use crate::oauth::{Provider, REFRESHING, assert_keeps_rotated_tokens, read};
+use crate::odata::base::trade;
+use crate::odata::gateway as odata;
 use crate::support::{Client, Database, Engine, Mock, Project, Response, own_file};
 
 on_both_engines!(
@@ -23,7 +25,7 @@ on_both_engines!(
     an_upgraded_state_keeps_oauth_tokens,
 );
 
-const FORMATS: [u8; 2] = [2, 3];
+const FORMATS: [u8; 3] = [2, 3, 4];
 const UPGRADE_HINT: &str = "run `routegate token list` once";
 const TABLES: [&str; 7] = [
     "notes",
@@ -86,16 +88,19 @@ impl ReleasedState {
         }
     }
 
-    /// Returns the project with a PostgreSQL account that has only grants on the state's tables.
     fn with_limited_account(&self) -> Project {
+        self.project.clone().env("STATE", &self.limited_account())
+    }
+
+    /// Returns the address of a new PostgreSQL account that has only grants on the state's tables.
+    fn limited_account(&self) -> String {
         let state = self.state.as_ref().unwrap();
         let role = &state.name;
         state.run(&format!(
             "CREATE ROLE {role} LOGIN PASSWORD 'secret';
             GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role}"
         ));
-        let address = state.address().replace("tester", role);
-        self.project.clone().env("STATE", &address)
+        state.address().replace("tester", role)
     }
 
     fn rows(&self) -> [Vec<String>; 7] {
@@ -143,6 +148,22 @@ fn a_limited_account_goes_on_in_format_3() {
     assert_eq!(client.post("/notes", json!({ "text": "a" })).status, 200);
     let state = released.state.as_ref().unwrap();
     assert_eq!(state.rows("SELECT version FROM routegate_format"), ["3"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_1c_base_is_not_written_until_the_owner_has_upgraded_format_4() {
+    let released = ReleasedState::of_format(4, Engine::Postgres);
+    let base = trade::start();
+    let map = odata::map(odata::ALL_OBJECTS) + "state: { postgres: '${STATE}' }";
+    let project = odata::project(&base, &map).env("STATE", &released.limited_account());
+    let server = project.serve();
+    let arguments = json!({ "name": odata::HEADING, "value": "Чай" });
+    let write = || server.bearer("north").post("/data/setConstant", arguments.clone());
+    assert_eq!(write().status, 503);
+    assert!(base.requests().iter().all(|request| request.method == "GET"));
+    released.project.run(&["token", "list"]);
+    assert_eq!(write().status, 200);
 }
 
 #[test]

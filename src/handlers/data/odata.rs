@@ -11,7 +11,7 @@ use crate::handlers::{Call, Effect, HandlerOutput};
 use crate::objects::odata::{Base, BaseModel, ODataStore, Purpose, WriteReport};
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::tools::Session;
-use crate::plan::Caller;
+use crate::plan::{Caller, DataTool, Deadline};
 use crate::runtime::ODataData;
 use crate::sources::BACKGROUND;
 use crate::sources::http::Service;
@@ -27,6 +27,7 @@ struct Access<'a> {
     source: &'a ODataData,
     service: &'a Service,
     models: BaseModel,
+    deadline: Deadline,
 }
 
 /// Runs a write even if its caller leaves. Half of one could leave a posted document with the
@@ -113,7 +114,14 @@ pub async fn undo(
     // The operator has no secrets, and signs in to the service as the user whose writes are undone.
     let author = plan.user(request.user).filter(|_| call.caller.is_operator);
     let signer = author.map_or(call.caller, |user| &user.caller);
-    let access = Access::new(data_call, source, signer, &plan.anonymous).await?;
+    let mut access = Access::new(data_call, source, signer, &plan.anonymous).await?;
+    // The timeout of undo is for all its writes, and is too long to keep one object locked for.
+    let mut tools = data_call.data.tools.iter();
+    let put = tools.find(|(tool, _)| *tool == DataTool::PutObject);
+    let limits = put.map_or(plan.limits, |(_, id)| {
+        plan.limits_for(plan.route(*id), call.caller)
+    });
+    access.deadline = Deadline::after(limits.timeout);
     let model = &access.models.model;
 
     let mut store = access.store(Purpose::Preview);
@@ -151,6 +159,7 @@ impl<'a> Access<'a> {
             source,
             service,
             models: models.await?,
+            deadline: call.deadline,
         })
     }
 
@@ -161,7 +170,7 @@ impl<'a> Access<'a> {
             protocol: schema.protocol,
             retries: self.call.snapshot.plan.services[self.source.service].retry,
             sender: self.call.sender,
-            deadline: self.call.deadline,
+            deadline: self.deadline,
         };
         Base {
             model,

@@ -56,7 +56,7 @@ impl<'a> ODataStore<'a> {
     /// Finds out what became of the writes by `user` whose answers were lost. Those that were made
     /// get their versions, and the others are returned.
     pub async fn settle_writes(
-        &self,
+        &mut self,
         user: &str,
         since: i64,
     ) -> Result<Vec<UnsettledWrite>, Failure> {
@@ -313,15 +313,13 @@ impl UndoStore for ODataStore<'_> {
         self.writer.history.undoable_writes(user, since, undo).await
     }
 
-    /// Each attempt has the whole timeout, because a service takes long over each write. Once a
-    /// request has left, no failure ends the undo, because its report must tell what was done.
+    /// Once a request has left, no failure ends the undo, because its report must tell what was done.
     async fn attempt<T>(
         &mut self,
         _: &'static str,
         work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<Result<T, Failure>, Failure> {
-        let client = &mut self.writer.base.client;
-        client.deadline = client.deadline.renewed();
+        self.writer.renew_deadline();
         let draft = self.draft.clone();
         match work(self).await {
             Ok(value) => Ok(Ok(value)),

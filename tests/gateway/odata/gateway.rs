@@ -110,8 +110,12 @@ impl Gateway {
 
     /// Runs `undo` on the writes of `north`, and returns the report's rows.
     pub fn undo(&self, flags: &[&str]) -> Vec<Value> {
+        self.undo_since("1h", flags)
+    }
+
+    pub fn undo_since(&self, since: &str, flags: &[&str]) -> Vec<Value> {
         let command = [
-            &["undo", "--json", "--user", "north", "--since", "1h"],
+            &["undo", "--json", "--user", "north", "--since", since],
             flags,
         ]
         .concat();

@@ -4,7 +4,9 @@
 #[allow(dead_code, unused_imports, reason = "the benchmarks use other parts")]
 pub mod base;
 
-mod gateway;
+mod cuts;
+pub mod gateway;
+mod history;
 mod import;
 mod metadata;
 mod stand_in;

@@ -63,6 +63,12 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Gives the next part of an undo the whole timeout, because a service takes long over each.
+    pub fn renew_deadline(&mut self) {
+        let client = &mut self.base.client;
+        client.deadline = client.deadline.renewed();
+    }
+
     pub async fn versions(
         &self,
         subject: &Subject,

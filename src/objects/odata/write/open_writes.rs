@@ -106,7 +106,7 @@ impl Writer<'_> {
 
     /// An interrupted undo is settled too, so that none of its steps is made twice.
     pub async fn settle_writes(
-        &self,
+        &mut self,
         user: &str,
         since: i64,
     ) -> Result<Vec<UnsettledWrite>, Failure> {
@@ -116,6 +116,7 @@ impl Writer<'_> {
             if !is_undo && write.caller.as_deref() != Some(user) {
                 continue;
             }
+            self.renew_deadline();
             let key: Row = serde_json::from_str(&write.subject.id).map_err(Failure::internal)?;
             let entity = self
                 .base
