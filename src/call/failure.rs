@@ -271,13 +271,18 @@ impl Failure {
             .map_or_else(|| self.message(Language::English), str::to_owned)
     }
 
-    /// Whether its message has the words with which a store of objects refused a request.
-    pub fn quotes_a_store(&self) -> bool {
-        match self {
-            Self::Constraint(_) | Self::ValueRejected(_) | Self::UpstreamReported(_) => true,
-            Self::Interrupted { cause, .. } => cause.quotes_a_store(),
-            Self::AfterWrite { failure, .. } => failure.quotes_a_store(),
-            _ => false,
+    /// Masks these names in the words with which a store of objects has refused a request.
+    pub fn mask_names(&mut self, names: &[String]) {
+        let words = match self {
+            Self::Constraint(words) | Self::ValueRejected(words) => Some(words),
+            Self::UpstreamReported(error) => error.message.as_mut(),
+            Self::Interrupted { cause: failure, .. } | Self::AfterWrite { failure, .. } => {
+                return failure.mask_names(names);
+            }
+            _ => None,
+        };
+        if let Some(words) = words {
+            *words = redacted(words, names);
         }
     }
 

@@ -159,9 +159,17 @@ fn a_1c_base_is_not_written_until_the_owner_has_upgraded_format_4() {
     let project = odata::project(&base, &map).env("STATE", &released.limited_account());
     let server = project.serve();
     let arguments = json!({ "name": odata::HEADING, "value": "Чай" });
-    let write = || server.bearer("north").post("/data/setConstant", arguments.clone());
+    let write = || {
+        server
+            .bearer("north")
+            .post("/data/setConstant", arguments.clone())
+    };
     assert_eq!(write().status, 503);
-    assert!(base.requests().iter().all(|request| request.method == "GET"));
+    assert!(
+        base.requests()
+            .iter()
+            .all(|request| request.method == "GET")
+    );
     released.project.run(&["token", "list"]);
     assert_eq!(write().status, 200);
 }

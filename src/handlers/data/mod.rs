@@ -2,6 +2,7 @@
 //!
 //! The pipeline has already checked the requirements of the object that a call names.
 
+mod detached;
 mod odata;
 mod request;
 mod sql;
@@ -31,7 +32,7 @@ struct DataCall<'a> {
 pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let data_call = DataCall::new(tool, call).ok_or(Failure::NoRoute)?;
     if matches!(data_call.source, DataSource::OData(_)) && call.route.writes && !call.is_dry_run {
-        return odata::run_to_its_end(call, async move |call| dispatch(tool, call).await).await;
+        return detached::run_to_its_end(call, async move |call| dispatch(tool, call).await).await;
     }
     dispatch(tool, call).await
 }

@@ -13,11 +13,12 @@ use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::tools::Session;
 use crate::plan::{Caller, DataTool, Deadline};
 use crate::runtime::ODataData;
-use crate::sources::BACKGROUND;
 use crate::sources::http::Service;
 use crate::sources::odata::Client;
 use crate::store::history::History;
 
+/// A tool starts at most this often on an object that keeps changing under it.
+const MAX_TRIES: usize = 20;
 /// A warning names at most this many fields.
 const MAX_ALTERED_FIELDS: usize = 20;
 
@@ -28,46 +29,6 @@ struct Access<'a> {
     service: &'a Service,
     models: BaseModel,
     deadline: Deadline,
-}
-
-/// Runs a write even if its caller leaves. Half of one could leave a posted document with the
-/// movements of its old content.
-pub async fn run_to_its_end(
-    call: &Call<'_>,
-    work: impl AsyncFnOnce(&Call<'_>) -> Result<HandlerOutput, Failure> + Send + 'static,
-) -> Result<HandlerOutput, Failure> {
-    let (snapshot, route) = (call.snapshot.clone(), call.route.id);
-    let (caller, sender, args) = (
-        call.caller.clone(),
-        call.sender.to_owned(),
-        call.args.clone(),
-    );
-    let Call {
-        limits,
-        deadline,
-        max_result,
-        ..
-    } = *call;
-    let run = move || {
-        BACKGROUND.block_on(work(&Call {
-            snapshot: &snapshot,
-            route: snapshot.plan.route(route),
-            caller: &caller,
-            sender: &sender,
-            args,
-            limits,
-            deadline,
-            max_result,
-            source_permit: None,
-            is_dry_run: false,
-        }))
-    };
-    let task = call
-        .snapshot
-        .state
-        .detach(async { tokio::task::spawn_blocking(run).await });
-    let ended = task.await.and_then(|ended| ended);
-    ended.map_err(|error| Failure::internal(error).after_write(false))?
 }
 
 pub async fn run(
@@ -87,12 +48,15 @@ pub async fn run(
         ObjectRequest::Get if data_call.may_write(object) => Purpose::ReadBeforeWrite,
         _ => Purpose::Read,
     };
+    let mut tries = 0;
     loop {
+        tries += 1;
         let mut store = access.store(purpose);
         let session = Session::new(model, call.caller, &mut store);
         match request.run(session, entity, id).await {
             // The tool starts again from what the other write has left, as it would after a lock.
-            Err(Failure::Data(DataError::Contended)) if !call.deadline.is_near() => {}
+            Err(Failure::Data(DataError::Contended))
+                if tries < MAX_TRIES && !call.deadline.is_near() => {}
             Err(failure) => return Err(redact_hidden_names(model, entity, failure)),
             Ok(reply) => {
                 return Ok(HandlerOutput {

@@ -67,7 +67,9 @@ impl Base<'_> {
         let mut state = ObjectState::of_row(entity, row);
         for section in &entity.sections {
             let name = &section.name;
-            let (Some(of), Some(lines)) = (set.section(name), answer.get(name)) else {
+            // 1C always sends the lines that there are.
+            let none = Some(&Value::Null).filter(|_| self.schema.protocol == Protocol::OneC);
+            let (Some(of), Some(lines)) = (set.section(name), answer.get(name).or(none)) else {
                 return Err(lacks(name));
             };
             let lines = lines.as_array().into_iter().flatten();

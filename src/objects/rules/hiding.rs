@@ -9,9 +9,6 @@ use crate::plan::Caller;
 
 /// Masks the names of hidden columns in the message with which a store refuses a write.
 pub fn redact_hidden_names(model: &Model, entity: &Entity, mut failure: Failure) -> Failure {
-    if !failure.quotes_a_store() {
-        return failure;
-    }
     let written_entities = model.registers(entity).chain([entity]);
     let mut names = Vec::new();
     for relation in written_entities.flat_map(Entity::relations) {
@@ -23,7 +20,7 @@ pub fn redact_hidden_names(model: &Model, entity: &Entity, mut failure: Failure)
         }
         names.extend_from_slice(&relation.hidden);
     }
-    failure.redact(&names);
+    failure.mask_names(&names);
     failure
 }
 

@@ -94,7 +94,7 @@ impl<'a> Writer<'a> {
         for step in &steps {
             base.check_references(entity, change.before, step).await?;
             let set = base.set_of(entity);
-            let request = step.request(entity, set, change.row()?, base.schema.protocol)?;
+            let request = step.request(entity, set, change.row()?, None, base.schema.protocol)?;
             self.report.requests.push(request.title());
         }
         Ok(steps)

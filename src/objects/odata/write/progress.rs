@@ -7,7 +7,6 @@ use crate::call::{DataError, Failure, StepKind};
 use crate::objects::model::{Entity, Row};
 use crate::objects::odata::Base;
 use crate::objects::odata::reading::Found;
-use crate::sources::odata::Write;
 
 /// A write that is under way.
 pub struct Progress<'a> {
@@ -35,11 +34,9 @@ impl Progress<'_> {
     pub async fn take(&mut self, step: &Step) -> Result<(), Stop> {
         let base = self.base;
         let set = base.set_of(self.entity);
-        let request = step.request(self.entity, set, &self.key, base.schema.protocol);
-        let request = Write {
-            if_match: self.known.as_ref().and_then(|known| known.tag.clone()),
-            ..request.map_err(Stop::Refused)?
-        };
+        let tag = self.known.as_ref().and_then(|known| known.tag.as_deref());
+        let request = step.request(self.entity, set, &self.key, tag, base.schema.protocol);
+        let request = request.map_err(Stop::Refused)?;
         match base.client.write(&request).await {
             Ok(answer) => self.confirm(step, answer).await,
             Err(Failure::AfterWrite { failure, .. }) => match self.read_back().await {

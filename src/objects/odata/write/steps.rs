@@ -117,12 +117,14 @@ impl Step {
         Some(lines.iter().filter_map(Value::as_object))
     }
 
-    /// `key` has at least the object's key, unless the step creates the object.
+    /// `key` has at least the object's key, unless the step creates the object. `tag` is the
+    /// service's mark of the state that the step expects to find.
     pub fn request(
         &self,
         entity: &Entity,
         set: &EntitySet,
         key: &Row,
+        tag: Option<&str>,
         protocol: Protocol,
     ) -> Result<Write, Failure> {
         let own = || Address::of_entity(set, key, protocol);
@@ -142,12 +144,14 @@ impl Step {
             StepKind::Post | StepKind::Repost => (Method::Post, own()?.action("Post")),
         };
         let is_action = method == Method::Post && self.kind != StepKind::Create;
-        let has_body = method != Method::Delete && (!is_action || protocol == Protocol::V4);
+        // An action of 1C takes neither a body nor a condition.
+        let is_bare = is_action && protocol == Protocol::OneC;
+        let has_body = !is_bare && method != Method::Delete;
         Ok(Write {
             method,
             address,
             body: has_body.then(|| self.body(entity, protocol)),
-            if_match: None,
+            if_match: tag.filter(|_| !is_bare).map(str::to_owned),
         })
     }
 

@@ -1,0 +1,54 @@
+//! Runs a write to an OData service apart from its request.
+
+use tokio::sync::Semaphore;
+
+use crate::call::Failure;
+use crate::handlers::{Call, HandlerOutput};
+use crate::sources::BACKGROUND;
+
+/// Each write has a thread, because the futures of undo are not `Send`. The limit counts the writes
+/// whose callers have left too, and leaves threads for the state database that they all need.
+static THREADS: Semaphore = Semaphore::const_new(128);
+
+/// Runs a write even if its caller leaves. Half of one could leave a posted document with the
+/// movements of its old content.
+pub async fn run_to_its_end(
+    call: &Call<'_>,
+    work: impl AsyncFnOnce(&Call<'_>) -> Result<HandlerOutput, Failure> + Send + 'static,
+) -> Result<HandlerOutput, Failure> {
+    let waiting = async { THREADS.acquire().await.map_err(Failure::internal) };
+    let permit = call.deadline.bound(waiting).await?;
+    let (snapshot, route) = (call.snapshot.clone(), call.route.id);
+    let (caller, sender, args) = (
+        call.caller.clone(),
+        call.sender.to_owned(),
+        call.args.clone(),
+    );
+    let Call {
+        limits,
+        deadline,
+        max_result,
+        ..
+    } = *call;
+    let run = move || {
+        let _permit = permit;
+        BACKGROUND.block_on(work(&Call {
+            snapshot: &snapshot,
+            route: snapshot.plan.route(route),
+            caller: &caller,
+            sender: &sender,
+            args,
+            limits,
+            deadline,
+            max_result,
+            source_permit: None,
+            is_dry_run: false,
+        }))
+    };
+    let task = call
+        .snapshot
+        .state
+        .detach(async { tokio::task::spawn_blocking(run).await });
+    let ended = task.await.and_then(|ended| ended);
+    ended.map_err(|error| Failure::internal(error).after_write(false))?
+}
