@@ -34,7 +34,7 @@ pub struct Call {
     #[arg(long)]
     yes: bool,
 
-    /// Roll back what it writes to a database, and print the request that it would send to an HTTP service
+    /// Roll back what it writes to a database, and print the requests that it would send to an HTTP or OData service
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]

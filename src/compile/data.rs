@@ -25,7 +25,11 @@ impl Compiler<'_> {
                 .map_or(written.span, |source| source.span);
             let hint = "reach a MySQL database through `sql` routes";
             self.report
-                .error("unsupported", span, "`data` works on SQLite and PostgreSQL")
+                .error(
+                    "unsupported",
+                    span,
+                    "`data` works on SQLite and PostgreSQL, and on OData",
+                )
                 .hint(hint);
         }
         let service = match source {

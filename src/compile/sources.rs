@@ -10,6 +10,7 @@ use crate::plan::{DEFAULT_CONNECTIONS, Database, Service, Setting};
 pub(super) struct SourceKind {
     handler: &'static str,
     noun: &'static str,
+    plural: &'static str,
     example: &'static str,
     accepts: fn(&Source) -> bool,
     /// Whether a handler that names no source may mean this one.
@@ -19,6 +20,7 @@ pub(super) struct SourceKind {
 pub(super) const DATABASE: SourceKind = SourceKind {
     handler: "sql",
     noun: "database",
+    plural: "databases",
     example: "shop: { sqlite: shop.db }",
     accepts: is_database,
     is_implied: is_database,
@@ -26,6 +28,8 @@ pub(super) const DATABASE: SourceKind = SourceKind {
 
 pub(super) const BUSINESS_DATA: SourceKind = SourceKind {
     handler: "data",
+    noun: "database or OData service",
+    plural: "databases or OData services",
     accepts: holds_objects,
     is_implied: holds_objects,
     ..DATABASE
@@ -36,6 +40,7 @@ pub(super) const BUSINESS_DATA: SourceKind = SourceKind {
 pub(super) const SERVICE: SourceKind = SourceKind {
     handler: "http",
     noun: "HTTP service",
+    plural: "HTTP services",
     example: "crm: { http: \"https://crm.example\" }",
     accepts: |source| !is_database(source),
     is_implied: |source| !holds_objects(source),
@@ -154,6 +159,7 @@ impl<'a> Compiler<'a> {
         let SourceKind {
             handler: key,
             noun,
+            plural,
             example,
             ..
         } = kind;
@@ -165,7 +171,7 @@ impl<'a> Compiler<'a> {
                     named.span,
                     format!("`{}` is no {noun}, so `{key}` cannot use it", named.value),
                 )
-                .hint("`sql` runs on a database, and `http` calls an HTTP service"),
+                .hint("`sql` runs on a database, `http` calls an HTTP service, and `data` needs a database or `odata`"),
             Some(named) => self
                 .report
                 .error(
@@ -189,7 +195,7 @@ impl<'a> Compiler<'a> {
             None => {
                 let message = match names.len() {
                     1 => format!("`{key}` uses an OData service only if `source` names it"),
-                    _ => format!("the map has several {noun}s, so `{key}` needs `source`"),
+                    _ => format!("the map has several {plural}, so `{key}` needs `source`"),
                 };
                 self.report
                     .error("missing-key", handler, message)

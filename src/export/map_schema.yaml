@@ -12,12 +12,12 @@ map:
   include: list of text | Files, or patterns such as routes.d/*.yaml, that add routes, sources, groups and users
   groups: named group | The groups that routes are opened to
   users: named user | Who may sign in
-  sources: named source | The databases and HTTP services behind the routes
+  sources: named source | The databases, HTTP services and OData services behind the routes
   routes: named route | Each route, under a key such as GET /orders/{id}
   auth: auth | Sign-in by an OAuth issuer
   journal: journal | The record of calls
   state: state | The stores that replicas share
-  data: data | A database described as business objects
+  data: data | A database or an OData service described as business objects
 project:
   name: text | What tools and templates call the project
   language: one of en ru | The language of messages to callers
@@ -70,6 +70,8 @@ source:
   postgres: text | A PostgreSQL URL
   mysql: text | A MySQL or MariaDB URL
   http: text | The base URL of an HTTP service
+  odata: text | The root URL of an OData service, such as a 1C base
+  metadata: text | A saved copy of the OData service's $metadata
   init: text | A SQL script that creates the SQLite file if it is missing
   headers: named text | Sent with every request to the service
   user: text | The name for Basic authentication at the service
@@ -211,7 +213,7 @@ state:
   postgres: text | A PostgreSQL URL, for tokens and the journal
   redis: text | A Redis URL, for counters and the cache
 data:
-  source: text | The SQLite or PostgreSQL database, if the map has several
+  source: text | The SQLite or PostgreSQL database or the OData service, if the map has several
   read!: list of text | The groups that may read each object
   write: list of text | The groups that may write each object. Without it nobody does
   objects: named object | Each under a name such as Catalog.Customers or Document.Order
@@ -219,7 +221,7 @@ data:
   procedures: named export | What callExportProcedure calls
   sql_functions: list of text | Functions of the database that query may call. No scope or hide applies inside them
 object:
-  table!: text | Its table or view
+  table: text | Its table or view, which a database needs. On OData, its entity set, such as Catalog_Goods for Catalog.Goods
   title: text | A name for people
   read: list of text | Its own readers
   write: list of text | Its own writers
@@ -230,7 +232,7 @@ object:
   based_on: list of text | The objects that it is made from
   sections: named section | Its tables of lines
   posted: text | A document's boolean or integer column
-  movements: named text | For each register, a SELECT of the rows of the document :id
+  movements: named text or list of text | For each register, a SELECT of the rows of the document :id. On OData, a list of the registers
   recorder: text | A register's column for the document's key
   recorder_type: text | A register's column for the document's name
   dimensions: list of text | A register's dimensions

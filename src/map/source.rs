@@ -91,7 +91,10 @@ impl FromNode for Source {
             if let Some(span) = section.key(key)
                 && !is_allowed
             {
-                let message = format!("`{key}` works only beside `{owner}`");
+                let mut message = format!("`{key}` works only beside `{owner}`");
+                if owner == service::URL_KEY {
+                    message += &format!(" or `{}`", service::ODATA_KEY);
+                }
                 section
                     .report
                     .error("conflicting-keys", span, message)

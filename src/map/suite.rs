@@ -56,6 +56,7 @@ const MOCK: SectionKeys = SectionKeys {
         "text",
         "xml",
         "content_type",
+        "then",
     ],
 };
 
@@ -83,12 +84,13 @@ pub struct TestData {
 }
 
 /// The response that a mock upstream returns.
-#[derive(Clone)]
 pub struct MockResponse {
     pub source: Option<String>,
     pub status: u16,
     pub headers: HeaderMap,
     pub body: String,
+    /// The responses that take precedence once this one has been given.
+    pub then: Vec<Definition<Self>>,
 }
 
 pub struct Test {
@@ -259,6 +261,7 @@ impl FromNode for MockResponse {
             status,
             headers,
             body,
+            then: section.definitions("then"),
         })
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::call::{Args, CONFIRMATION_REQUIRED, Failure, phrase, write_json};
-use crate::plan::{Caller, Layout, Route};
+use crate::plan::{Caller, Layout, Route, TYPE_SUFFIX};
 use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, redact_tokens};
 
@@ -327,7 +327,8 @@ fn arguments_json(route: &Route, args: &Args, layouts: &[&Layout]) -> String {
 /// A caller whom `hide` excepts may write a value that the readers of the journal may not see.
 fn mask_hidden_fields(value: &Value, layouts: &[&Layout]) -> Value {
     let mask = |value| mask_hidden_fields(value, layouts);
-    let hiding = |name: &str| layouts.iter().find_map(|layout| layout.hiding(name));
+    let entry = |name: &str| layouts.iter().find_map(|layout| layout.hiding(name));
+    let hiding = |name: &str| entry(name).or_else(|| entry(name.strip_suffix(TYPE_SUFFIX)?));
     match value {
         Value::Array(items) => items.iter().map(mask).collect(),
         Value::Object(fields) => fields

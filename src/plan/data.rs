@@ -11,6 +11,8 @@ pub const VERSIONS_TABLE: &str = "routegate_versions";
 /// The standard names of an object's flags on an OData service.
 pub const DELETION_MARK: &str = "DeletionMark";
 pub const POSTED: &str = "Posted";
+/// The type of the composite field `NAME` of an OData service is in `NAME` with this ending.
+pub const TYPE_SUFFIX: &str = "_Type";
 
 /// The name of an object, a table or a column, with its position in the map.
 pub type Name = Spanned<String>;
@@ -135,6 +137,10 @@ pub enum DataTool {
 }
 
 impl Data {
+    pub fn is_on_odata(&self) -> bool {
+        matches!(self.source, SourceId::Service(_))
+    }
+
     /// Returns the index of the object with this name.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.objects

@@ -10,7 +10,7 @@ use super::empty_groups::EmptyGroups;
 use super::extent::ExtentComparison;
 use super::policy::{Claims, Policy, reason_refused};
 use crate::call::Failure;
-use crate::plan::{CallerValue, Permission, Plan, Route};
+use crate::plan::{CallerValue, Data, Permission, Plan, Route};
 
 /// One direction of the comparison. It finds what callers have under `to` and lack under `from`. To
 /// find losses, it runs from the new map to the old one.
@@ -89,6 +89,10 @@ impl<'a> Comparison<'a> {
                     | Permission::Read(_),
                     None,
                 ) if !self.finds_gains() => true,
+                // A base posts to its registers whatever `movements` lists, so `odata` reports this.
+                (Permission::Move(..), None) => [self.from, self.to]
+                    .iter()
+                    .all(|policy| policy.plan.data.as_ref().is_some_and(Data::is_on_odata)),
                 // A tool that only follows its route is reported once, with the route.
                 (Permission::Published(..), None) => route_before.is_none(),
                 (Permission::Published(route, _), Some(before)) => before

@@ -18,6 +18,7 @@ mod flow_matching;
 mod interface;
 mod markdown;
 mod objects;
+mod odata;
 mod permission;
 mod pins;
 mod policy;
@@ -40,6 +41,7 @@ pub fn diff(old: &Policy, new: &Policy) -> Diff {
     access::compare(old, new, &mut diff);
     interface::compare(old, new, &mut diff);
     objects::compare(old, new, &mut diff);
+    odata::compare(old.plan, new.plan, &mut diff);
     diff.changes.sort_by_key(|change| change.impact);
     diff
 }

@@ -53,12 +53,14 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
     {}
     let old_source = old.policy.plan.source_name(old.data.source);
     let new_source = new.policy.plan.source_name(*source);
-    if !sources::are_same((old.policy, old_source), (new.policy, new_source)) {
-        diff.add(
-            Impact::Widened,
-            "data",
-            "its objects are now those of another database",
-        );
+    if old.data.is_on_odata() != new.data.is_on_odata()
+        || !sources::are_same((old.policy, old_source), (new.policy, new_source))
+    {
+        let message = match source {
+            SourceId::Database(_) => "its objects are now those of another database",
+            SourceId::Service(_) => "its objects are now those of another OData service",
+        };
+        diff.add(Impact::Widened, "data", message);
     }
     compare_sql_functions(&old.data.sql_functions, sql_functions, diff);
     for after in objects {
@@ -294,6 +296,7 @@ impl<'a> DataSection<'a> {
         StoredObject {
             object,
             dialect: engine.dialect(),
+            is_on_odata: self.data.is_on_odata(),
         }
     }
 

@@ -9,6 +9,8 @@ use crate::plan::{Name, Object};
 pub struct StoredObject<'a> {
     pub object: &'a Object,
     pub dialect: &'static dyn Dialect,
+    /// An OData service has no dialect, and its names are found in any case and alphabet.
+    pub is_on_odata: bool,
 }
 
 impl<'a> StoredObject<'a> {
@@ -30,6 +32,7 @@ impl<'a> StoredObject<'a> {
     /// two names may differ only in case.
     pub fn column(self, name: &Name) -> String {
         match self.dialect.data() {
+            _ if self.is_on_odata => name.to_lowercase(),
             Some(data) => data.normalize_column_name(name),
             None => name.value.clone(),
         }
@@ -46,6 +49,7 @@ impl<'a> StoredObject<'a> {
     /// Normalizes the name of a table. In SQLite, `main.orders` is the same table as `orders`.
     pub fn table(self, name: &Name) -> String {
         match self.dialect.data() {
+            _ if self.is_on_odata => name.to_lowercase(),
             Some(data) => data.normalize_table_name(name),
             None => name.value.clone(),
         }

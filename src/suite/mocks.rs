@@ -1,10 +1,11 @@
-//! Mocks every HTTP service in a test, and records the request that was sent.
+//! Mocks every HTTP service in a test, and records the requests that were sent.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
@@ -12,6 +13,7 @@ use url::form_urlencoded;
 
 use crate::call::is_json;
 use crate::diagnostic::Report;
+use crate::map::Definition;
 use crate::map::suite::{MockResponse, Setup};
 use crate::plan::Method;
 use crate::sources::http::multipart::Part;
@@ -19,44 +21,34 @@ use crate::sources::http::{MockService, PreparedRequest};
 
 /// The mock responses of one test.
 pub struct MockUpstreams {
-    /// A test's own responses come before those of its file, so they take precedence.
-    responses: Vec<(RequestPattern, MockResponse)>,
-    /// The latest request, and whether a mock response matched it.
-    sent: Mutex<Option<(Value, bool)>>,
+    /// The first that matches is given. A test's own responses come before those of its file.
+    mocks: Mutex<Vec<Arc<Mock>>>,
+    sent: Mutex<Vec<SentRequest>>,
+}
+
+pub struct SentRequest {
+    /// The value that a step's `sent` is compared with.
+    pub json: Value,
+    pub method: Method,
+    pub has_answer: bool,
 }
 
 /// A request matches if it has this method and path, and at least these query parameters.
-struct RequestPattern {
+struct Mock {
     method: Method,
     path: String,
     query: Vec<(String, String)>,
+    source: Option<String>,
+    response: http::Response<Bytes>,
+    then: Vec<Arc<Self>>,
 }
 
 impl MockUpstreams {
     pub fn new(setups: [&Setup; 2], report: &mut Report) -> Option<Self> {
-        let mut responses = Vec::new();
-        for mock in setups.iter().rev().flat_map(|setup| &setup.upstream) {
-            let Some((method, path, query)) = parse_request_line(&mock.name) else {
-                report
-                    .error(
-                        "route-key",
-                        mock.name.span,
-                        "this is not a method and a path",
-                    )
-                    .hint("write it as `GET /pets/7`, below the source's URL");
-                return None;
-            };
-            responses.push((
-                RequestPattern {
-                    method,
-                    path: percent_decode(path),
-                    query,
-                },
-                mock.body.clone()?,
-            ));
-        }
+        let written = setups.iter().rev().flat_map(|setup| &setup.upstream);
+        let mocks = written.map(|mock| Mock::new(mock, report));
         Some(Self {
-            responses,
+            mocks: Mutex::new(mocks.collect::<Option<_>>()?),
             sent: Mutex::default(),
         })
     }
@@ -68,32 +60,64 @@ impl MockUpstreams {
         Box::new(move |request| {
             let path = percent_decode(request.url.path());
             let query: Vec<_> = request.url.query_pairs().into_owned().collect();
-            let matches = |(pattern, mock): &&(RequestPattern, MockResponse)| {
-                pattern.method == request.method
-                    && pattern.path == path
-                    && pattern.query.iter().all(|pair| query.contains(pair))
+            let matches = |mock: &&Arc<Mock>| {
+                mock.method == request.method
+                    && mock.has_path(&path)
+                    && mock.query.iter().all(|pair| query.contains(pair))
                     && mock.source.as_ref().is_none_or(|other| *other == source)
             };
-            let mock = upstreams
-                .responses
-                .iter()
-                .find(matches)
-                .map(|(_, mock)| mock);
-            *upstreams.sent.lock() = Some((
-                request_to_json(request, path.clone(), &query),
-                mock.is_some(),
-            ));
+            let mut mocks = upstreams.mocks.lock();
+            let mock = mocks.iter().find(matches).cloned();
+            upstreams.sent.lock().push(SentRequest {
+                json: request_to_json(request, path, &query),
+                method: request.method,
+                has_answer: mock.is_some(),
+            });
             let mock = mock?;
-            let mut response = http::Response::new(mock.body.clone().into());
-            *response.status_mut() = mock.status.try_into().ok()?;
-            response.headers_mut().clone_from(&mock.headers);
-            Some(response)
+            mocks.splice(..0, mock.then.iter().cloned());
+            Some(mock.response.clone())
         })
     }
 
-    /// Returns the latest request and whether a mock response matched it, and then forgets it.
-    pub fn take_sent(&self) -> Option<(Value, bool)> {
-        self.sent.lock().take()
+    /// Returns the requests that were sent since the last call, the oldest first.
+    pub fn take_sent(&self) -> Vec<SentRequest> {
+        std::mem::take(&mut self.sent.lock())
+    }
+}
+
+impl Mock {
+    fn new(written: &Definition<MockResponse>, report: &mut Report) -> Option<Arc<Self>> {
+        let Definition { name, body } = written;
+        let Some((method, path, query)) = parse_request_line(name) else {
+            report
+                .error("route-key", name.span, "this is not a method and a path")
+                .hint("write it as `GET /pets/7`, below the source's URL");
+            return None;
+        };
+        let written = body.as_ref()?;
+        let mut response = http::Response::new(written.body.clone().into());
+        *response.status_mut() = written.status.try_into().ok()?;
+        response.headers_mut().clone_from(&written.headers);
+        let then = written.then.iter().map(|mock| Self::new(mock, report));
+        Some(Arc::new(Self {
+            method,
+            path: percent_decode(path),
+            query,
+            source: written.source.clone(),
+            response,
+            then: then.collect::<Option<_>>()?,
+        }))
+    }
+
+    /// `(*)` stands for any key of an OData entity. The gateway makes up that of a new one.
+    fn has_path(&self, path: &str) -> bool {
+        let Some((set, rest)) = self.path.split_once("(*)") else {
+            return self.path == path;
+        };
+        let key = path
+            .strip_prefix(set)
+            .and_then(|key| key.strip_suffix(rest));
+        key.is_some_and(|key| key.starts_with('(') && key.ends_with(')'))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::disk::Disk;
 use crate::map::suite::Setup;
 use crate::map::{Inputs, RouteMap, Source};
 use crate::observe::Log;
-use crate::plan::{Gate, Plan, Setting, StateSettings};
+use crate::plan::{Gate, Plan, Setting, SourceId, StateSettings};
 use crate::runtime::{Snapshot, State, StateLocation, Stores};
 use crate::sources::Environment;
 use crate::sources::sql::{copy_file, run_script};
@@ -57,6 +57,7 @@ impl Sandbox {
             map_report = real_report;
             restore_routes_without_handlers(&mut plan, real?);
         }
+        require_metadata(&plan, test, report)?;
         let seeded = seed_databases(&plan, setups, folder.path(), test, disk, report);
         let upstreams = Arc::new(MockUpstreams::new(setups, report)?);
         seeded?;
@@ -157,6 +158,24 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
         .read_only
         .or(setups[0].read_only)
         .unwrap_or(settings.read_only);
+}
+
+/// A test never reaches the service, so the objects of an OData service need its saved metadata.
+fn require_metadata(plan: &Plan, test: Span, report: &mut Report) -> Option<()> {
+    if let Some(SourceId::Service(index)) = plan.data.as_ref().map(|data| data.source)
+        && let source = &plan.services[index]
+        && source.metadata.is_none()
+    {
+        let message = format!(
+            "the test cannot be set up: the source `{}` has no `metadata`",
+            source.name
+        );
+        report.error("test-failed", test, message).hint(
+            "save the service's `$metadata` as a file, and name it in the source's `metadata`",
+        );
+        return None;
+    }
+    Some(())
 }
 
 /// Puts back the real route wherever its SQL did not compile for SQLite. Such a route must fail

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::compare::{Mismatch, compare, excerpt};
-use super::mocks::parse_request_line;
+use super::mocks::{SentRequest, parse_request_line};
 use super::sandbox::Sandbox;
 use crate::call::{Argument, ArgumentLocation, ArgumentValue, CallResult, Failure, Reply};
 use crate::diagnostic::{Spanned, nearest, quoted_list};
+use crate::map::NodeKind;
 use crate::map::suite::Step;
 use crate::pipeline::{self, Consent, Context};
-use crate::plan::{Caller, Origin, Plan};
+use crate::plan::{Caller, Method, Origin, Plan};
 use crate::runtime::Snapshot;
 use crate::store::OK;
 
@@ -31,7 +32,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     cx.record.end(&result);
 
     let sent = sandbox.upstreams.take_sent();
-    if let Some((request, false)) = &sent {
+    if let Some(SentRequest { json: request, .. }) = sent.iter().find(|sent| !sent.has_answer) {
         let line = format!(
             "{} {}",
             request["method"].as_str().unwrap_or_default(),
@@ -72,7 +73,13 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
             .flat_map(|services| &services.all)
             .fold(text, |text, service| service.redact_in(&text))
     };
-    let request = sent.map_or(Value::Null, |(request, _)| request);
+    let mut sent = sent.into_iter();
+    let request = if matches!(expected.kind, NodeKind::List(_)) {
+        let writes = sent.filter(|request| request.method != Method::Get);
+        writes.map(|request| request.json).collect()
+    } else {
+        sent.next_back().map_or(Value::Null, |request| request.json)
+    };
     compare(expected, &request, "sent").map_err(|mismatch| {
         Mismatch::new(
             mismatch.span,

@@ -15,6 +15,7 @@ mod same_name_argument;
 mod shared_recorder;
 mod shared_token;
 mod unconditional_write;
+mod unguarded_register;
 mod unknown_template_name;
 mod unportable_schema;
 mod unreachable_route;
@@ -45,6 +46,7 @@ const RULES: &[Rule] = &[
     shared_recorder::check,
     shared_token::check,
     unconditional_write::check,
+    unguarded_register::check,
     unknown_template_name::check,
     unportable_schema::check,
     unreachable_route::check,

@@ -102,7 +102,15 @@ impl Compiler<'_> {
             let mut declared = own.iter().flat_map(|(written, _)| &written.params);
             let is_used = names.iter().any(|name| is_pinned_name(&pin.name, name))
                 || declared.any(|param| param.body.iter().any(|body| body.pin == Some(index)));
-            if !is_used && !own.is_empty() {
+            if own.is_empty() && is_odata(map, &pin.source) {
+                let message = format!(
+                    "a pin fills only the arguments of routes, and no `http` names `{}`",
+                    pin.source
+                );
+                self.report
+                    .error("invalid-pin", pin.name.span, message)
+                    .hint("restrict the business-data tools with an object's `scope`");
+            } else if !is_used && !own.is_empty() {
                 let message = format!(
                     "no route of `{}` has a placeholder or parameter `{}`",
                     pin.source, *pin.name
@@ -113,4 +121,12 @@ impl Compiler<'_> {
             }
         }
     }
+}
+
+/// The business-data tools may use such a source, so `unused-source` would not report its pins.
+fn is_odata(map: &RouteMap, name: &str) -> bool {
+    map.sources.iter().any(|source| {
+        *source.name == name
+            && matches!(&source.body, Some(map::Source::Service(service)) if service.is_odata)
+    })
 }

@@ -33,7 +33,9 @@ pub fn from_root(
                 | ["respond", "content" | "messages", "file"],
             ),
         )
-        | (["sources", _, "init"] | ["mcp", "license", "file"], _) => Some(moved(text)),
+        | (["sources", _, "init" | "metadata"] | ["mcp", "license", "file"], _) => {
+            Some(moved(text))
+        }
         (["sources", _, key], _) if *key == Engine::EMBEDDED.dialect().key() => {
             Some(path_setting(text, moved))
         }

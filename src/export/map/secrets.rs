@@ -218,7 +218,7 @@ fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
         [.., key] if is_credential_name(key) => rest_of(text, 0),
         ["sources", _, "pins", name] if is_credential(name, text) => rest_of(text, 0),
         ["sources", _, "pins", _] => named_values(text, is_credential),
-        [.., "http" | "proxy" | "token_url"] => in_url(text),
+        [.., "http" | "odata" | "proxy" | "token_url"] => in_url(text),
         ["sources", _, _] | ["state", _] if let Some(words) = ConnectionString::parse(text) => {
             in_connection_string(&words, text)
         }

@@ -31,10 +31,16 @@ struct DataCall<'a> {
 
 pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let data_call = DataCall::new(tool, call).ok_or(Failure::NoRoute)?;
-    if matches!(data_call.source, DataSource::OData(_)) && call.route.writes && !call.is_dry_run {
-        return detached::run_to_its_end(call, async move |call| dispatch(tool, call).await).await;
+    if !data_call.data.is_on_odata() {
+        return dispatch(tool, call).await;
     }
-    dispatch(tool, call).await
+    let output = if call.route.writes && !call.is_dry_run {
+        detached::run_to_its_end(call, async move |call| dispatch(tool, call).await).await
+    } else {
+        dispatch(tool, call).await
+    };
+    odata::record_outcome(tool, call, output.as_ref().err());
+    output
 }
 
 async fn dispatch(tool: DataTool, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
@@ -148,7 +154,12 @@ impl<'a> DataCall<'a> {
                 let index = self.object_index()?;
                 let model = self.model().await?;
                 let may_write = self.may_write(index);
-                metadata::describe_object(&model, &model.entities[index], rights, may_write)
+                let entity = &model.entities[index];
+                let mut description = metadata::describe_object(&model, entity, rights, may_write);
+                if let DataSource::OData(source) = self.source {
+                    description["notes"] = odata::notes(self, source, index).await?.into();
+                }
+                description
             }
         };
         Ok(Reply::json(description.to_string()))

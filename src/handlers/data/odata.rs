@@ -1,5 +1,6 @@
 //! Runs the business-data tools on an OData service, where a write takes effect as it is sent.
 
+use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::DataCall;
@@ -7,14 +8,16 @@ use super::request::ObjectRequest;
 use super::undo::UndoRequest;
 use crate::call::{DataError, Failure, Language, Reply, phrase};
 use crate::diagnostic::quoted_list;
+use crate::handlers::http::apply_rules;
 use crate::handlers::{Call, Effect, HandlerOutput};
+use crate::objects::model::Entity;
 use crate::objects::odata::{Base, BaseModel, ODataStore, Purpose, WriteReport};
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::tools::Session;
 use crate::plan::{Caller, DataTool, Deadline};
 use crate::runtime::ODataData;
-use crate::sources::http::Service;
-use crate::sources::odata::Client;
+use crate::sources::http::{Answer, Service};
+use crate::sources::odata::{Client, ErrorRules};
 use crate::store::history::History;
 
 /// A tool starts at most this often on an object that keeps changing under it.
@@ -48,6 +51,12 @@ pub async fn run(
         ObjectRequest::Get if data_call.may_write(object) => Purpose::ReadBeforeWrite,
         _ => Purpose::Read,
     };
+    let fields;
+    let mut request = request;
+    if let Some(sent) = request.fields_mut() {
+        fields = access.base().without_presentations(sent);
+        *sent = &fields;
+    }
     let mut tries = 0;
     loop {
         tries += 1;
@@ -58,6 +67,9 @@ pub async fn run(
             Err(Failure::Data(DataError::Contended))
                 if tries < MAX_TRIES && !call.deadline.is_near() => {}
             Err(failure) => return Err(redact_hidden_names(model, entity, failure)),
+            Ok(reply) if matches!(request, ObjectRequest::Get) => {
+                return Ok(access.with_presentations(entity, reply).await.into());
+            }
             Ok(reply) => {
                 return Ok(HandlerOutput {
                     effect: effect_of(store.report()),
@@ -66,6 +78,32 @@ pub async fn run(
             }
         }
     }
+}
+
+/// Tells the console how the service has fared. A call that the gateway has refused, or has answered
+/// from what it keeps, says nothing about that.
+pub fn record_outcome(tool: DataTool, call: &Call, failure: Option<&Failure>) {
+    let is_from_service = match failure {
+        Some(failure) => failure.status() > 500 || matches!(failure, Failure::UpstreamReported(_)),
+        None => tool != DataTool::GetMetadata,
+    };
+    if is_from_service
+        && !matches!(tool, DataTool::ListMetadata | DataTool::GetEventLog)
+        && let Some(traffic) = &call.snapshot.traffic[call.route.id]
+    {
+        traffic.record_outcome(failure);
+    }
+}
+
+pub async fn notes(
+    data_call: &DataCall<'_>,
+    source: &ODataData,
+    object: usize,
+) -> Result<Vec<String>, Failure> {
+    let call = data_call.call;
+    let access = Access::new(data_call, source, call.caller, call.caller).await?;
+    let (base, language) = (access.base(), call.snapshot.plan.project.language);
+    Ok(base.notes(&base.model.entities[object], language))
 }
 
 pub async fn undo(
@@ -133,6 +171,7 @@ impl<'a> Access<'a> {
             service: self.service,
             protocol: schema.protocol,
             retries: self.call.snapshot.plan.services[self.source.service].retry,
+            error_rules: Some(self),
             sender: self.call.sender,
             deadline: self.deadline,
         };
@@ -143,12 +182,37 @@ impl<'a> Access<'a> {
         }
     }
 
+    async fn with_presentations(&self, entity: &Entity, reply: Reply) -> Reply {
+        let mut body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let Some(data) = body["data"].as_object_mut() else {
+            return reply;
+        };
+        let base = self.base();
+        base.add_presentations(entity, data, self.call.caller).await;
+        Reply {
+            body: body.to_string().into(),
+            ..reply
+        }
+    }
+
     fn store(&self, purpose: Purpose) -> ODataStore<'_> {
         let history = History {
             store: self.call.snapshot.state.store(),
             source: self.service.name(),
         };
         ODataStore::new(self.base(), history, purpose)
+    }
+}
+
+impl ErrorRules for Access<'_> {
+    fn failure<'a>(&'a self, answer: &'a Answer) -> LocalBoxFuture<'a, Option<Failure>> {
+        Box::pin(async {
+            let source = &self.call.snapshot.plan.services[self.source.service];
+            let rules: Vec<_> = source.errors.iter().collect();
+            let found = apply_rules(&rules, answer, self.service, self.call).await;
+            // The status makes this answer a failure even if a condition fails.
+            found.ok().flatten().map(|(_, failure)| failure)
+        })
     }
 }
 

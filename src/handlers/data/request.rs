@@ -89,6 +89,15 @@ impl<'a> ObjectRequest<'a> {
         !matches!(self, Self::Get | Self::ListHistory { .. })
     }
 
+    /// Returns the argument that holds the fields to write, if the tool has one.
+    pub fn fields_mut(&mut self) -> Option<&mut &'a Value> {
+        match self {
+            Self::Create { data } | Self::Update { data, .. } => Some(data),
+            Self::WriteRecord { record, .. } => Some(record),
+            _ => None,
+        }
+    }
+
     pub async fn run(
         self,
         mut session: Session<'_, impl ObjectStore>,

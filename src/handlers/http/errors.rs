@@ -21,20 +21,10 @@ pub async fn check(
         Failure::AfterWrite { failure, .. } => failure.after_write(false),
         other => other,
     })?;
-    let templates = upstream.error_rules().flat_map(ErrorRule::templates);
-    let reply = Reply {
-        status: answer.status.as_u16(),
-        content_type: answer.content_type.clone().into(),
-        response: response_for(&answer, templates, |value| service.redact_in(value)),
-        ..Reply::json(answer.body.clone())
-    };
-    let (failure, is_refusal) = match first_that_holds(upstream, &reply, call).await {
+    let rules: Vec<_> = upstream.error_rules().collect();
+    let (failure, is_refusal) = match apply_rules(&rules, &answer, service, call).await {
         Ok(None) => return Ok(answer),
-        Ok(Some(rule)) => {
-            let message = render_message(rule, &reply, call).await;
-            let failure = service.reported_error(&answer, rule.code, message);
-            (failure, is_refusal(rule.code, &answer))
-        }
+        Ok(Some((code, failure))) => (failure, is_refusal(code, &answer)),
         // The rule might have found an error, so the answer cannot count as a success.
         Err(failure) if answer.status.is_success() => (failure, false),
         // The status makes this answer a failure in any case.
@@ -47,20 +37,34 @@ pub async fn check(
     })
 }
 
-async fn first_that_holds<'u>(
-    upstream: &'u Upstream,
-    reply: &Reply,
+/// Returns the code and the failure of the first rule that holds. Fails if a condition does.
+pub async fn apply_rules(
+    rules: &[&ErrorRule],
+    answer: &Answer,
+    service: &Service,
     call: &Call<'_>,
-) -> Result<Option<&'u ErrorRule>, Failure> {
+) -> Result<Option<(RuleCode, Failure)>, Failure> {
+    let templates = rules.iter().flat_map(|rule| rule.templates());
+    let reply = Reply {
+        status: answer.status.as_u16(),
+        content_type: answer.content_type.clone().into(),
+        response: response_for(answer, templates, |value| service.redact_in(value)),
+        ..Reply::json(answer.body.clone())
+    };
     let find = |renderer: &Renderer| {
-        for rule in upstream.error_rules() {
+        for rule in rules {
             if renderer.holds(&rule.when)? {
-                return Ok(Some(rule));
+                return Ok(Some(*rule));
             }
         }
         Ok(None)
     };
-    Renderer::for_response(call, reply).fill(find).await
+    let Some(rule) = Renderer::for_response(call, &reply).fill(find).await? else {
+        return Ok(None);
+    };
+    let message = render_message(rule, &reply, call).await;
+    let failure = service.reported_error(answer, rule.code, message);
+    Ok(Some((rule.code, failure)))
 }
 
 async fn render_message(

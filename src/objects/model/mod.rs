@@ -113,14 +113,14 @@ impl Model {
             .filter(|entity| entity.constant.is_none())
         {
             let layout = &entity.object.layout;
-            let is_shown = |name: &str| {
-                layout
-                    .hiding(name)
-                    .is_some_and(|column| column.is_shown_to(caller))
-            };
             let lines = entity.sections.iter_mut().map(|section| &mut section.lines);
             for relation in lines.chain([&mut entity.head]) {
-                relation.hidden.retain(|name| !is_shown(name));
+                let mut hidden = std::mem::take(&mut relation.hidden);
+                hidden.retain(|name| {
+                    let hiding = relation.hiding(layout, name);
+                    !hiding.is_some_and(|column| column.is_shown_to(caller))
+                });
+                relation.hidden = hidden;
             }
         }
         model

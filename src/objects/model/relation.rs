@@ -2,7 +2,7 @@
 
 use super::Children;
 use crate::dialect::{Column, Filler, Reference, Table};
-use crate::plan::Layout;
+use crate::plan::{HiddenColumn, Layout, TYPE_SUFFIX};
 use crate::sources::sql::schema::{Lineage, UnderlyingTables};
 
 #[derive(Clone, Default)]
@@ -18,6 +18,8 @@ pub struct Relation {
     pub children: Vec<Children>,
     /// Each column that refers to another table, with the id of that table.
     pub targets: Vec<(String, String)>,
+    /// The columns that may hold values of several types. Each has its type in another column.
+    pub composites: Vec<String>,
     pub lineage: Lineage,
     /// The other tables that a write to this relation may reach.
     pub underlying: Vec<Table>,
@@ -86,6 +88,7 @@ impl Relation {
             referrers: Vec::new(),
             children: Vec::new(),
             targets,
+            composites: Vec::new(),
             lineage,
             underlying,
         };
@@ -130,6 +133,20 @@ impl Relation {
     pub fn visible(&self) -> impl Iterator<Item = &Column> {
         let columns = self.table.columns.iter();
         columns.filter(|column| !self.hidden.contains(&column.name))
+    }
+
+    /// Returns the column that holds the type of this one, if this one is composite.
+    pub fn type_column(&self, name: &str) -> Option<String> {
+        let is_composite = self.composites.iter().any(|own| own == name);
+        is_composite.then(|| format!("{name}{TYPE_SUFFIX}"))
+    }
+
+    /// Returns the entry of `hide` that covers this column. The type of a composite column is a part
+    /// of its value.
+    pub fn hiding<'l>(&self, layout: &'l Layout, name: &str) -> Option<&'l HiddenColumn> {
+        let composite = name.strip_suffix(TYPE_SUFFIX);
+        let composite = composite.filter(|name| self.composites.iter().any(|own| own == name));
+        layout.hiding(name).or_else(|| layout.hiding(composite?))
     }
 
     pub fn primary_key(&self) -> Vec<String> {

@@ -45,16 +45,15 @@ impl ObjectState {
             .flat_map(|relation| relation.hidden.clone())
             .collect();
         let mut except = BTreeMap::new();
-        for Column { name, .. } in entity
-            .relations()
-            .flat_map(|relation| &relation.table.columns)
-        {
-            if let Some(column) = entity.object.layout.hiding(name)
-                && !column.except.is_empty()
-            {
-                let groups = column.except.iter().map(|group| group.value.clone());
-                except.insert(name.clone(), groups.collect());
-                hidden.push(name.clone());
+        for relation in entity.relations() {
+            for Column { name, .. } in &relation.table.columns {
+                if let Some(column) = relation.hiding(&entity.object.layout, name)
+                    && !column.except.is_empty()
+                {
+                    let groups = column.except.iter().map(|group| group.value.clone());
+                    except.insert(name.clone(), groups.collect());
+                    hidden.push(name.clone());
+                }
             }
         }
         hidden.sort_unstable();

@@ -8,6 +8,7 @@ mod cache;
 pub mod check;
 mod draft;
 mod kept;
+mod notes;
 mod presentation;
 mod reading;
 pub mod resolve;

@@ -63,7 +63,7 @@ pub fn without_values_for_new_readers(
 ) -> ObjectState {
     let has_new_readers = |relation: &Relation, name: &String| {
         let readers_then = state.except.get(name).map_or(&[][..], Vec::as_slice);
-        let hiding = entity.object.layout.hiding(name);
+        let hiding = relation.hiding(&entity.object.layout, name);
         let mut readers_now = hiding.into_iter().flat_map(|column| &column.except);
         relation.hidden.contains(name)
             && relation.column(name).is_some_and(|column| column.key == 0)

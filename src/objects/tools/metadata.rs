@@ -150,6 +150,11 @@ fn describe_column(
     if let Some(target) = model.entities.iter().find(is_readable_target) {
         description["references"] = target.name().into();
     }
+    if let Some(name) = relation.type_column(&column.name)
+        && !relation.hidden.contains(&name)
+    {
+        description["type_field"] = name.into();
+    }
     if matches!(column.filler, Some(Filler::Formula | Filler::StrictCounter)) {
         description["generated"] = true.into();
     }

@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Address, Protocol, Row, error};
+use super::{Address, ErrorRules, Protocol, Row, error};
 use crate::call::Failure;
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Answer, Request, Service, Terms, retry};
@@ -18,6 +18,7 @@ pub struct Client<'a> {
     pub protocol: Protocol,
     /// The source's `retry`, which applies to reads.
     pub retries: u32,
+    pub error_rules: Option<&'a dyn ErrorRules>,
     /// Under a `rate`, callers with different names take turns.
     pub sender: &'a str,
     pub deadline: Deadline,
@@ -89,7 +90,7 @@ impl Client<'_> {
         let terms = self.terms(true, MAX_READ_BYTES);
         let answer = self.service.send(&self.request_for(write), terms).await?;
         if !answer.status.is_success() {
-            return Err(error::failure(self.service, &answer, true));
+            return Err(self.failure(&answer, true).await);
         }
         if answer.body.trim_ascii().is_empty() {
             return Ok(None);
@@ -122,13 +123,21 @@ impl Client<'_> {
             let terms = self.terms(false, max_bytes);
             match self.service.send(&request, terms).await? {
                 answer if answer.status.is_success() || is_expected(&answer) => Ok(answer),
-                answer => Err(error::failure(self.service, &answer, false)),
+                answer => Err(self.failure(&answer, false).await),
             }
         };
         match attempt().await {
             Err(failure) => retry::repeat(failure, self.retries, self.deadline, attempt).await,
             answer => answer,
         }
+    }
+
+    async fn failure(&self, answer: &Answer, writes: bool) -> Failure {
+        let by_rule = match self.error_rules {
+            Some(rules) => rules.failure(answer).await,
+            None => None,
+        };
+        error::failure(self.service, answer, writes, by_rule)
     }
 
     /// 1C answers in Atom unless the query asks for JSON. Version 4 goes by the header `Accept`.

@@ -1,5 +1,6 @@
 //! Reads the error in a service's answer, so that the agent gets it in the service's own words.
 
+use futures_util::future::LocalBoxFuture;
 use quick_xml::Reader;
 use quick_xml::events::Event;
 use serde_json::Value;
@@ -12,6 +13,12 @@ use crate::sources::http::{Answer, Service};
 const NO_ENTITY: &str = "9";
 const NO_RIGHTS: &str = "20";
 const BUSINESS_RULE: &str = "-1";
+
+/// The source's `errors`. They are templates, which only a call can render.
+pub trait ErrorRules {
+    /// Returns the failure that the first rule which holds gives for this answer.
+    fn failure<'a>(&'a self, answer: &'a Answer) -> LocalBoxFuture<'a, Option<Failure>>;
+}
 
 /// An error in the form of OData. Any other error comes from a server in front of the service.
 struct ServiceError {
@@ -27,8 +34,13 @@ pub fn is_missing_entity(answer: &Answer, protocol: Protocol) -> bool {
 }
 
 /// Returns the failure for an answer that is not a success. Unless the answer is a refusal, a write
-/// may have been made.
-pub fn failure(service: &Service, answer: &Answer, writes: bool) -> Failure {
+/// may have been made. `by_rule` replaces the code and the message, and has no say in that.
+pub fn failure(
+    service: &Service,
+    answer: &Answer,
+    writes: bool,
+    by_rule: Option<Failure>,
+) -> Failure {
     let status = answer.status.as_u16();
     let error = ServiceError::of(answer);
     let code = match (status, error.as_ref().map(|error| error.code.as_str())) {
@@ -39,11 +51,11 @@ pub fn failure(service: &Service, answer: &Answer, writes: bool) -> Failure {
         (400 | 422, Some(_)) => RuleCode::INVALID_ARGUMENT,
         _ => RuleCode::UPSTREAM_ERROR,
     };
-    let failure = match error {
+    let failure = by_rule.unwrap_or_else(|| match error {
         Some(error) => service.reported_error(answer, code, Ok(error.message)),
         None if code.is_refusal() => service.reported_error(answer, code, Ok(String::new())),
         None => service.unusable_answer(answer),
-    };
+    });
     let is_refusal = code.is_refusal() || answer.status.is_client_error();
     if writes && !is_refusal && !answer.asks_to_repeat() {
         failure.after_write(false)

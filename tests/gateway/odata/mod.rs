@@ -9,7 +9,11 @@ pub mod gateway;
 mod history;
 mod import;
 mod metadata;
+mod pipeline;
+mod presentations;
+mod source;
 mod stand_in;
+mod toolchain;
 mod writes;
 
 use self::base::{Base, User};

@@ -29,26 +29,21 @@ pub fn table(name: &str, row: &RowType, protocol: Protocol) -> Table {
 }
 
 pub fn relation(name: &str, row: &RowType, layout: &Layout, protocol: Protocol) -> Relation {
-    let table = table(name, row, protocol);
-    // The type of a composite field is a part of its value.
-    let is_hidden = |name: &String| {
-        let composite = name
-            .strip_suffix("_Type")
-            .and_then(|name| row.property(name));
-        let mut names = [name].into_iter().chain(composite.map(|field| &field.name));
-        names.any(|name| layout.hiding(name).is_some())
-    };
     let target = |property: &Property| {
         let reference = property.reference.as_ref()?;
         Some((property.name.clone(), reference.set.to_string()))
     };
-    let names = table.columns.iter().map(|column| column.name.clone());
-    Relation {
-        hidden: names.filter(is_hidden).collect(),
+    let composite = |property: &Property| property.is_composite.then(|| property.name.clone());
+    let mut relation = Relation {
+        table: table(name, row, protocol),
         targets: row.properties.iter().filter_map(target).collect(),
-        table,
+        composites: row.properties.iter().filter_map(composite).collect(),
         ..Relation::default()
-    }
+    };
+    let names = relation.table.columns.iter().map(|column| &column.name);
+    let hidden = names.filter(|name| relation.hiding(layout, name).is_some());
+    relation.hidden = hidden.cloned().collect();
+    relation
 }
 
 pub fn narrow(protocol: Protocol, value: &Value, column: &Column) -> Result<Value, Problem> {
