@@ -53,12 +53,31 @@ pub enum DataError {
     Unreadable(String),
     /// A stored version lacks some columns of the table that has this name.
     VersionLacksColumns(String),
+    /// A query needs more of this table than the gateway fetches for one query.
+    TooManyRows {
+        table: String,
+        limit: usize,
+    },
+    /// The virtual table cannot be limited to the caller's scope. `register` can.
+    UnscopedTotals {
+        table: String,
+        register: String,
+    },
+    /// The virtual table was given something else than these periods.
+    BadPeriods {
+        table: String,
+        periods: String,
+    },
 }
 
 impl DataError {
     pub(super) fn class(&self) -> (u16, &'static str) {
         match self {
-            Self::NotReadable(_) | Self::NotWritable(_) | Self::OutOfScope(_) => (403, "FORBIDDEN"),
+            Self::NotReadable(_)
+            | Self::NotWritable(_)
+            | Self::OutOfScope(_)
+            | Self::UnscopedTotals { .. } => (403, "FORBIDDEN"),
+            Self::TooManyRows { .. } => (413, "TOO_LARGE"),
             Self::UnknownName { .. } | Self::NoObject(_) | Self::NoVersion(_) => (404, "NOT_FOUND"),
             Self::Stale { .. }
             | Self::Contended
@@ -80,6 +99,7 @@ impl DataError {
             | Self::ReadOnlyView(_)
             | Self::NoPrivilege(_)
             | Self::KeyNeeded { .. }
+            | Self::BadPeriods { .. }
             | Self::Keyless(_) => (400, "INVALID_ARGUMENT"),
         }
     }
@@ -131,6 +151,21 @@ impl DataError {
                 language,
                 "The object has changed, and is now at version {current}. Nothing was written: read it again with getObject.",
                 "Объект изменился, его текущая версия — {current}. Ничего не записано: прочитайте его заново через getObject."
+            ),
+            Self::TooManyRows { table, limit } => phrase!(
+                language,
+                "The query needs too much of `{table}`: at most {limit} rows are fetched for one query, and fewer if they are wide. Nothing was computed. Narrow that table in its own SELECT, by comparing a date, a reference or a number with a literal or a parameter, and name fewer columns. For totals, use a register's Balance or Turnovers.",
+                "Запросу нужно слишком много данных из `{table}`: для одного запроса читается не более {limit} строк, а широких — меньше. Ничего не вычислено. Ограничьте эту таблицу в её собственном SELECT, сравнив дату, ссылку или число с литералом или параметром, и выберите меньше столбцов. Для итогов используйте Balance или Turnovers регистра."
+            ),
+            Self::UnscopedTotals { table, register } => phrase!(
+                language,
+                "`{table}` cannot be limited to your scope. Query the records of `{register}` instead.",
+                "`{table}` нельзя ограничить вашей областью доступа. Запросите записи `{register}`."
+            ),
+            Self::BadPeriods { table, periods } => phrase!(
+                language,
+                "`{table}` takes ({periods}). Each is a string or a parameter with a date or a local time, such as '2025-01-31' or '2025-01-31T09:00:00', or NULL.",
+                "`{table}` принимает ({periods}). Каждый аргумент — строка или параметр с датой или местным временем, например '2025-01-31' или '2025-01-31T09:00:00', либо NULL."
             ),
             Self::Contended => phrase!(
                 language,

@@ -24,6 +24,7 @@ pub struct View<'a> {
     pub data: &'a Data,
     pub user: &'a User,
     pub ignores_filters: bool,
+    pub ignores_order: bool,
     /// Differs between requests, and decides the order that `$orderby` leaves open.
     pub shuffle: usize,
 }
@@ -122,6 +123,9 @@ impl<'a> View<'a> {
                 return Err(Refusal::option(item));
             }
             order.push((term, direction == "desc"));
+        }
+        if self.ignores_order {
+            order.clear();
         }
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let mut keyed: Vec<_> = (rows.into_iter().enumerate())

@@ -14,6 +14,8 @@ use super::reading::View;
 pub enum Switch {
     /// Every `$filter` and `Condition` is ignored without a word.
     IgnoreFilters,
+    /// Every `$orderby` is ignored without a word.
+    IgnoreOrder,
     /// A POST gets a new `Ref_Key`, whichever it carries.
     IgnoreSentKeys,
     XmlErrors,
@@ -60,6 +62,7 @@ impl Service {
             data: &self.data,
             user,
             ignores_filters: self.switches.contains(&Switch::IgnoreFilters),
+            ignores_order: self.switches.contains(&Switch::IgnoreOrder),
             shuffle: number,
         };
         let ignores_sent_keys = self.switches.contains(&Switch::IgnoreSentKeys);

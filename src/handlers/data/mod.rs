@@ -4,6 +4,7 @@
 
 mod detached;
 mod odata;
+mod odata_query;
 mod request;
 mod sql;
 mod undo;
@@ -21,6 +22,7 @@ use crate::objects::model::Model;
 use crate::objects::tools::metadata;
 use crate::plan::{Data, DataTool, MAX_ROWS, Permission};
 use crate::runtime::DataSource;
+use crate::sources::sql::Job;
 
 struct DataCall<'a> {
     call: &'a Call<'a>,
@@ -118,7 +120,9 @@ impl<'a> DataCall<'a> {
         let params = call.argument("params").as_object().unwrap_or(&no_params);
         let result = match self.source {
             DataSource::Sql(source) => sql::query(self, source, text, params).await?,
-            DataSource::OData(_) => return Err(Failure::NoRoute),
+            DataSource::OData(source) => {
+                Box::pin(odata_query::run(self, source, text, params)).await?
+            }
         };
         let truncation = result.truncated.then(|| match call.limit() {
             MAX_ROWS => Truncation::to_rows(MAX_ROWS, Advice::Query),
@@ -131,6 +135,16 @@ impl<'a> DataCall<'a> {
             truncation,
             ..Reply::json(result.json)
         })
+    }
+
+    /// Gives the job of a query the call's limits on its result.
+    fn limited(&self, job: Job) -> Job {
+        Job {
+            max_rows: self.call.limit(),
+            max_bytes: self.call.limits.max_response,
+            enough_bytes: self.call.enough_bytes(),
+            ..job
+        }
     }
 
     fn list_metadata(&self) -> Result<Reply, Failure> {
@@ -158,6 +172,7 @@ impl<'a> DataCall<'a> {
                 let mut description = metadata::describe_object(&model, entity, rights, may_write);
                 if let DataSource::OData(source) = self.source {
                     description["notes"] = odata::notes(self, source, index).await?.into();
+                    odata_query::add_virtual_tables(self, source, index, &mut description).await?;
                 }
                 description
             }

@@ -26,7 +26,7 @@ const MAX_TRIES: usize = 20;
 const MAX_ALTERED_FIELDS: usize = 20;
 
 /// What one call needs to work with the service.
-struct Access<'a> {
+pub(super) struct Access<'a> {
     call: &'a Call<'a>,
     source: &'a ODataData,
     service: &'a Service,
@@ -145,7 +145,7 @@ pub async fn undo(
 
 impl<'a> Access<'a> {
     /// The requests have the credentials of `signer`, and the model is the one that `viewer` sees.
-    async fn new(
+    pub(super) async fn new(
         data_call: &DataCall<'a>,
         source: &'a ODataData,
         signer: &Caller,
@@ -165,7 +165,7 @@ impl<'a> Access<'a> {
         })
     }
 
-    fn base(&self) -> Base<'_> {
+    pub(super) fn base(&self) -> Base<'_> {
         let BaseModel { model, schema } = &self.models;
         let client = Client {
             service: self.service,

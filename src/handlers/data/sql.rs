@@ -15,7 +15,7 @@ use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::sql::SqlStore;
 use crate::objects::tools::Session;
 use crate::runtime::SqlData;
-use crate::sources::sql::{Job, QueryResult, Role};
+use crate::sources::sql::{QueryResult, Role};
 
 pub async fn query(
     data_call: &DataCall<'_>,
@@ -25,12 +25,7 @@ pub async fn query(
 ) -> Result<QueryResult, Failure> {
     let call = data_call.call;
     let model = data_call.model().await?;
-    let job = Job {
-        max_rows: call.limit(),
-        max_bytes: call.limits.max_response,
-        enough_bytes: call.enough_bytes(),
-        ..query_job(&model, call.caller, text, params, call.deadline)?
-    };
+    let job = data_call.limited(query_job(&model, call.caller, text, params, call.deadline)?);
     // The duration of one query does not predict that of the next. So each starts with an empty
     // record of durations, which keeps it off the server's worker thread.
     let (result, _) = source.database.run(job, &Arc::default()).await?;

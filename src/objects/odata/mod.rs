@@ -10,6 +10,7 @@ mod draft;
 mod kept;
 mod notes;
 mod presentation;
+pub mod query;
 mod reading;
 pub mod resolve;
 mod store;

@@ -25,6 +25,7 @@ impl<'a> Printer<'a> {
             return refuse_unlisted(&function.name);
         };
         let name = &self.parts(name)?.join(".");
+        self.note_call(name, over.is_some());
         let mut text = match args {
             FunctionArguments::None => return allowed::clock(name, self.model.dialect),
             FunctionArguments::List(arguments) => {

@@ -60,7 +60,7 @@ impl Printer<'_> {
             TableFactor::Table {
                 name,
                 alias,
-                args: None,
+                args,
                 with_hints,
                 version: None,
                 with_ordinality: false,
@@ -69,8 +69,10 @@ impl Printer<'_> {
                 sample: None,
                 index_directives,
                 inheritance: None,
-            } if with_hints.len() + partitions.len() + index_directives.len() == 0 => {
-                printer.named_table(&printer.parts(name)?, alias.as_ref(), filter)
+            } if with_hints.len() + partitions.len() + index_directives.len() == 0
+                && (args.is_none() || printer.views.takes_arguments(name.0.len())) =>
+            {
+                printer.named_table(table, &printer.parts(name)?, alias.as_ref(), filter)
             }
             TableFactor::Derived {
                 lateral,
@@ -128,6 +130,7 @@ impl Printer<'_> {
 
     fn named_table(
         &mut self,
+        table: &TableFactor,
         name: &[String],
         alias: Option<&TableAlias>,
         filter: Option<&Filter>,
@@ -140,6 +143,7 @@ impl Printer<'_> {
             let fits =
                 |filter: &&Filter| filter.bytes() + MAX_PRINTED_BYTES / 2 < self.remaining_bytes;
             let source = match filter.filter(fits) {
+                _ if self.notes.is_some() => self.fetched_table(table, view)?,
                 Some(filter) if filter.speeds_up(view) => {
                     let condition = filter.sql(view, &mut self.binder, self.model.dialect);
                     self.views

@@ -58,7 +58,7 @@ impl<'a> Printer<'a> {
 
 /// Returns the expression that an item of GROUP BY stands for. A number is a position in the select
 /// list, which is not known after a `*`.
-fn selected<'e>(group: &'e Expr, projection: &'e [SelectItem]) -> Option<&'e Expr> {
+pub fn selected<'e>(group: &'e Expr, projection: &'e [SelectItem]) -> Option<&'e Expr> {
     match group {
         Expr::Value(value) if let Value::Number(digits, _) = &value.value => {
             let mut items = projection.iter().map_while(expression_of);
@@ -75,7 +75,7 @@ fn is_grouping_sets(group: &Expr) -> bool {
     )
 }
 
-fn expression_of(item: &SelectItem) -> Option<&Expr> {
+pub fn expression_of(item: &SelectItem) -> Option<&Expr> {
     match item {
         SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
         _ => None,

@@ -203,6 +203,7 @@ impl Printer<'_> {
     }
 }
 
-fn address(expr: &Expr) -> usize {
-    std::ptr::from_ref(expr).addr()
+/// Tells a node of the tree from an equal one elsewhere.
+pub fn address<T>(node: &T) -> usize {
+    std::ptr::from_ref(node).addr()
 }

@@ -8,11 +8,13 @@
 mod aliases;
 mod allowed;
 mod call;
+mod clauses;
 mod expression;
 mod filter;
 mod from;
 mod grouping;
 mod literals;
+pub mod outline;
 mod parse;
 mod pushdown;
 mod select;
@@ -28,13 +30,14 @@ use std::sync::Arc;
 
 use self::aliases::Aliases;
 use self::literals::BoundValues;
+use self::outline::Notes;
 use self::pushdown::Filtered;
 use self::views::Views;
 use super::model::{Model, Row};
 use super::sql::statement::Binder;
 use crate::call::{Failure, Problem};
 use crate::plan::{Caller, Deadline, Shape};
-use crate::sources::sql::{Job, Role, SqlAuthor};
+use crate::sources::sql::{Job, MayRead, Role, SqlAuthor};
 
 /// The maximum depth of the tree. Each operator in a chain adds a level.
 const MAX_DEPTH: usize = 200;
@@ -69,6 +72,8 @@ struct Printer<'a> {
     bound: BoundValues,
     /// Every word of the query, in lower case.
     words: HashSet<String>,
+    /// If the rows are fetched before the query runs, what it needs of each table.
+    notes: Option<Notes>,
 }
 
 #[derive(Clone)]
@@ -86,39 +91,10 @@ pub fn job(
     params: &Row,
     deadline: Deadline,
 ) -> Result<Job, Failure> {
-    let invalid = |problem| Failure::invalid("text", problem);
-    let tokens = parse::tokens(text, model.dialect).map_err(invalid)?;
     let views = Views::of(model, caller);
-    let mut printer = Printer {
-        model,
-        views: &views,
-        binder: Binder::new(model.dialect),
-        params,
-        common_tables: Vec::new(),
-        name_count: 0,
-        depth: 0,
-        remaining_bytes: MAX_PRINTED_BYTES,
-        remaining_copied_bytes: MAX_COPIED_BYTES,
-        outer: Arc::default(),
-        aliases: Aliases::default(),
-        bound: BoundValues::default(),
-        words: parse::words(&tokens),
-    };
-    let printed = with_enough_stack(parse::count(&tokens), || {
-        let printed = printer.query(&*parse::query(tokens, model.dialect)?)?;
-        printer.aliases.check()?;
-        Ok(printed)
-    })?;
-    let job = printer.binder.job(
-        printed.map_err(invalid)?,
-        Shape::Rows { limit: None },
-        Role::Reader,
-        deadline,
-    );
-    Ok(Job {
-        author: SqlAuthor::Caller(printer.views.authorizer_rule()),
-        ..job
-    })
+    let mut printer = Printer::new(model, &views, params);
+    let printed = printer.statement(text)?;
+    Ok(printer.into_job(printed, views.authorizer_rule(), deadline))
 }
 
 /// Walking a tree, or even dropping it, uses stack for each level, and a worker's stack is small.
@@ -131,7 +107,48 @@ fn with_enough_stack<T>(tokens: usize, work: impl FnOnce() -> T) -> Result<T, Fa
     .map_err(|_| Failure::internal("the SQL parser failed"))
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn new(model: &'a Model, views: &'a Views<'a>, params: &'a Row) -> Self {
+        Self {
+            model,
+            views,
+            binder: Binder::new(model.dialect),
+            params,
+            common_tables: Vec::new(),
+            name_count: 0,
+            depth: 0,
+            remaining_bytes: MAX_PRINTED_BYTES,
+            remaining_copied_bytes: MAX_COPIED_BYTES,
+            outer: Arc::default(),
+            aliases: Aliases::default(),
+            bound: BoundValues::default(),
+            words: HashSet::new(),
+            notes: None,
+        }
+    }
+
+    fn statement(&mut self, text: &str) -> Result<String, Failure> {
+        let invalid = |problem| Failure::invalid("text", problem);
+        let tokens = parse::tokens(text, self.model.dialect).map_err(invalid)?;
+        self.words = parse::words(&tokens);
+        let printed = with_enough_stack(parse::count(&tokens), || {
+            let query = parse::query(tokens, self.model.dialect)?;
+            let printed = self.query(&query)?;
+            self.aliases.check()?;
+            self.note_statement(&query);
+            Ok(printed)
+        })?;
+        printed.map_err(invalid)
+    }
+
+    fn into_job(self, printed: String, may_read: Arc<MayRead>, deadline: Deadline) -> Job {
+        let shape = Shape::Rows { limit: None };
+        Job {
+            author: SqlAuthor::Caller(may_read),
+            ..self.binder.job(printed, shape, Role::Reader, deadline)
+        }
+    }
+
     fn descend(&mut self, print: impl FnOnce(&mut Self) -> PrintResult) -> PrintResult {
         if self.depth == MAX_DEPTH {
             return Err(Problem::TooComplex);

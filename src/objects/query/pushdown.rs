@@ -5,13 +5,13 @@
 //! what is safe to test.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use sqlparser::ast::{BinaryOperator, Expr, InTarget, JoinConstraint, Select};
+use sqlparser::ast::{BinaryOperator, Expr, InTarget, Select};
 
 use super::Printer;
+use super::clauses::{Clause, Place, operands};
 use super::filter::{Condition, Filter, Test};
-use super::tables::{JoinKind, TableColumn, Tables, join_parts};
+use super::tables::{JoinKind, TableColumn, Tables};
 use super::views::SafeColumn;
 
 /// How many comparisons of one SELECT are copied. The copies lose the caller's brackets, and SQLite
@@ -23,13 +23,6 @@ const MAX_COMPARISONS: usize = 128;
 pub struct Filtered<'a> {
     pub tables: Tables<'a>,
     pub filters: Vec<Filter<'a>>,
-}
-
-/// Where a condition is written: in WHERE, or in the ON of one join.
-struct Place {
-    in_sight: Range<usize>,
-    /// The table that a LEFT JOIN adds. Its ON removes no row of any other table.
-    left_joined: Option<usize>,
 }
 
 /// A table by which another one can be narrowed.
@@ -63,10 +56,8 @@ impl<'a> Printer<'a> {
             equalities: Equalities::new(),
             remaining_comparisons: MAX_COMPARISONS,
         };
-        if !tables.all.is_empty() && !tables.has_right_or_full_join() {
-            finder.read_select(select);
-            finder.follow_joins();
-        }
+        finder.read_select(select);
+        finder.follow_joins();
         let filters = finder.filters;
         Filtered { tables, filters }
     }
@@ -74,34 +65,11 @@ impl<'a> Printer<'a> {
 
 impl<'a> Finder<'_, 'a> {
     fn read_select(&mut self, select: &Select) {
-        let mut first = 0;
-        for joined in &select.from {
-            let joins = joined.joins.iter();
-            let joins = joins.filter_map(|join| join_parts(&join.join_operator));
-            for (at, (kind, constraint)) in (first + 1..).zip(joins) {
-                let place = Place {
-                    in_sight: first..at + 1,
-                    left_joined: (kind == JoinKind::Left).then_some(at),
-                };
-                match constraint {
-                    JoinConstraint::On(condition) => self.read(condition, &place),
-                    JoinConstraint::Using(names) => {
-                        for name in names {
-                            let name = self.printer.parts(name).unwrap_or_default().concat();
-                            self.read_using(&name, at, &place);
-                        }
-                    }
-                    _ => {}
-                }
+        for (clause, place) in self.printer.clauses(select, self.tables) {
+            match clause {
+                Clause::Condition(condition) => self.read(condition, &place),
+                Clause::Using(left, right) => _ = self.read_using(left, right, &place),
             }
-            first += 1 + joined.joins.len();
-        }
-        if let Some(condition) = &select.selection {
-            let place = Place {
-                in_sight: self.tables.positions(),
-                left_joined: None,
-            };
-            self.read(condition, &place);
         }
     }
 
@@ -142,11 +110,13 @@ impl<'a> Finder<'_, 'a> {
         Some(())
     }
 
-    fn read_using(&mut self, name: &str, at: usize, place: &Place) -> Option<()> {
-        let left = self.tables.unqualified(name, at);
-        let left = left.filter(|(at, _)| place.in_sight.contains(at))?;
-        let left = safe(self.tables, left)?;
-        let right = safe(self.tables, self.tables.column(at, name)?)?;
+    fn read_using(
+        &mut self,
+        left: TableColumn<'a>,
+        right: TableColumn<'a>,
+        place: &Place,
+    ) -> Option<()> {
+        let (left, right) = (safe(self.tables, left)?, safe(self.tables, right)?);
         self.add_equality(left, (Source::Own(right.0), right.1), place);
         self.add_equality(right, (Source::Own(left.0), left.1), place);
         Some(())
@@ -264,28 +234,6 @@ impl<'a> Finder<'_, 'a> {
     }
 }
 
-impl Place {
-    fn may_remove_from(&self, table: usize) -> bool {
-        self.left_joined.is_none_or(|joined| joined == table)
-    }
-}
-
 fn safe<'a>(tables: &Tables<'a>, (at, column): TableColumn<'a>) -> Option<(usize, SafeColumn<'a>)> {
     Some((at, tables.all[at].view?.safe_column(&column.name)?))
-}
-
-/// Splits a chain of AND or of OR, and removes the brackets around its parts.
-fn operands<'e>(expr: &'e Expr, operator: &BinaryOperator) -> Vec<&'e Expr> {
-    let mut found = Vec::new();
-    let mut waiting = vec![expr];
-    while let Some(expr) = waiting.pop() {
-        match expr {
-            Expr::Nested(inner) => waiting.push(inner),
-            Expr::BinaryOp { left, op, right } if op == operator => {
-                waiting.extend([&**right, left]);
-            }
-            other => found.push(other),
-        }
-    }
-    found
 }

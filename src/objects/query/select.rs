@@ -238,7 +238,7 @@ impl<'a> Printer<'a> {
                     NamedWindowExpr::NamedWindow(other) => refuse_unlisted(other),
                 }
             };
-        self.inside(&filtered, |printer| {
+        let text = self.inside(&filtered, |printer| {
             let items = printer.list(projection, Self::item)?;
             let mut filters = filtered.filters.iter();
             let tables = printer.inside(&Arc::default(), |printer| {
@@ -258,7 +258,9 @@ impl<'a> Printer<'a> {
                 clause("WINDOW", printer.list(named_window, window)?),
             ]
             .concat())
-        })
+        })?;
+        self.note_select(select, &filtered.tables, &outer.tables);
+        Ok(text)
     }
 
     fn item(&mut self, item: &SelectItem) -> PrintResult {
@@ -296,18 +298,7 @@ impl<'a> Printer<'a> {
     }
 
     fn limit(&mut self, limit: Option<&LimitClause>, fetch: Option<&Fetch>) -> PrintResult {
-        let (count, skipped) = match limit {
-            Some(LimitClause::LimitOffset {
-                limit,
-                offset,
-                limit_by,
-            }) if limit_by.is_empty() => {
-                (limit.as_ref(), offset.as_ref().map(|offset| &offset.value))
-            }
-            Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(limit), Some(offset)),
-            Some(_) => return refuse_unlisted("LIMIT BY"),
-            None => (None, None),
-        };
+        let (count, skipped) = limit_parts(limit)?;
         let text = clause("LIMIT", self.list(count, Self::expression)?)
             + &clause("OFFSET", self.list(skipped, Self::expression)?);
         match fetch {
@@ -326,6 +317,20 @@ impl<'a> Printer<'a> {
             None => Ok(text),
         }
     }
+}
+
+/// Returns the count and the offset.
+pub fn limit_parts(limit: Option<&LimitClause>) -> Result<(Option<&Expr>, Option<&Expr>), Problem> {
+    Ok(match limit {
+        Some(LimitClause::LimitOffset {
+            limit,
+            offset,
+            limit_by,
+        }) if limit_by.is_empty() => (limit.as_ref(), offset.as_ref().map(|offset| &offset.value)),
+        Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(limit), Some(offset)),
+        Some(_) => return refuse_unlisted("LIMIT BY"),
+        None => (None, None),
+    })
 }
 
 /// SQLite ignores brackets and COLLATE when it names a result column.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use sqlparser::ast::{Expr, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins};
 
+use super::literals::address;
 use super::views::View;
 use super::{CommonTable, Printer};
 use crate::dialect::Column;
@@ -26,6 +27,8 @@ pub struct Table<'a> {
     pub view: Option<&'a View<'a>>,
     /// How it is joined to the tables before it.
     pub kind: JoinKind,
+    /// Its address in the tree.
+    pub address: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +106,7 @@ impl<'a> Printer<'a> {
         tables.rfind(|table| self.model.dialect.is_same_name(&table.written, name))
     }
 
-    fn is_named(&self, tables: &Tables, at: usize, name: &str) -> bool {
+    pub(super) fn is_named(&self, tables: &Tables, at: usize, name: &str) -> bool {
         let alias = tables.all[at].alias.as_ref();
         alias.is_some_and(|alias| self.model.dialect.is_same_name(alias, name))
     }
@@ -115,7 +118,7 @@ impl<'a> Printer<'a> {
                 name, alias, args, ..
             } => {
                 let name = self.parts(name).unwrap_or_default();
-                let is_object = args.is_none()
+                let is_object = (args.is_none() || self.views.takes_arguments(name.len()))
                     && alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
                     && self.common_table(&name).is_none();
                 let view = self.views.named(&name).filter(|_| is_object);
@@ -125,7 +128,12 @@ impl<'a> Printer<'a> {
             TableFactor::Derived { alias, .. } => (alias.as_ref().and_then(alias_of), None),
             _ => (None, None),
         };
-        Table { alias, view, kind }
+        Table {
+            alias,
+            view,
+            kind,
+            address: address(table),
+        }
     }
 }
 

@@ -20,12 +20,34 @@ pub struct Views<'a> {
     model: &'a Model,
     /// An object's own table comes before any section's.
     all: Vec<View<'a>>,
+    /// Those that are named after the table of their object, as in `Stock.Balance`. This is `None`
+    /// if the store computes no tables.
+    computed: Option<Vec<View<'a>>>,
 }
 
+/// A table that the store computes from the rows of an object.
+pub struct ComputedTable {
+    /// The position of the object in the model.
+    pub entity: usize,
+    /// Its name, and then others that mean the same.
+    pub names: Vec<&'static str>,
+    pub relation: Relation,
+}
+
+/// Which table of an object a view shows.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Part {
+    Head,
+    Section(String),
+    Computed(&'static str),
+}
+
+#[derive(Clone)]
 pub struct View<'a> {
     model: &'a Model,
     entity: &'a Entity,
     section: Option<&'a Section>,
+    computed: Option<&'a ComputedTable>,
     scope: Scope,
 }
 
@@ -63,6 +85,7 @@ impl<'a> Views<'a> {
                 model,
                 entity,
                 section,
+                computed: None,
                 scope: Scope::of(entity, caller, model.capabilities).ok()?,
             })
         };
@@ -73,7 +96,30 @@ impl<'a> Views<'a> {
                 .chain(sections)
                 .filter_map(view)
                 .collect(),
+            computed: None,
         }
+    }
+
+    /// A caller may name a computed table only if they may name its object.
+    pub fn with_computed(mut self, tables: &'a [ComputedTable]) -> Self {
+        let view = |table: &'a ComputedTable| {
+            let entity = &self.model.entities[table.entity];
+            let own = self
+                .all
+                .iter()
+                .find(|view| std::ptr::eq(view.entity, entity))?;
+            Some(View {
+                computed: Some(table),
+                ..own.clone()
+            })
+        };
+        self.computed = Some(tables.iter().filter_map(view).collect());
+        self
+    }
+
+    /// Whether a name with so many parts stands for a table even if arguments follow it.
+    pub fn takes_arguments(&self, parts: usize) -> bool {
+        self.computed.is_some() && parts > 1
     }
 
     pub fn is_empty(&self) -> bool {
@@ -192,6 +238,17 @@ impl<'a> Views<'a> {
     }
 
     pub fn named(&self, name: &[String]) -> Option<&View<'a>> {
+        self.stored_named(name).or_else(|| {
+            let (last, object) = name.split_last()?;
+            let entity = self.stored_named(object)?.entity;
+            self.computed.iter().flatten().find(|view| {
+                let mut names = view.computed.iter().flat_map(|table| &table.names);
+                std::ptr::eq(view.entity, entity) && names.any(|name| is_same_name(name, last))
+            })
+        })
+    }
+
+    fn stored_named(&self, name: &[String]) -> Option<&View<'a>> {
         let first_of_its_table = |view: &&View| {
             self.all
                 .iter()
@@ -245,15 +302,35 @@ impl<'a> Views<'a> {
 
 impl<'a> View<'a> {
     pub fn relation(&self) -> &'a Relation {
-        self.section
-            .map_or(&self.entity.head, |section| &section.lines)
+        match (self.computed, self.section) {
+            (Some(table), _) => &table.relation,
+            (_, Some(section)) => &section.lines,
+            _ => &self.entity.head,
+        }
     }
 
-    fn title(&self) -> String {
-        self.section.map_or_else(
-            || self.entity.name(),
-            |section| format!("{}.{}", self.entity.name(), section.name),
-        )
+    /// Returns the position of its object in the model, and which of that object's tables it is.
+    pub fn origin(&self) -> (usize, Part) {
+        let mut entities = self.model.entities.iter();
+        let entity = entities.position(|entity| std::ptr::eq(entity, self.entity));
+        let part = match (self.computed, self.section) {
+            (Some(table), _) => Part::Computed(table.names[0]),
+            (_, Some(section)) => Part::Section(section.name.clone()),
+            _ => Part::Head,
+        };
+        (entity.expect("a view shows an entity of its model"), part)
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub fn title(&self) -> String {
+        let section = self.section.map(|section| section.name.as_str());
+        match section.or(self.computed.map(|table| table.names[0])) {
+            Some(part) => format!("{}.{part}", self.entity.name()),
+            None => self.entity.name(),
+        }
     }
 
     /// Whether the database's own table stands for it, with all its rows, columns and keys.

@@ -13,6 +13,7 @@ impl Printer<'_> {
         if name.value.contains('\0') || name.value.to_ascii_lowercase().starts_with(RESERVED) {
             return refuse_unlisted(name);
         }
+        self.note_name(&name.value);
         Ok(match name.quote_style {
             Some(_) => name.value.clone(),
             None => self.model.dialect.fold_unquoted_name(&name.value),

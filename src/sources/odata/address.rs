@@ -1,11 +1,14 @@
 //! The address of a set, an entity or an action, with its query options.
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::{EntitySet, Filter, Protocol, Row};
 use crate::call::{Failure, Problem, url_encoded};
 use crate::plan::Method;
 use crate::sources::http::Request;
+
+const MAX_SEGMENT_LENGTH: usize = 260;
 
 /// Both parts are already percent-encoded.
 #[derive(Clone)]
@@ -45,6 +48,26 @@ impl Address {
     pub fn action(mut self, name: &str) -> Self {
         self.path += &format!("/{}", url_encoded(name));
         self
+    }
+
+    /// Appends the call of a function. Each argument is a name and a literal.
+    pub fn function(self, name: &str, literals: &[(&str, String)]) -> Self {
+        let mut address = self.action(name);
+        address.path += &arguments(literals);
+        address
+    }
+
+    /// Whether a web server lets the last segment of the path through. IIS limits its length and
+    /// refuses some characters, however they are encoded. A slash would end the segment.
+    pub fn has_safe_path(&self) -> bool {
+        let segment = self.path.rsplit('/').next().unwrap_or_default();
+        let segment = percent_decode_str(segment).decode_utf8_lossy();
+        segment.encode_utf16().count() <= MAX_SEGMENT_LENGTH
+            && !segment.contains(|letter: char| "?+\\/%#".contains(letter) || letter.is_control())
+    }
+
+    pub fn query_bytes(&self) -> usize {
+        self.query.iter().map(|option| option.len() + 1).sum()
     }
 
     /// The name is sent as it is, because not every service reads `%24` as `$`.

@@ -1,7 +1,9 @@
 //! Sends one caller's requests to an OData service.
 
 use percent_encoding::percent_decode_str;
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Address, ErrorRules, Protocol, Row, error};
 use crate::call::Failure;
@@ -34,6 +36,14 @@ pub struct Write {
     pub if_match: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(borrow)]
+    value: Vec<&'a RawValue>,
+    #[serde(rename = "@odata.nextLink", alias = "odata.nextLink")]
+    next: Option<String>,
+}
+
 impl Write {
     /// Its method and its path below the service's root, for a person to read.
     pub fn title(&self) -> String {
@@ -56,32 +66,48 @@ impl Client<'_> {
     /// Returns the first `limit` entities of a set, as the service sent them. They are asked for in
     /// one request, so that no row can move between two pages.
     pub async fn list(&self, address: Address, limit: usize) -> Result<Vec<Row>, Failure> {
+        let mut rows = Vec::new();
+        let keep = |row| {
+            rows.push(row);
+            Ok(())
+        };
+        self.scan(address, limit, keep).await?;
+        Ok(rows)
+    }
+
+    /// Like [`Self::list`], but parses one entity at a time. Returns how many there were.
+    pub async fn scan(
+        &self,
+        address: Address,
+        limit: usize,
+        mut visit: impl FnMut(Row) -> Result<(), Failure>,
+    ) -> Result<usize, Failure> {
         let address = match self.protocol {
             // Without this, one row that the caller's rights in 1C forbid fails the whole read.
             Protocol::OneC => address.option("allowedOnly", "true"),
             Protocol::V4 => address,
         };
         let mut page = self.in_json(address.option("$top", &limit.to_string()));
-        let mut rows = Vec::new();
+        let mut count = 0;
         let mut bytes_left = MAX_READ_BYTES;
         loop {
             let answer = self.read(&page, bytes_left, |_| false).await?;
             let unusable = || self.service.unusable_answer(&answer);
             bytes_left = bytes_left.saturating_sub(answer.body.len());
-            let mut body = self.object_in(&answer)?;
-            let items = body.get_mut("value").map(Value::take).unwrap_or_default();
-            let items: Vec<Row> = serde_json::from_value(items).map_err(|_| unusable())?;
-            rows.extend(items);
-            let link = body.get("@odata.nextLink").or(body.get("odata.nextLink"));
-            match link.and_then(Value::as_str) {
-                Some(link) if rows.len() < limit => {
-                    page = page.with_query_of(link).ok_or_else(unusable)?;
+            let Page { value, next } = self.object_in(&answer)?;
+            for entity in value.into_iter().take(limit - count) {
+                visit(serde_json::from_str(entity.get()).map_err(|_| unusable())?)?;
+                count += 1;
+                // A long list must not keep the worker from its other calls.
+                tokio::task::coop::consume_budget().await;
+            }
+            match next {
+                Some(link) if count < limit => {
+                    page = page.with_query_of(&link).ok_or_else(unusable)?;
                 }
-                _ => break,
+                _ => return Ok(count),
             }
         }
-        rows.truncate(limit);
-        Ok(rows)
     }
 
     /// Sends a write once. Returns the entity in the answer, if there is one. A failure that is
@@ -148,7 +174,7 @@ impl Client<'_> {
         }
     }
 
-    fn object_in(&self, answer: &Answer) -> Result<Row, Failure> {
+    fn object_in<'b, T: Deserialize<'b>>(&self, answer: &'b Answer) -> Result<T, Failure> {
         let body = answer.body.strip_prefix("\u{feff}".as_bytes());
         serde_json::from_slice(body.unwrap_or(&answer.body))
             .map_err(|_| self.service.unusable_answer(answer))

@@ -7,12 +7,20 @@ use serde_json::Value;
 
 use super::{Edm, Property, Protocol};
 
+/// The variable that stands for a line in `any`.
+const LINE: &str = "d";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Filter(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
     Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
 }
 
 impl Filter {
@@ -26,6 +34,11 @@ impl Filter {
     ) -> Option<Self> {
         let operator = match comparison {
             Comparison::Equal => "eq",
+            Comparison::NotEqual => "ne",
+            Comparison::Less => "lt",
+            Comparison::AtMost => "le",
+            Comparison::Greater => "gt",
+            Comparison::AtLeast => "ge",
         };
         let literal = protocol.literal(value, property.edm)?;
         (!property.is_composite).then(|| Self(format!("{} {operator} {literal}", property.name)))
@@ -44,6 +57,29 @@ impl Filter {
         let key = protocol.literal(key, Edm::Guid)?;
         let set = protocol.literal(&set.into(), Edm::String)?;
         Some(Self(format!("{} eq cast({key},{set})", property.name)))
+    }
+
+    /// The test that a composite field refers to an entity of `set`.
+    pub fn is_of(property: &Property, set: &str, protocol: Protocol) -> Option<Self> {
+        let set = protocol.literal(&set.into(), Edm::String)?;
+        Some(Self(format!("isof({},{set})", property.name)))
+    }
+
+    /// The test that a string has this part. 1C ignores case here, and version 4 does not.
+    pub fn contains(property: &Property, part: &str, protocol: Protocol) -> Option<Self> {
+        let (name, part) = (&property.name, protocol.literal(&part.into(), Edm::String)?);
+        (property.edm == Edm::String && !property.is_composite).then(|| {
+            Self(match protocol {
+                Protocol::OneC => format!("substringof({part},{name})"),
+                Protocol::V4 => format!("contains({name},{part})"),
+            })
+        })
+    }
+
+    /// The test that some line of a section passes this filter, whose properties are
+    /// [`Property::of_line`].
+    pub fn for_any_line(self, section: &str) -> Self {
+        Self(format!("{section}/any({LINE}:{})", self.0))
     }
 
     /// The test that a property has one of these values. Returns `None` for an empty list.
@@ -72,5 +108,20 @@ impl Filter {
             0 | 1 => parts.pop().map(Self),
             _ => Some(Self(format!("({})", parts.join(operator)))),
         }
+    }
+}
+
+impl Property {
+    /// Returns the property as a filter names it from an entity that has this navigation.
+    pub fn behind(&self, navigation: &str) -> Self {
+        Self {
+            name: format!("{navigation}/{}", self.name),
+            ..self.clone()
+        }
+    }
+
+    /// Returns the property of a line as [`Filter::for_any_line`] names it.
+    pub fn of_line(&self) -> Self {
+        self.behind(LINE)
     }
 }

@@ -39,6 +39,7 @@ pub struct RowType {
     pub properties: Vec<Property>,
 }
 
+#[derive(Clone)]
 pub struct Property {
     pub name: String,
     pub edm: Edm,
@@ -53,6 +54,7 @@ pub struct Property {
 }
 
 /// Where a property leads, if it holds the whole key of an entity.
+#[derive(Clone)]
 pub struct Reference {
     /// The name of the navigation property, such as `Контрагент` for `Контрагент_Key`.
     pub navigation: String,

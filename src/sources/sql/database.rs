@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use super::internal_query::{self, InternalQuery};
 use super::link::More;
 use super::pool::{self, Pool};
-pub use super::sqlite::{Readers, copy as copy_file, run_script};
+pub use super::sqlite::{Readers, copy as copy_file, run_script, scratch};
 use super::{Job, QueryResult, ReadTiming, Role, RowBatch, mysql, postgres, sqlite};
 use crate::call::Failure;
 use crate::dialect::{Dialect, Engine};

@@ -19,7 +19,7 @@ pub mod schema;
 mod socket;
 mod sqlite;
 
-pub use database::{Database, Readers, Transaction, copy_file, run_script};
+pub use database::{Database, Readers, Transaction, copy_file, run_script, scratch};
 pub use internal_query::InternalQuery;
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
 pub use link::More;

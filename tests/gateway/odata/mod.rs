@@ -11,6 +11,7 @@ mod import;
 mod metadata;
 mod pipeline;
 mod presentations;
+mod queries;
 mod source;
 mod stand_in;
 mod toolchain;

@@ -2,7 +2,7 @@
 //! the names that do not fit.
 
 mod registers;
-mod tables;
+pub(super) mod tables;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -27,14 +27,16 @@ const MAX_VALUE_BYTES: usize = 64 << 20;
 const MAX_HEAP_BYTES: i64 = 1 << 30;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The authorizer's rule while a caller's query runs. Setting another authorizer would make the
+/// connection prepare all its statements again.
+type ReadRule = Arc<Mutex<Option<Arc<MayRead>>>>;
+
 pub struct Link {
     pub connection: Connection,
     file: file_id::FileId,
     #[cfg(unix)]
     pub waiting_writer: WaitingWriter,
-    /// The authorizer's rule while a caller's query runs. Setting another authorizer would make the
-    /// connection prepare all its statements again.
-    may_read: Arc<Mutex<Option<Arc<MayRead>>>>,
+    may_read: ReadRule,
     /// The thread that last took this connection from the idle list.
     pub thread: Option<ThreadId>,
 }
@@ -46,21 +48,7 @@ impl Link {
         // crashed writer.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(Duration::ZERO)?;
-        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        // Otherwise a misspelt "column" is taken for a string.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
-        connection.pragma_update(None, "query_only", role == Role::Reader)?;
-        connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
-        let may_read = Arc::<Mutex<Option<Arc<MayRead>>>>::default();
-        let rule = may_read.clone();
-        connection.authorizer(Some(move |request: AuthContext<'_>| match &*rule.lock() {
-            Some(may_read) => allow_only_reads(request, &**may_read),
-            None => protect_settings(request),
-        }))?;
-        functions::add(&connection)?;
+        let may_read = set_up(&mut connection, role)?;
         Ok(Self {
             connection,
             file,
@@ -98,27 +86,53 @@ impl Link {
     }
 
     pub fn run(&mut self, job: &Job, stop: &StopSignal) -> Result<QueryResult, DriverError> {
-        if job.role == Role::Reader {
-            let max_length = i32::try_from(MAX_VALUE_BYTES.max(job.max_bytes)).unwrap_or(i32::MAX);
-            self.connection
-                .set_limit(Limit::SQLITE_LIMIT_LENGTH, max_length)?;
-        }
-        let stop = stop.clone();
-        self.connection
-            .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
-        if let SqlAuthor::Caller(may_read) = &job.author {
-            *self.may_read.lock() = Some(may_read.clone());
-        }
-        let result = execute::run_job(&self.connection, job);
-        *self.may_read.lock() = None;
-        self.connection.progress_handler(0, None::<fn() -> bool>)?;
-        result
+        run(&mut self.connection, &self.may_read, job, stop)
     }
 
     /// Rolls back any open transaction, and returns whether the connection can be used again.
     pub fn reset(&self) -> bool {
         self.connection.is_autocommit() || self.connection.execute_batch("ROLLBACK").is_ok()
     }
+}
+
+pub fn set_up(connection: &mut Connection, role: Role) -> Result<ReadRule, DriverError> {
+    connection.busy_timeout(Duration::ZERO)?;
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+    // Otherwise a misspelt "column" is taken for a string.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
+    connection.pragma_update(None, "query_only", role == Role::Reader)?;
+    connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
+    let may_read = ReadRule::default();
+    let rule = may_read.clone();
+    connection.authorizer(Some(move |request: AuthContext<'_>| match &*rule.lock() {
+        Some(may_read) => allow_only_reads(request, &**may_read),
+        None => protect_settings(request),
+    }))?;
+    functions::add(connection)?;
+    Ok(may_read)
+}
+
+pub fn run(
+    connection: &mut Connection,
+    rule: &ReadRule,
+    job: &Job,
+    stop: &StopSignal,
+) -> Result<QueryResult, DriverError> {
+    if job.role == Role::Reader {
+        let max_length = i32::try_from(MAX_VALUE_BYTES.max(job.max_bytes)).unwrap_or(i32::MAX);
+        connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, max_length)?;
+    }
+    let stop = stop.clone();
+    connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.is_due()))?;
+    if let SqlAuthor::Caller(may_read) = &job.author {
+        *rule.lock() = Some(may_read.clone());
+    }
+    let result = execute::run_job(connection, job);
+    *rule.lock() = None;
+    connection.progress_handler(0, None::<fn() -> bool>)?;
+    result
 }
 
 fn identify(path: &Path) -> Result<file_id::FileId, DriverError> {
@@ -185,7 +199,7 @@ impl StopSignal {
         (stop, waiter)
     }
 
-    fn is_due(&self) -> bool {
+    pub fn is_due(&self) -> bool {
         self.deadline.has_passed()
             || self
                 .waiter

@@ -7,6 +7,7 @@ mod functions;
 mod link;
 mod mathematics;
 mod quick;
+pub mod scratch;
 mod transaction;
 // Elsewhere a lock belongs to one connection, so SQLite notices a waiting writer by itself.
 #[cfg(unix)]
