@@ -104,6 +104,7 @@ impl<'a> Candidate<'a> {
         let (prefix, rest) = parts.unwrap_or((&set.name, ""));
         let kind = ObjectKind::named(prefix).filter(|_| parts.is_some());
         let (kind, short_name) = match (kind, protocol) {
+            (None, Protocol::V4) if set.is_postable => (Some(ObjectKind::Document), &*set.name),
             (None, Protocol::V4) => (Some(ObjectKind::Catalog), set.name.as_str()),
             _ => (kind, rest),
         };

@@ -9,7 +9,11 @@ use crate::support::{Mock, Project, Run, respond};
 
 const SHOP: &str = r#"<Edmx Version="4.0"><DataServices><Schema Namespace="n">
 <EntityType Name="T"><Key><PropertyRef Name="ID"/></Key><Property Name="ID" Type="Edm.Guid"/></EntityType>
-<EntityContainer><EntitySet Name="sales_Books" EntityType="n.T"/><EntitySet Name="Document_Order" EntityType="n.T"/>
+<EntityType Name="P" BaseType="n.T"/>
+<Action Name="Post" IsBound="true"><Parameter Name="in" Type="n.P"/></Action>
+<Action Name="Unpost" IsBound="true"><Parameter Name="in" Type="n.P"/></Action>
+<EntityContainer><EntitySet Name="Invoices" EntityType="n.P"/>
+<EntitySet Name="sales_Books" EntityType="n.T"/><EntitySet Name="Document_Order" EntityType="n.T"/>
 <EntitySet Name="Catalog_Tags" EntityType="n.T"/><EntitySet Name="tags" EntityType="n.T"/></EntityContainer>
 </Schema></DataServices></Edmx>"#;
 
@@ -205,7 +209,7 @@ fn secrets_are_hidden_and_what_is_left_out_is_grouped() {
 }
 
 #[test]
-fn a_set_of_version_4_with_another_name_becomes_a_catalog() {
+fn a_set_of_version_4_with_another_name_becomes_a_catalog_or_a_document() {
     let service = Mock::new(|request, socket| match &*request.target {
         "/shop/$metadata" => respond(socket, 200, "Content-Type: application/xml\r\n", SHOP),
         _ => respond(socket, 404, "", ""),
@@ -220,6 +224,7 @@ fn a_set_of_version_4_with_another_name_becomes_a_catalog() {
         "Catalog.tags_": { "table": "tags" },
         "Catalog.sales_Books": { "table": "sales_Books" },
         "Document.Order": {},
+        "Document.Invoices": { "table": "Invoices" },
     });
     assert_eq!(objects_of(&run), expected);
     let lint = Project::new(&run.stdout).run(&["lint", "--connect"]);
