@@ -8,7 +8,8 @@ use super::sources::BUSINESS_DATA;
 use crate::dialect::{Dialect, Engine};
 use crate::map::{self, Definition, Source};
 use crate::plan::{
-    Data, DataTool, Movement, Name, Object, Route, SourceId, VERSIONS_TABLE, is_same_name,
+    Data, DataTool, Movement, Name, Object, Route, SourceId, VERSIONS_TABLE, folded_name,
+    is_same_name,
 };
 
 impl Compiler<'_> {
@@ -51,6 +52,10 @@ impl Compiler<'_> {
             )))
         };
         let objects: Vec<_> = written.objects.iter().map(object).collect();
+        let names = written
+            .objects
+            .iter()
+            .map(|object| folded_name(&object.name));
         Some(Data {
             span: written.span,
             source: match source? {
@@ -58,6 +63,7 @@ impl Compiler<'_> {
                 (index, Source::Service(_)) => SourceId::Service(index),
             },
             objects: objects.into_iter().collect::<Option<_>>()?,
+            positions: names.zip(0..).collect(),
             exports: written.exports.clone(),
             sql_functions: written.sql_functions.clone(),
             tools: routes

@@ -1,5 +1,6 @@
 //! The compiled `data` section: a source's business objects, and who may read and write them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Caller, Requirements, Rights, RouteId, SourceId};
@@ -23,6 +24,8 @@ pub struct Data {
     /// A database, or a service that speaks OData.
     pub source: SourceId,
     pub objects: Vec<Arc<Object>>,
+    /// The index of each object, by its [`folded_name`].
+    pub positions: HashMap<String, usize>,
     pub exports: Vec<Export>,
     /// The functions of the database that `query` may call, besides those that it always allows.
     pub sql_functions: Vec<Name>,
@@ -143,9 +146,7 @@ impl Data {
 
     /// Returns the index of the object with this name.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.objects
-            .iter()
-            .position(|object| is_same_name(&object.name, name))
+        self.positions.get(&folded_name(name)).copied()
     }
 
     /// Returns the name of an object, function or procedure as the map spells it.
@@ -319,8 +320,14 @@ impl DataTool {
 
 /// Compares two names of objects without regard to case, as 1C does.
 pub fn is_same_name(one: &str, other: &str) -> bool {
-    one.trim()
-        .chars()
-        .flat_map(char::to_lowercase)
-        .eq(other.trim().chars().flat_map(char::to_lowercase))
+    folded(one).eq(folded(other))
+}
+
+/// Returns a key that is equal for two names if [`is_same_name`] holds for them.
+pub fn folded_name(name: &str) -> String {
+    folded(name).collect()
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.trim().chars().flat_map(char::to_lowercase)
 }

@@ -58,7 +58,7 @@ pub use credential::{
 };
 pub use data::{
     DELETION_MARK, Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object,
-    ObjectKind, POSTED, SectionLayout, TYPE_SUFFIX, VERSIONS_TABLE, is_same_name,
+    ObjectKind, POSTED, SectionLayout, TYPE_SUFFIX, VERSIONS_TABLE, folded_name, is_same_name,
 };
 pub use error_rule::ErrorRule;
 pub use expanded::Expanded;

@@ -37,6 +37,7 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
         span: _,
         tools: _,
         undo: _,
+        positions: _,
         source,
         objects,
         exports,

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::hide;
 use crate::import::draft::Draft;
-use crate::plan::ObjectKind;
+use crate::plan::{ObjectKind, folded_name};
 use crate::sources::odata::{EntitySet, Protocol, Schema};
 
 /// A note names this many of a group.
@@ -53,7 +53,7 @@ pub fn add(schema: &Schema, patterns: &[String], draft: &mut Draft) -> Result<Gr
             continue;
         }
         let mut short_name = candidate.short_name.to_owned();
-        while !taken.insert(kind.default_set(&short_name).to_lowercase()) {
+        while !taken.insert(folded_name(&kind.default_set(&short_name))) {
             short_name.push('_');
         }
         let mut object = Map::new();

@@ -13,7 +13,9 @@ use crate::objects::fit::Fit;
 use crate::objects::model::{
     Capabilities, Entity, Filler, Hop, Model, Relation, ScopeRule, Section,
 };
-use crate::plan::{DELETION_MARK, Data, Name, Object, ObjectKind, POSTED, is_same_name};
+use crate::plan::{
+    DELETION_MARK, Data, Name, Object, ObjectKind, POSTED, folded_name, is_same_name,
+};
 use crate::sources::odata::{EntitySet, Protocol, Schema, SectionType};
 
 /// The names under which 1C gives the value of a constant.
@@ -122,14 +124,11 @@ impl<'a> Resolver<'a> {
         let by_lowercase = self.sets_by_lowercase.get_or_insert_with(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
             for (name, set) in sets {
-                index.entry(name.to_lowercase()).or_default().push(set);
+                index.entry(folded_name(name)).or_default().push(set);
             }
             index
         });
-        if let Some(&[only]) = by_lowercase
-            .get(&name.trim().to_lowercase())
-            .map(Vec::as_slice)
-        {
+        if let Some(&[only]) = by_lowercase.get(&folded_name(name)).map(Vec::as_slice) {
             return Some(only);
         }
         self.unknown_sets += 1;
