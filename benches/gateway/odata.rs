@@ -20,9 +20,9 @@ const MAX_MIB: f64 = 150.0;
 const MAX_REQUESTS: usize = 2;
 
 pub fn run() {
-    imports();
-    println!();
     requests();
+    println!();
+    imports();
 }
 
 fn imports() {
@@ -33,11 +33,12 @@ fn imports() {
     let service = Mock::new(move |_, socket| respond(socket, 200, "", &metadata));
     let url = format!("http://{}/base", service.address);
     println!("| Command | Median of 5 | Peak memory |\n|---|---|---|");
+    let mut is_within_limits = true;
     for (from, address) in [("a URL", url.as_str()), ("a file", "base.edmx")] {
         let (seconds, peaks): (_, Vec<_>) = (0..5).map(|_| import(&project, address)).unzip();
         let (seconds, peak) = (median(seconds), peaks.into_iter().fold(0.0, f64::max));
         println!("| `import odata` from {from} | {seconds:.2} s | {peak:.0} MiB |");
-        assert!(seconds < MAX_SECONDS && peak < MAX_MIB);
+        is_within_limits &= seconds < MAX_SECONDS && peak < MAX_MIB;
     }
     let lint = |_| {
         let started = Instant::now();
@@ -46,6 +47,7 @@ fn imports() {
     };
     let seconds = median((0..5).map(lint).collect());
     println!("| `lint` of that map | {seconds:.2} s | |");
+    assert!(is_within_limits);
 }
 
 /// Saves the map, and returns the seconds and the peak memory of its import.

@@ -143,8 +143,19 @@ fn the_next_process_finds_the_metadata_in_the_state_unless_the_address_differs()
 fn a_command_whose_call_times_out_still_stores_the_metadata() {
     let base = trade::start();
     let project = project(&base, &(fetching(HIDING) + "limits: { timeout: 100ms }\n"));
-    base.delay_metadata(std::time::Duration::from_millis(500));
-    assert_eq!(call_describe(&project), 1);
+    let hold = base.hold_metadata();
+    let arguments = json!({ "name": PARTNER }).to_string();
+    let mut command = project.command(&["call", "getMetadata", &arguments, "--as", "north"]);
+    let log = std::fs::File::create(project.path("call.log")).unwrap();
+    let mut process = command.stderr(log).spawn().unwrap();
+    eventually("the call to fail", || {
+        project
+            .read("call.log")
+            .contains("SOURCE_UNAVAILABLE")
+            .then_some(())
+    });
+    drop(hold);
+    assert_eq!(process.wait().unwrap().code(), Some(1));
     project.write("routes.yaml", fetching(HIDING));
     assert_eq!(call_describe(&project), 0);
     assert_eq!(fetches(&base).len(), 1);
