@@ -111,8 +111,8 @@ impl Interruption {
             ),
             None => phrase!(
                 language,
-                "What is done stays: do not repeat it.",
-                "Выполненное остаётся в силе: не повторяйте его."
+                "Read the object with getObject before you go on, and do not repeat what is done.",
+                "Прежде чем продолжать, прочитайте объект через getObject и не повторяйте выполненное."
             ),
         }
     }

@@ -10,6 +10,7 @@ pub const LOOSE_STORE: Capabilities = Capabilities {
     has_boolean_type: false,
     has_time_types: false,
     reuses_ids: true,
+    line_number: None,
     narrow: |value, _| Ok(value),
     query_dialect: "loose",
 };
@@ -19,6 +20,7 @@ pub const STRICT_STORE: Capabilities = Capabilities {
     has_boolean_type: true,
     has_time_types: true,
     reuses_ids: false,
+    line_number: None,
     narrow: |value, _| Ok(value),
     query_dialect: "strict",
 };

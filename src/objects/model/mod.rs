@@ -61,6 +61,8 @@ pub struct Capabilities {
     pub has_time_types: bool,
     /// Whether a new row may get the id of a deleted row.
     pub reuses_ids: bool,
+    /// The column with a line's position, if the store numbers the lines anew at each write.
+    pub line_number: Option<&'static str>,
     /// Gives a value that has passed the checks of its column's kind the one form in which the store
     /// holds it, or refuses it.
     pub narrow: fn(Value, &Column) -> Result<Value, Problem>,

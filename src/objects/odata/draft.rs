@@ -59,7 +59,14 @@ pub fn new_row(relation: &Relation, mut given: Row, protocol: Protocol) -> Row {
 pub fn new_lines(section: &Section, changes: LineChanges, protocol: Protocol) -> Vec<Row> {
     let relation = &section.lines;
     let mut added = changes.added.into_iter();
-    let mut next_added = || Some(new_row(relation, added.next()?, protocol));
+    let mut next_added = || {
+        // A restored line gets back the fields that the metadata lacks.
+        let given = added.next()?;
+        let mut line = new_row(relation, given.clone(), protocol);
+        let is_unknown = |name: &str| protocol == Protocol::OneC && relation.column(name).is_none();
+        line.extend(given.into_iter().filter(|(name, _)| is_unknown(name)));
+        Some(line)
+    };
     let mut lines = Vec::new();
     for LineUpdate {
         old,

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Base, DATA_VERSION};
 use crate::call::{DataError, Failure};
-use crate::objects::model::{Entity, Hop, ObjectState, Relation, Row, to_text};
+use crate::objects::model::{Entity, Hop, ObjectState, Relation, Row, Section, to_text};
 use crate::objects::rules::scope::{Restriction, Scope};
 use crate::sources::odata::{Address, EMPTY_REFERENCE, Filter, Protocol, RowType};
 
@@ -75,7 +75,7 @@ impl Base<'_> {
             let lines = lines.as_array().into_iter().flatten();
             let lines = lines.filter_map(Value::as_object);
             let mut lines: Vec<_> = lines
-                .map(|line| self.row_of(&section.lines, &of.row, line))
+                .map(|line| self.line_of(section, &of.row, line))
                 .collect();
             // A service promises no order.
             lines.sort_by_cached_key(|line| sort_key(line, &of.row.key));
@@ -89,6 +89,18 @@ impl Base<'_> {
             state,
             tag: tag.and_then(Value::as_str).map(str::to_owned),
         })
+    }
+
+    /// 1C replaces a section whole, so a line keeps even the fields that the metadata lacks. They are
+    /// never shown, and are sent back as they came.
+    fn line_of(self, section: &Section, row_type: &RowType, answer: &Row) -> Row {
+        let mut line = self.row_of(&section.lines, row_type, answer);
+        if self.schema.protocol == Protocol::OneC {
+            for (name, value) in answer.iter().filter(|(name, _)| !name.contains(['@', '.'])) {
+                line.entry(name).or_insert_with(|| value.clone());
+            }
+        }
+        line
     }
 
     fn row_of(self, relation: &Relation, row_type: &RowType, answer: &Row) -> Row {
@@ -140,6 +152,21 @@ impl Base<'_> {
         Ok(in_scope)
     }
 
+    /// Returns the scope, able to judge these rows.
+    pub(super) async fn with_links_of<'r>(
+        self,
+        scope: &Scope,
+        rows: impl IntoIterator<Item = &'r Row> + Clone,
+    ) -> Result<Scope, Failure> {
+        let mut scope = scope.clone();
+        for restriction in scope.restrictions_mut() {
+            let links = restriction.unknown_links(rows.clone());
+            let in_scope = self.links_in_scope(restriction, &links).await?;
+            restriction.links.extend(in_scope);
+        }
+        Ok(scope)
+    }
+
     pub(super) async fn has_movements_outside(
         self,
         document: &Entity,
@@ -161,11 +188,7 @@ impl Base<'_> {
         }
         let rows = answer.iter().map(|row| protocol.read_row(&set.row, row));
         let rows: Vec<_> = rows.filter(|row| row.get(recorder) == Some(id)).collect();
-        let mut scope = scope.clone();
-        for restriction in scope.restrictions_mut() {
-            let links = restriction.unknown_links(&rows);
-            restriction.links = self.links_in_scope(restriction, &links).await?;
-        }
+        let scope = self.with_links_of(scope, &rows).await?;
         Ok(!rows.iter().all(|row| scope.admits(row)))
     }
 }

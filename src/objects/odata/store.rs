@@ -235,7 +235,17 @@ impl ObjectStore for ODataStore<'_> {
         Ok(())
     }
 
+    /// The movements are not known yet. But a register usually takes a dimension from the document's
+    /// field of the same name, so a document with another scope's value there is refused at once.
     async fn post(&mut self, _: &Entity, _: &Row, scopes: &[Scope]) -> Result<(), Failure> {
+        let base = self.writer.base;
+        if let Some(state) = &self.draft()?.state {
+            let rows = state.sections.values().flatten().chain([&state.row]);
+            for scope in scopes {
+                let scope = base.with_links_of(scope, rows.clone()).await?;
+                rows.clone().try_for_each(|row| scope.check(row))?;
+            }
+        }
         self.draft()?.posting = Some(scopes.into());
         Ok(())
     }

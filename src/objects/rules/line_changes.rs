@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use super::line_numbers::renumber;
 use super::writable::{require_all_columns_readable, require_all_columns_stored};
 use crate::call::{DataError, Failure, Problem};
 use crate::objects::model::{Capabilities, Column, Relation, Row, Section, pick_columns, to_text};
@@ -77,7 +78,7 @@ pub fn plan_line_changes<'a>(
     section: &'a Section,
     owner: Row,
     old: &'a [Row],
-    new: Vec<Row>,
+    mut new: Vec<Row>,
     origin: Origin<'_>,
     capabilities: Capabilities,
 ) -> Result<Option<LineChanges<'a>>, Failure> {
@@ -88,6 +89,9 @@ pub fn plan_line_changes<'a>(
         && are_unchanged(section, old, &new)
     {
         return Ok(None);
+    }
+    if let Some(number) = capabilities.line_number {
+        renumber(section, number, old, &mut new);
     }
     let carried = carried_columns(section, &new, origin);
     let mut changes = match_by_key(section, owner, old, new, origin);

@@ -6,6 +6,7 @@
 pub mod hiding;
 pub mod input;
 pub mod line_changes;
+mod line_numbers;
 pub mod presentation;
 pub mod scope;
 pub mod value;

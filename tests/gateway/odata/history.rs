@@ -244,6 +244,62 @@ fn a_lost_write_is_not_undone_together_with_later_work() {
 }
 
 #[test]
+fn another_programs_change_before_the_read_back_is_not_undone() {
+    let gateway = Gateway::open(ALL_OBJECTS);
+    let change = json!({ "Ref_Key": ALPHA, "КредитныйЛимит": 1 });
+    gateway
+        .base
+        .before(PATCH + 1, move |base| base.put(PARTNERS, change.clone()));
+    let written = gateway
+        .put(PARTNER, ALPHA, json!({ "Регион": "Тверь" }))
+        .json();
+    assert_eq!(
+        (&written["version"], &written["data"]["КредитныйЛимит"]),
+        (&json!(3), &json!(1))
+    );
+    assert_eq!(
+        gateway.history(PARTNER, ALPHA),
+        ["initial", "putObject", "external"]
+    );
+    assert_eq!(actions(&gateway.undo(&["--apply"])), ["skip"]);
+}
+
+#[test]
+fn another_programs_change_is_not_taken_for_a_lost_write() {
+    let gateway = Gateway::open(ALL_OBJECTS);
+    for (lost, set, name, key, field, step) in [
+        (PATCH, PARTNERS, PARTNER, ALPHA, "Регион", "update"),
+        (PATCH + 2, SALES, SALE, NORTH_SALE, "Комментарий", "repost"),
+    ] {
+        let change = json!({ "Ref_Key": key, field: "Омск" });
+        gateway.base.fail(lost, Fault::CutBefore);
+        gateway
+            .base
+            .before(lost + 1, move |base| base.put(set, change.clone()));
+        let response = gateway.put(name, key, json!({ field: "Тверь" }));
+        assert_eq!(
+            response.json()["error"]["details"]["unknown"],
+            json!([step])
+        );
+    }
+    assert!(
+        actions(&gateway.undo(&["--apply"]))
+            .iter()
+            .all(|action| *action == "skip")
+    );
+}
+
+#[test]
+fn the_start_of_a_lost_value_may_be_another_persons() {
+    let gateway = Gateway::open(ALL_OBJECTS);
+    lose_a_change(&gateway, Fault::CutBefore);
+    gateway
+        .base
+        .put(PARTNERS, json!({ "Ref_Key": ALPHA, "Регион": "Твер" }));
+    assert_eq!(actions(&gateway.undo(&["--apply"])), ["skip"]);
+}
+
+#[test]
 fn a_lost_write_does_not_keep_its_object_locked() {
     let gateway = Gateway::open(ALL_OBJECTS);
     lose_a_change(&gateway, Fault::CutBefore);
@@ -253,7 +309,8 @@ fn a_lost_write_does_not_keep_its_object_locked() {
             .status,
         200
     );
-    assert_eq!(actions(&gateway.undo(&[])), ["revert"]);
+    // The first request may still arrive, so it is not forgotten.
+    assert_eq!(actions(&gateway.undo(&[])), ["revert", "skip"]);
 }
 
 #[test]

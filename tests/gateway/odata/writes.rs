@@ -172,10 +172,77 @@ fn lines_keep_their_order_and_their_hidden_values() {
         200
     );
     let stored = gateway.base.get(SALES, NORTH_SALE).unwrap();
-    let lines = stored["Товары"].as_array().unwrap().iter();
-    let costs: Vec<_> = lines.map(|line| line["Себестоимость"].as_f64()).collect();
-    assert_eq!(costs, [1500.0, 0.0, 1000.0].map(Some));
+    assert_eq!(costs(&gateway), [1500.0, 0.0, 1000.0]);
     assert_eq!(stored["Услуги"].as_array().unwrap().len(), 1);
+}
+
+fn costs(gateway: &Gateway) -> Vec<f64> {
+    let stored = gateway.base.get(SALES, NORTH_SALE).unwrap();
+    let lines = stored["Товары"].as_array().unwrap().iter();
+    lines
+        .map(|line| line["Себестоимость"].as_f64().unwrap())
+        .collect()
+}
+
+#[test]
+fn a_value_that_the_caller_cannot_see_follows_its_line_and_not_its_number() {
+    let hiding = Gateway::open("Document.РеализацияТоваров: { hide: [Себестоимость] }");
+    let outdated = Gateway::open("Document.РеализацияТоваров: {}");
+    let metadata = outdated.base.metadata().replace("Себестоимость", "Снятый");
+    outdated
+        .server
+        .reload(|project| project.write("base.edmx", metadata));
+    for gateway in [hiding, outdated] {
+        gateway.base.unpost(SALES, NORTH_SALE);
+        let lines = gateway.get(SALE, NORTH_SALE)["data"]["Товары"].take();
+        assert!(!lines.to_string().contains("Себестоимость"));
+        let [tea, coffee, sugar] = [&lines[0], &lines[1], &line(SUGAR, 1)];
+        let with = |line: &Value, number: u32, count: Option<u32>| {
+            let mut line = line.clone();
+            line["LineNumber"] = number.into();
+            if let Some(count) = count {
+                line["Количество"] = count.into();
+            }
+            line
+        };
+        for (lines, expected) in [
+            (json!([with(tea, 1, Some(3)), coffee]), vec![1000.0, 1500.0]),
+            (json!([coffee]), vec![1500.0]),
+            (json!([with(coffee, 1, Some(3))]), vec![1500.0]),
+            (json!([with(sugar, 1, None), coffee]), vec![0.0, 1500.0]),
+            (
+                json!([
+                    with(sugar, 1, None),
+                    with(tea, 2, None),
+                    with(coffee, 3, None)
+                ]),
+                vec![0.0, 1000.0, 1500.0],
+            ),
+        ] {
+            gateway.put(SALE, NORTH_SALE, json!({ "Товары": lines }));
+            assert_eq!(costs(&gateway), expected, "{lines}");
+            gateway.call(
+                "restoreObjectVersion",
+                json!({ "name": SALE, "id": NORTH_SALE, "version": 1 }),
+            );
+            assert_eq!(costs(&gateway), [1000.0, 1500.0], "{lines}");
+        }
+    }
+}
+
+#[test]
+fn an_exception_to_a_hidden_composite_field_shows_its_type_too() {
+    let gateway =
+        Gateway::open("Document.РеализацияТоваров: { hide: { Основание: { except: [WRITERS] } } }");
+    for (user, is_shown) in [("north", true), ("reader", false)] {
+        let arguments = json!({ "name": SALE, "id": NORTH_SALE });
+        let object = gateway
+            .server
+            .bearer(user)
+            .call("getObject", arguments)
+            .json();
+        assert_eq!(object["data"].get("Основание_Type").is_some(), is_shown);
+    }
 }
 
 #[test]
@@ -426,6 +493,17 @@ fn a_document_whose_movements_leave_the_scope_is_unposted_again() {
         .call("setDocumentPosted", posting(NORTH_SALE, false))
         .fails_with("outside your scope");
     assert_eq!(verbs(&gateway), [""; 0]);
+    south
+        .call("setDocumentPosted", posting(DRAFT_SALE, true))
+        .fails_with("Nothing was written");
+    assert_eq!(verbs(&gateway), [""; 0]);
+
+    // Only the movements show it if the document's field changes at the last moment.
+    let owned_by = |organization| json!({ "Ref_Key": DRAFT_SALE, "Организация_Key": organization });
+    gateway.base.put(SALES, owned_by(SOUTH));
+    gateway
+        .base
+        .before(4, move |base| base.put(SALES, owned_by(NORTH)));
     let refusal = south.call("setDocumentPosted", posting(DRAFT_SALE, true));
     refusal.fails_with("outside your scope. Done: posting it, unposting it.");
     assert_eq!(tea_in_stock(&gateway), 90.0);

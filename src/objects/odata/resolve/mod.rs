@@ -7,6 +7,7 @@ pub(super) mod tables;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::LINE_NUMBER;
 use crate::diagnostic::Report;
 use crate::dialect::Engine;
 use crate::objects::fit::Fit;
@@ -14,7 +15,7 @@ use crate::objects::model::{
     Capabilities, Entity, Filler, Hop, Model, Relation, ScopeRule, Section,
 };
 use crate::plan::{
-    DELETION_MARK, Data, Name, Object, ObjectKind, POSTED, folded_name, is_same_name,
+    DELETION_MARK, Data, Name, Object, ObjectKind, POSTED, TYPE_SUFFIX, folded_name, is_same_name,
 };
 use crate::sources::odata::{EntitySet, Protocol, Schema, SectionType};
 
@@ -51,6 +52,7 @@ pub fn model(data: &Data, schema: &Schema, report: &mut Report) -> Option<Model>
             has_boolean_type: true,
             has_time_types: true,
             reuses_ids: false,
+            line_number: (schema.protocol == Protocol::OneC).then_some(LINE_NUMBER),
             narrow: match schema.protocol {
                 Protocol::OneC => |value, column| tables::narrow(Protocol::OneC, &value, column),
                 Protocol::V4 => |value, column| tables::narrow(Protocol::V4, &value, column),
@@ -251,7 +253,7 @@ impl<'a> Resolver<'a> {
             self.fit.report_misfit(name.span, message, "remove `scope`");
         }
         head.hidden = std::mem::take(&mut entity.key);
-        head.hidden.push(format!("{constant}_Type"));
+        head.hidden.push(format!("{constant}{TYPE_SUFFIX}"));
         let is_needed = |name: &String| *name == constant || head.hidden.contains(name);
         head.table.columns.retain(|column| is_needed(&column.name));
         entity.identity.clear();

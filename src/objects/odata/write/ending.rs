@@ -20,6 +20,13 @@ pub struct Halt {
     not_made: Vec<StepKind>,
 }
 
+/// The object before the write, as the write alone has left it, and as it is now.
+struct States<'a> {
+    before: Option<&'a ObjectState>,
+    own: Option<&'a ObjectState>,
+    current: Option<&'a ObjectState>,
+}
+
 impl Halt {
     /// The write has stopped at `step`, which `later` would have followed.
     pub fn at(step: &Step, stop: Stop, later: &[Step]) -> Self {
@@ -54,6 +61,7 @@ impl Writer<'_> {
         progress: Progress<'_>,
         halt: Option<Halt>,
     ) -> Result<Saved, Failure> {
+        let own = progress.own_state();
         let Progress {
             entity, key, made, ..
         } = progress;
@@ -70,16 +78,24 @@ impl Writer<'_> {
             }),
         };
         let subject = subject_of(entity, &key);
-        let stored = self.close(write, &subject, author, state.as_ref(), halt.as_ref());
-        let stored = stored.await;
+        let states = States {
+            before: change.before,
+            own: own.as_ref(),
+            current: state.as_ref(),
+        };
+        let stored = self
+            .close(write, &subject, author, states, halt.as_ref())
+            .await;
         let (halt, version) = match (halt, stored) {
             (None, Ok(Some(version))) => {
-                let altered_by = |state| {
-                    steps
-                        .iter()
-                        .flat_map(move |step| step.altered_fields(entity, state))
-                };
-                let altered: Vec<_> = state.iter().flat_map(altered_by).collect();
+                let mut altered = Vec::new();
+                if let Some(own) = &own {
+                    altered.extend(
+                        steps
+                            .iter()
+                            .flat_map(|step| step.altered_fields(entity, own)),
+                    );
+                }
                 self.report.altered.clone_from(&altered);
                 self.report.is_unverified = !progress.is_read_back;
                 return Ok(Saved {
@@ -112,19 +128,24 @@ impl Writer<'_> {
         Err(halt.cause.interrupting(interruption))
     }
 
-    /// Stores `state` as a version if it has an `author`, and returns its number. The write stays
-    /// open if the outcome of a step is unknown, or if the state store fails.
+    /// Stores the write's version if it has an `author`, and returns the number of the object's current
+    /// state. The write stays open if the outcome of a step is unknown, or if the state store fails.
     async fn close(
         &self,
         mut write: OpenWrite,
         subject: &Subject,
         author: Option<Author>,
-        state: Option<&ObjectState>,
+        states: States<'_>,
         halt: Option<&Halt>,
     ) -> Result<Option<i64>, Failure> {
         let latest = self.versions(subject, i64::MAX, 1).await?.pop();
-        let version = author.map(|author| Version::after(latest.as_ref(), author, state));
-        let number = version.as_ref().map(|version| version.number);
+        let mut versions = Vec::new();
+        if let Some(author) = author {
+            // What was found is stored already, unless the service has changed the key.
+            versions = Version::of_write(latest.as_ref(), author, states.before, states.own)?;
+            versions.extend(Version::of_found(versions.last(), states.current)?);
+        }
+        let number = versions.last().map(|version| version.number);
         let ending = match halt {
             Some(Halt {
                 unknown: Some(step),
@@ -132,18 +153,15 @@ impl Writer<'_> {
                 ..
             }) => {
                 let steps = std::slice::from_ref(step);
-                write.intent = Some(Intent::text(state, steps, not_made.is_empty()));
+                write.intent = Some(Intent::text(states.current, steps, not_made.is_empty()));
                 write.running_until = now();
                 Edit::Amend(&write)
             }
             _ => Edit::Close(&write),
         };
-        let adding = version.map(|version| Edit::AddVersion(subject, version.into_values()));
-        if !self
-            .history
-            .edit(adding.into_iter().chain([ending]))
-            .await?
-        {
+        let add = |version: Version| Edit::AddVersion(subject, version.into_values());
+        let edits = versions.into_iter().map(add).chain([ending]);
+        if !self.history.edit(edits).await? {
             return Err(Failure::internal("another call has settled this write"));
         }
         Ok(number)

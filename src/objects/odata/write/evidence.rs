@@ -26,7 +26,8 @@ impl Step {
         visible.map(|difference| difference.path).collect()
     }
 
-    /// Whether the step has done its work, judging by the object just before and just after it.
+    /// Whether the step has done its work, judging by the object just before and just after it. So
+    /// little time lies between the two that the step need not explain every change.
     pub fn has_taken_effect(
         &self,
         entity: &Entity,
@@ -41,20 +42,41 @@ impl Step {
             };
         };
         let (old, new) = (&before.state, &after.state);
-        let has_changed = |name: &String| {
-            old.row.get(name) != new.row.get(name)
-                || old.sections.get(name) != new.sections.get(name)
-        };
         match self.kind {
             StepKind::Create | StepKind::Delete => false,
-            StepKind::Update => self.fields.keys().any(has_changed),
+            StepKind::Update => self.has_brought_a_value(entity, old, new),
             StepKind::Mark => new.is_marked(entity),
             StepKind::Post => new.is_posted(entity),
             StepKind::Unpost => !new.is_posted(entity),
-            StepKind::Repost => {
-                new.is_posted(entity) && before.tag.is_some() && before.tag != after.tag
-            }
+            // A document has been saved, and nobody saves one without a change but to post it.
+            StepKind::Repost => before.tag != after.tag && old.has_same_content(new),
         }
+    }
+
+    /// The service's own code may change any value, so one that has arrived is enough.
+    fn has_brought_a_value(&self, entity: &Entity, old: &ObjectState, new: &ObjectState) -> bool {
+        let still_missing = differences(entity, &self.fields, self, new);
+        let by_path = still_missing.iter().map(|missing| (&missing.path, missing));
+        let by_path: HashMap<_, _> = by_path.collect();
+        let has_all_lines = |section: &Section| !by_path.contains_key(&section.name);
+        let has_arrived = |was: &Difference| {
+            let now = by_path.get(&was.path);
+            now.is_none_or(|now| now.is_cut() && now.stored != was.stored)
+        };
+        let was_missing = differences(entity, &self.fields, self, old);
+        entity.sections.iter().all(has_all_lines) && was_missing.iter().any(has_arrived)
+    }
+
+    /// Whether another program has written the object between the service's answer to this step and
+    /// the read that followed it.
+    pub fn was_overtaken(&self, answered: &Found, read: &Found) -> bool {
+        if answered.tag.is_some() {
+            return answered.tag != read.tag && !answered.state.has_same_content(&read.state);
+        }
+        let mut fields = answered.state.row.iter();
+        fields.any(|(name, value)| {
+            !self.fields.contains_key(name) && read.state.row.get(name) != Some(value)
+        })
     }
 
     /// Whether this step alone can have left `state`, however long ago it was sent. Anything more
@@ -63,24 +85,23 @@ impl Step {
         let (Some(expected), Some(state)) = (&self.expected, state) else {
             return self.expected.is_none() && state.is_none();
         };
-        // Nobody else has made up the same key, and its undo only marks the object.
-        if self.kind == StepKind::Create && entity.deletion_mark.is_some() {
-            return !state.is_posted(entity);
-        }
-        let is_cut = |difference: &Difference| match (difference.sent, difference.stored) {
-            (Value::String(sent), Value::String(stored)) => {
-                !stored.is_empty() && sent.starts_with(stored)
-            }
-            _ => false,
-        };
         let is_kept = |section: &Section| {
             self.fields.contains_key(&section.name)
                 || expected.lines(section) == state.lines(section)
         };
         entity.sections.iter().all(is_kept)
-            && differences(entity, &expected.row, self, state)
-                .iter()
-                .all(is_cut)
+            && differences(entity, &expected.row, self, state).is_empty()
+    }
+}
+
+impl Difference<'_> {
+    fn is_cut(&self) -> bool {
+        match (self.sent, self.stored) {
+            (Value::String(sent), Value::String(stored)) => {
+                !stored.is_empty() && sent.starts_with(stored)
+            }
+            _ => false,
+        }
     }
 }
 

@@ -198,8 +198,11 @@ impl Writer<'_> {
                 .steps
                 .iter()
                 .any(|step| step.kind == StepKind::Create);
-            if !must_unlock && (creates || now() < write.running_until + micros(LATE_ARRIVAL)) {
-                return Ok(Some(Finding::NotSeen));
+            if creates || now() < write.running_until + micros(LATE_ARRIVAL) {
+                return match must_unlock {
+                    true => self.give_up(write).await,
+                    false => Ok(Some(Finding::NotSeen)),
+                };
             }
             self.history.edit([Edit::Close(&write)]).await?;
             return Ok(None);

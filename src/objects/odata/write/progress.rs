@@ -2,9 +2,9 @@
 //! wherever the write stops.
 
 use super::open_writes::has_whole_key;
-use super::steps::Step;
+use super::steps::{Step, with_posted};
 use crate::call::{DataError, Failure, StepKind};
-use crate::objects::model::{Entity, Row};
+use crate::objects::model::{Entity, ObjectState, Row};
 use crate::objects::odata::Base;
 use crate::objects::odata::reading::Found;
 
@@ -20,6 +20,9 @@ pub struct Progress<'a> {
     pub known: Option<Found>,
     /// Whether `known` was read from the service after that step.
     pub is_read_back: bool,
+    /// If another program has written the object before it was read back, the object as the service
+    /// had answered. That program's work must not become a part of this write's version.
+    pub overtaken: Option<ObjectState>,
     pub made: Vec<StepKind>,
 }
 
@@ -52,46 +55,58 @@ impl Progress<'_> {
 
     /// Follows a step that the service has accepted, which does not mean that it was stored.
     async fn confirm(&mut self, step: &Step, answer: Option<Row>) -> Result<(), Stop> {
-        let answered = answer.and_then(|answer| self.base.found_in(self.entity, &answer).ok());
+        let answered = answer.and_then(|answer| self.answered_state(step, &answer));
         if let Some(answered) = answered.as_ref().filter(|_| step.kind == StepKind::Create) {
             self.key = answered.state.row.clone();
         }
-        let is_judged_by_flag = !matches!(step.kind, StepKind::Update | StepKind::Repost);
-        match self.read_back().await {
-            Some(after) if after.is_some() || step.kind == StepKind::Delete => {
-                if is_judged_by_flag && !self.shows(step, after.as_ref()) {
-                    return Err(Stop::Refused(DataError::Ignored.into()));
-                }
-                self.advance(step, after, true);
-            }
-            _ => {
-                let after = step.expected.clone().map(|expected| match answered {
-                    Some(mut answered) => {
-                        answered.state.scope = expected.scope;
-                        answered
-                    }
-                    None => Found {
-                        state: expected,
-                        tag: None,
-                    },
-                });
-                self.advance(step, self.keeping_known_values(step, after), false);
-            }
+        let read = self.read_back().await;
+        let Some(after) = read.filter(|after| after.is_some() || step.kind == StepKind::Delete)
+        else {
+            let presumed = answered.or_else(|| self.presumed_state(step));
+            self.advance(step, presumed, false);
+            return Ok(());
+        };
+        if let (Some(answered), Some(after)) = (answered, &after)
+            && step.was_overtaken(&answered, after)
+        {
+            self.overtaken = Some(answered.state);
+        } else if !matches!(step.kind, StepKind::Update | StepKind::Repost)
+            && !self.shows(step, after.as_ref())
+        {
+            // What an update has lost is reported field by field.
+            return Err(Stop::Refused(DataError::Ignored.into()));
         }
+        self.advance(step, after, true);
         Ok(())
     }
 
-    /// A step that sends no field leaves the values that the service has made of the earlier ones.
-    fn keeping_known_values(&self, step: &Step, after: Option<Found>) -> Option<Found> {
-        let (Some(known), Some(flag), true) =
-            (&self.known, &self.entity.posted, step.fields.is_empty())
-        else {
-            return after;
+    fn answered_state(&self, step: &Step, answer: &Row) -> Option<Found> {
+        let mut answered = self.base.found_in(self.entity, answer).ok()?;
+        answered
+            .state
+            .scope
+            .clone_from(&step.expected.as_ref()?.scope);
+        Some(answered)
+    }
+
+    /// Returns what the step has left, as far as can be said without the service's word.
+    fn presumed_state(&self, step: &Step) -> Option<Found> {
+        let expected = step.expected.as_ref()?;
+        let state = match &self.known {
+            Some(known) if step.fields.is_empty() => self.with_flag_of(&known.state, expected),
+            _ => expected.clone(),
         };
-        let mut state = known.state.clone();
-        let is_posted = after?.state.is_posted(self.entity);
-        state.row.insert(flag.clone(), is_posted.into());
         Some(Found { state, tag: None })
+    }
+
+    /// Returns the object as this write alone has left it.
+    pub fn own_state(&self) -> Option<ObjectState> {
+        let known = &self.known.as_ref()?.state;
+        Some(self.with_flag_of(self.overtaken.as_ref().unwrap_or(known), known))
+    }
+
+    fn with_flag_of(&self, state: &ObjectState, other: &ObjectState) -> ObjectState {
+        with_posted(self.entity, state, other.is_posted(self.entity))
     }
 
     /// Returns `None` if the object cannot be read.

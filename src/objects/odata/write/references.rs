@@ -8,6 +8,7 @@ use super::steps::Step;
 use crate::call::{ArgumentError, Failure, Problem};
 use crate::objects::model::{Entity, ObjectState, Relation, Row};
 use crate::objects::odata::Base;
+use crate::plan::TYPE_SUFFIX;
 use crate::sources::odata::{Address, EMPTY_REFERENCE, EntitySet, Filter};
 
 /// A filter with this many keys fits the 2 KiB that IIS allows a query by default.
@@ -109,7 +110,7 @@ fn links_in<'a>(relation: &'a Relation, prefix: &str, row: &'a Row) -> Vec<Link<
             Some((_, set)) => set.as_str(),
             // A composite field names its type, as in `StandardODATA.Catalog_Goods`.
             None => row
-                .get(&format!("{name}_Type"))?
+                .get(&format!("{name}{TYPE_SUFFIX}"))?
                 .as_str()?
                 .rsplit('.')
                 .next()?,

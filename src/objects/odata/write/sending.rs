@@ -52,6 +52,7 @@ impl Writer<'_> {
             key: key.clone(),
             known,
             is_read_back: true,
+            overtaken: None,
             made: Vec::new(),
         };
         let mut halt = take_all(&mut progress, &steps, change.scope).await.err();
@@ -121,6 +122,8 @@ async fn check_movements(progress: &mut Progress<'_>, scopes: &[Scope]) -> Resul
             StepKind::Unpost,
             Some(steps::with_posted(entity, &state, false)),
         );
+        // Posting may have used up the call's own time.
+        progress.base = reader;
         return Err(match progress.take(&unposting).await {
             Ok(()) => Halt::before(&[], scope.refusal()),
             Err(Stop::Refused(_)) => Halt::at(&unposting, Stop::Refused(scope.refusal()), &[]),

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::call::{Failure, StepKind};
-use crate::objects::model::{Entity, ObjectState, Relation, Row, Section};
-use crate::plan::Method;
+use crate::objects::model::{Column, Entity, ObjectState, Relation, Row, Section};
+use crate::plan::{Method, TYPE_SUFFIX};
 use crate::sources::odata::{Address, Edm, EntitySet, Protocol, Write};
 
 /// One request of a write. This is also a part of the stored form of an open write.
@@ -75,9 +75,9 @@ fn changed_fields(entity: &Entity, before: Option<&ObjectState>, target: &Object
     let mut fields = target.row.clone();
     fields.retain(|name, _| {
         // The value and the type of a composite field mean something only together.
-        let partner = match name.strip_suffix("_Type") {
+        let partner = match name.strip_suffix(TYPE_SUFFIX) {
             Some(field) => field.to_owned(),
-            None => format!("{name}_Type"),
+            None => format!("{name}{TYPE_SUFFIX}"),
         };
         let is_sent_with_partner = target.row.contains_key(&partner) && has_changed(&partner);
         (has_changed(name) || is_sent_with_partner) && entity.posted.as_ref() != Some(name)
@@ -96,7 +96,7 @@ fn line_fields(section: &Section, line: &Row) -> Value {
     let mut line = line.clone();
     line.retain(|name, _| {
         let column = section.lines.column(name);
-        column.is_some_and(|column| !column.is_generated()) && !section.owner.contains(name)
+        !column.is_some_and(Column::is_generated) && !section.owner.contains(name)
     });
     line.into()
 }
@@ -170,9 +170,11 @@ impl Step {
 /// 1C has no NULL, and gives a field that is left out of a new row its empty value.
 fn to_json(relation: &Relation, row: &Row, protocol: Protocol) -> Row {
     let field = |(name, value): (&String, &Value)| {
-        let edm = Edm::titled(relation.column(name)?.base_type());
-        let is_sent = !value.is_null() || protocol == Protocol::V4;
-        is_sent.then(|| (name.clone(), protocol.to_json(value, edm)))
+        let json = match relation.column(name) {
+            Some(column) => protocol.to_json(value, Edm::titled(column.base_type())),
+            None => value.clone(),
+        };
+        (!value.is_null() || protocol == Protocol::V4).then(|| (name.clone(), json))
     };
     row.iter().filter_map(field).collect()
 }

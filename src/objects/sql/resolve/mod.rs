@@ -114,6 +114,7 @@ fn capabilities(dialect: &dyn DataDialect) -> Capabilities {
         has_boolean_type: dialect.stored_boolean(true).is_boolean(),
         has_time_types: !dialect.stores_numbers_in_time_columns(),
         reuses_ids: dialect.reuses_counter_values(),
+        line_number: None,
         narrow: |value, _| Ok(value),
         query_dialect: dialect.display_name(),
     }
