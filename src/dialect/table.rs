@@ -82,7 +82,7 @@ pub struct Column {
     pub is_safe_to_compare: bool,
     /// Two columns that have the same value here compare texts in the same way.
     pub collation: Option<String>,
-    /// The default value, as SQL.
+    /// The default value, as SQL or as the metadata of an OData service writes it.
     pub default: Option<String>,
     pub filler: Option<Filler>,
     /// A collation under which different texts are equal, as SQL. On SQLite, only a probe finds it.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::LINE_NUMBER;
-use crate::objects::model::{Column, ObjectState, Relation, Row, Section};
+use crate::objects::model::{Column, Kind, ObjectState, Relation, Row, Section};
 use crate::objects::rules::line_changes::{LineChanges, LineUpdate};
 use crate::objects::rules::scope::Scope;
 use crate::sources::odata::{Edm, Protocol};
@@ -24,6 +24,20 @@ pub struct Draft {
 /// Returns what the service stores in this column when it is given `value`.
 pub fn stored(value: &Value, column: &Column, protocol: Protocol) -> Value {
     protocol.stored(value, Edm::titled(column.base_type()))
+}
+
+/// Returns the values that replace those which a caller has left out. Version 4 would keep the old
+/// value of a field that is not sent. In 1C, null leaves the value to the base.
+pub fn defaults(columns: &[&Column], protocol: Protocol) -> Row {
+    let default = |column: &&Column| {
+        let value = match (column.default.as_deref(), column.kind) {
+            (None, _) => Value::Null,
+            (Some(flag), Kind::Boolean) => (flag == "true").into(),
+            (Some(text), _) => stored(&text.into(), column, protocol),
+        };
+        (column.name.clone(), value)
+    };
+    columns.iter().map(default).collect()
 }
 
 pub fn change_row(row: &mut Row, relation: &Relation, changes: Row, protocol: Protocol) {
@@ -78,12 +92,7 @@ pub fn new_lines(section: &Section, changes: LineChanges, protocol: Protocol) ->
         lines.extend(std::iter::from_fn(&mut next_added).take(position - lines.len()));
         let mut line = old.clone();
         change_row(&mut line, relation, new, protocol);
-        // Null leaves the value to the service.
-        line.extend(
-            reset
-                .iter()
-                .map(|column| (column.name.clone(), Value::Null)),
-        );
+        line.extend(defaults(&reset, protocol));
         lines.push(line);
     }
     lines.extend(std::iter::from_fn(next_added));

@@ -201,11 +201,7 @@ impl ObjectStore for ODataStore<'_> {
         reset: &[&Column],
     ) -> Result<(), Failure> {
         let protocol = self.writer.base.schema.protocol;
-        changes.extend(
-            reset
-                .iter()
-                .map(|column| (column.name.clone(), Value::Null)),
-        );
+        changes.extend(draft::defaults(reset, protocol));
         let draft = self.draft()?;
         draft.has_new_links |= changes.keys().any(|name| entity.is_link(name));
         if let Some(state) = &mut draft.state {
@@ -217,9 +213,13 @@ impl ObjectStore for ODataStore<'_> {
     async fn replace_lines(
         &mut self,
         section: &Section,
-        changes: LineChanges<'_>,
+        mut changes: LineChanges<'_>,
     ) -> Result<(), Failure> {
-        let lines = draft::new_lines(section, changes, self.writer.base.schema.protocol);
+        let base = self.writer.base;
+        if changes.are_restored {
+            base.drop_taken_keys(section, &mut changes.added).await?;
+        }
+        let lines = draft::new_lines(section, changes, base.schema.protocol);
         if let Some(state) = &mut self.draft()?.state {
             state.sections.insert(section.name.clone(), lines);
         }

@@ -48,6 +48,8 @@ pub struct Property {
     /// Whether the service fills it, and takes no value for it.
     pub is_computed: bool,
     pub max_length: Option<u32>,
+    /// The text of its default value. 1C states none.
+    pub default: Option<Arc<str>>,
     /// Whether it is a composite field of 1C, whose type is in the property `NAME_Type`.
     pub is_composite: bool,
     pub reference: Option<Reference>,

@@ -22,7 +22,7 @@ fn run(revision: &str) -> (Vec<String>, Vec<String>) {
         .fold(Project::empty(), copy)
         .serve();
     assert_eq!(server.run(&["lint"]).stdout, "No problems found.\n");
-    let mut suite = Command::new(required_env("CONFORMANCE_NODE"));
+    let mut suite = Command::new(required_env("NODE_22"));
     suite.arg(required_env("CONFORMANCE_SUITE")).args([
         "server",
         "--url",

@@ -15,6 +15,7 @@ mod queries;
 mod source;
 mod stand_in;
 mod toolchain;
+mod v4;
 mod writes;
 
 use self::base::{Base, User};

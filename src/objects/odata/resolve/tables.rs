@@ -72,6 +72,7 @@ fn column(table: &str, row: &RowType, property: &Property, protocol: Protocol) -
         kind: kind(property.edm),
         key: key.map_or(0, |position| position as u32 + 1),
         is_not_null: property.is_required,
+        default: property.default.as_deref().map(str::to_owned),
         filler,
         refuses_updates: property.is_computed,
         ..Column::default()

@@ -1,4 +1,4 @@
-//! Refuses a reference that leads nowhere. 1C would store it without a word.
+//! Checks the keys that a write sends. 1C would store a reference that leads nowhere without a word.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::steps::Step;
 use crate::call::{ArgumentError, Failure, Problem};
-use crate::objects::model::{Entity, ObjectState, Relation, Row};
+use crate::objects::model::{Entity, ObjectState, Relation, Row, Section};
 use crate::objects::odata::Base;
 use crate::plan::TYPE_SUFFIX;
 use crate::sources::odata::{Address, EMPTY_REFERENCE, EntitySet, Filter};
@@ -65,6 +65,31 @@ impl Base<'_> {
             }
         }
         Failure::from_argument_errors(errors)
+    }
+
+    /// Takes its key from each line that comes back from a version, if a line of another object has
+    /// that key now. A service might move that line here.
+    pub(in crate::objects::odata) async fn drop_taken_keys(
+        self,
+        section: &Section,
+        lines: &mut [Row],
+    ) -> Result<(), Failure> {
+        let set = self.schema.sets.get(&section.lines.table.id);
+        let set = set.filter(|set| !set.row.key.iter().any(|name| section.owner.contains(name)));
+        let (Some(set), Some(counter)) = (set, section.lines.counter()) else {
+            return Ok(());
+        };
+        for line in lines
+            .iter_mut()
+            .filter(|line| line.contains_key(&counter.name))
+        {
+            let address = Address::of_entity(set, line, self.schema.protocol)?;
+            let address = address.option("$select", &counter.name);
+            if self.client.get(address).await?.is_some() {
+                line.shift_remove(&counter.name);
+            }
+        }
+        Ok(())
     }
 
     /// A key that the caller's rights in the service do not let it check counts as present.

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use crate::sources::odata::{Edm, Property, RowType};
 
@@ -38,6 +39,7 @@ pub struct Field {
     pub name: String,
     pub kind: FieldKind,
     pub max_length: Option<u32>,
+    pub default: Option<Arc<str>>,
     pub marks: Marks,
 }
 
@@ -137,6 +139,7 @@ impl Declarations {
                 is_required: marks.is_mandatory && !marks.has_default && !marks.is_computed,
                 is_computed: marks.is_computed,
                 max_length: field.max_length,
+                default: field.default.clone(),
                 is_composite: false,
                 reference: None,
             });

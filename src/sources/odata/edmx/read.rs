@@ -126,12 +126,14 @@ impl<R: BufRead> Document<R> {
     fn field(&mut self, element: &Element) -> Result<Field, String> {
         let mut marks = self.marks(element)?;
         marks.is_mandatory |= element.is("Nullable", "false");
-        marks.has_default |= element.get("DefaultValue").is_some();
+        let default = element.get("DefaultValue").map(|text| (*text).into());
+        marks.has_default |= default.is_some();
         let kind = element.need("Type")?;
         Ok(Field {
             name: element.need("Name")?,
             kind: primitive(&kind).map_or(FieldKind::Named(kind), FieldKind::Plain),
             max_length: element.get("MaxLength").and_then(|text| text.parse().ok()),
+            default,
             marks,
         })
     }
