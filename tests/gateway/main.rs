@@ -68,6 +68,7 @@ mod replays;
 mod replicas;
 mod respond;
 mod result_size;
+mod rights_suite;
 mod secrets;
 mod sending;
 mod sql;
