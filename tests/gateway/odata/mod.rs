@@ -6,8 +6,10 @@ pub mod base;
 
 mod cuts;
 pub mod gateway;
+mod guide;
 mod history;
 mod import;
+mod journey;
 mod metadata;
 mod pipeline;
 mod presentations;
