@@ -8,6 +8,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::call::{Args, CONFIRMATION_REQUIRED, Failure, phrase, write_json};
+use crate::objects::odata::PRESENTATION_SUFFIX;
 use crate::plan::{Caller, Layout, Route, TYPE_SUFFIX};
 use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, redact_tokens};
@@ -180,9 +181,11 @@ impl<'a> RequestRecord<'a> {
         };
         let is_meant = |name: &str| self.subject.map_or(route.writes, |subject| subject == name);
         let objects = data.objects.iter().filter(|object| is_meant(&object.name));
+        let has_exception =
+            |layout: &Layout| layout.hide.iter().any(|column| !column.except.is_empty());
         objects
             .map(|object| &object.layout)
-            .filter(|layout| layout.hide.iter().any(|column| !column.except.is_empty()))
+            .filter(|layout| data.is_on_odata() || has_exception(layout))
             .collect()
     }
 
@@ -324,18 +327,26 @@ fn arguments_json(route: &Route, args: &Args, layouts: &[&Layout]) -> String {
     }
 }
 
-/// A caller whom `hide` excepts may write a value that the readers of the journal may not see.
+/// A caller whom `hide` excepts may write a value that the readers of the journal may not see. So may
+/// any caller who sends back a presentation, which comes from another object.
 fn mask_hidden_fields(value: &Value, layouts: &[&Layout]) -> Value {
     let mask = |value| mask_hidden_fields(value, layouts);
     let entry = |name: &str| layouts.iter().find_map(|layout| layout.hiding(name));
-    let hiding = |name: &str| entry(name).or_else(|| entry(name.strip_suffix(TYPE_SUFFIX)?));
+    let is_masked = |name: &str| {
+        let hiding = entry(name).or_else(|| entry(name.strip_suffix(TYPE_SUFFIX)?));
+        hiding.is_some() || name.ends_with(PRESENTATION_SUFFIX)
+    };
     match value {
         Value::Array(items) => items.iter().map(mask).collect(),
         Value::Object(fields) => fields
             .iter()
-            .map(|(name, value)| match hiding(name) {
-                Some(_) => (name, "***".into()),
-                None => (name, mask(value)),
+            .map(|(name, value)| {
+                let shown = if is_masked(name) {
+                    "***".into()
+                } else {
+                    mask(value)
+                };
+                (name, shown)
             })
             .collect(),
         other => other.clone(),

@@ -18,6 +18,7 @@ mod write;
 
 pub use cache::MetadataCache;
 pub use kept::{Errand, KeptMetadata};
+pub use presentation::SUFFIX as PRESENTATION_SUFFIX;
 pub use store::{ODataStore, Purpose};
 pub use write::Report as WriteReport;
 

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::base::trade::{self, *};
 use super::base::{Fault, Switch};
-use super::gateway::{ALL_OBJECTS, Gateway, PARTNER, PRICE, SALE, TASK, map};
+use super::gateway::{ALL_OBJECTS, Gateway, PARTNER, PRICE, SALE, TASK, map, project};
+use crate::support::{Mock, respond};
 
 const PARTNER_NAME: &str = "Контрагент____Presentation";
 const PRODUCT_NAME: &str = "Номенклатура____Presentation";
@@ -171,7 +172,7 @@ fn the_object_is_returned_if_its_presentations_fail_or_hang() {
 }
 
 #[test]
-fn what_was_read_can_be_sent_back_and_no_version_holds_a_presentation() {
+fn what_was_read_can_be_sent_back_and_no_version_or_journal_holds_a_presentation() {
     let gateway = Gateway::open(ALL_OBJECTS);
     let mut data = sale(&gateway, DRAFT_SALE);
     data["Комментарий"] = "Срочно".into();
@@ -192,12 +193,52 @@ fn what_was_read_can_be_sent_back_and_no_version_holds_a_presentation() {
     );
     assert!(!history.to_string().contains("Presentation"));
 
+    let journal = json!(gateway.server.journal(&[])).to_string();
+    assert!(
+        journal.contains("Срочно") && !journal.contains("Бета"),
+        "{journal}"
+    );
+
     let by_name = gateway.put(SALE, DRAFT_SALE, json!({ PARTNER_NAME: "ООО Альфа" }));
     assert!(
         by_name
             .fails(400, "INVALID_ARGUMENT")
             .contains(PARTNER_NAME)
     );
+}
+
+#[test]
+fn a_service_of_version_4_is_asked_for_no_presentation() {
+    let metadata = r#"<edmx:Edmx Version="4.0" xmlns:edmx="http://docs.oasis-open.org/odata/ns/edmx">
+<edmx:DataServices><Schema Namespace="Shop" xmlns="http://docs.oasis-open.org/odata/ns/edm">
+  <EntityType Name="Item">
+    <Key><PropertyRef Name="ID"/></Key>
+    <Property Name="ID" Type="Edm.Guid" Nullable="false"/>
+    <Property Name="Description" Type="Edm.String"/>
+    <Property Name="Parent_Key" Type="Edm.Guid"/>
+    <NavigationProperty Name="Parent" Type="Shop.Item">
+      <ReferentialConstraint Property="Parent_Key" ReferencedProperty="ID"/>
+    </NavigationProperty>
+  </EntityType>
+  <EntityContainer Name="All">
+    <EntitySet Name="Items" EntityType="Shop.Item">
+      <NavigationPropertyBinding Path="Parent" Target="Items"/>
+    </EntitySet>
+  </EntityContainer>
+</Schema></edmx:DataServices></edmx:Edmx>"#;
+    let item = json!({ "ID": TEA, "Description": "Tea", "Parent_Key": COFFEE });
+    let body = item.to_string();
+    let service = Mock::new(move |_, socket| respond(socket, 200, "", &body));
+    let server = project(&trade::start(), &map("Catalog.Items: { table: Items }"))
+        .with("base.edmx", metadata)
+        .env("BASE", &format!("http://{}", service.address))
+        .serve();
+    let call = |tool, arguments| server.bearer("north").call(tool, arguments).json();
+    let described = call("getMetadata", json!({ "name": "Catalog.Items" }));
+    assert_eq!(described["attributes"][2]["references"], "Catalog.Items");
+    let read = call("getObject", json!({ "name": "Catalog.Items", "id": TEA }));
+    assert_eq!(read["data"], item);
+    assert_eq!(service.take().len(), 1);
 }
 
 #[test]
