@@ -13,7 +13,7 @@ use crate::sources::odata::{Address, EMPTY_REFERENCE, Filter, Protocol};
 
 /// 1C gives the presentation of `NAME_Key`, or of the composite field `NAME`, as `NAME` with this.
 pub const SUFFIX: &str = "____Presentation";
-const KEY_SUFFIX: &str = "_Key";
+pub const KEY_SUFFIX: &str = "_Key";
 /// The field that holds the name of a catalog's item.
 const DESCRIPTION: &str = "Description";
 

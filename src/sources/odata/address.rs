@@ -11,7 +11,7 @@ use crate::sources::http::Request;
 const MAX_SEGMENT_LENGTH: usize = 260;
 
 /// Both parts are already percent-encoded.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Address {
     path: String,
     query: Vec<String>,

@@ -12,6 +12,7 @@ use crate::sources::http::{Answer, Request, Service, Terms, retry};
 
 /// The most JSON that one read may bring, in all its pages.
 pub const MAX_READ_BYTES: usize = 64 << 20;
+const MAX_PAGES: usize = 5000;
 
 #[derive(Clone, Copy)]
 pub struct Client<'a> {
@@ -90,7 +91,7 @@ impl Client<'_> {
         let mut page = self.in_json(address.option("$top", &limit.to_string()));
         let mut count = 0;
         let mut bytes_left = MAX_READ_BYTES;
-        loop {
+        for _ in 0..MAX_PAGES {
             let answer = self.read(&page, bytes_left, |_| false).await?;
             let unusable = || self.service.unusable_answer(&answer);
             bytes_left = bytes_left.saturating_sub(answer.body.len());
@@ -108,6 +109,9 @@ impl Client<'_> {
                 _ => return Ok(count),
             }
         }
+        Err(Failure::ResponseTooLarge {
+            limit: MAX_READ_BYTES,
+        })
     }
 
     /// Sends a write once. Returns the entity in the answer, if there is one. A failure that is

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::fetch::Start;
 use super::source::{Rule, Shape, Source};
 use super::virtual_tables;
 use crate::call::{DataError, Failure};
 use crate::objects::model::{Entity, Kind, Relation};
 use crate::objects::odata::Base;
-use crate::objects::odata::presentation::SUFFIX;
+use crate::objects::odata::presentation::{KEY_SUFFIX, SUFFIX};
 use crate::objects::query::outline::{ComputedTable, Need, Outline, Part, Predicate};
 use crate::plan::Rights;
-use crate::sources::odata::{Edm, Protocol};
 use crate::sources::sql::scratch::{Datum, Table};
 
-/// In a set with this field, a folder has nulls where an item has values, or the reverse.
-const IS_FOLDER: &str = "IsFolder";
+/// Without an index, a subquery could read its whole table for each row of another.
+const MAX_INDEXES: usize = 4;
 
 pub struct Mention<'a> {
     pub need: &'a Need,
@@ -69,39 +67,8 @@ impl<'a> Mention<'a> {
                 scope: rules.collect(),
                 conditions: need.conditions.iter().map(without_repeats).collect(),
                 owner_conditions: Vec::new(),
+                sends_strings: true,
             },
-        })
-    }
-
-    /// Whether the service can be asked for the first rows only.
-    pub fn can_start(&self, start: Start, protocol: Protocol) -> bool {
-        let Source { set, shape, .. } = &self.source;
-        let Some(order) = start.order else {
-            // Which rows come first must not depend on a hidden column.
-            let key = &set.row.key;
-            let has_visible_key = !key
-                .iter()
-                .any(|name| self.entity.head.hidden.contains(name));
-            return has_visible_key && !key.is_empty() && !matches!(shape, Shape::Virtual { .. });
-        };
-        let property = set.row.property(&order.column);
-        let property = property.filter(|_| matches!(shape, Shape::Entities));
-        property.is_some_and(|property| {
-            let may_be_null = match protocol {
-                Protocol::OneC => set.row.property(IS_FOLDER).is_some(),
-                Protocol::V4 => !property.is_required && !set.row.key.contains(&property.name),
-            };
-            let sorts_alike = matches!(
-                property.edm,
-                Edm::Integer
-                    | Edm::Int64
-                    | Edm::Double
-                    | Edm::Decimal
-                    | Edm::Date
-                    | Edm::DateTime
-                    | Edm::DateTimeOffset
-            );
-            sorts_alike && !(may_be_null && order.puts_nulls_first)
         })
     }
 
@@ -125,6 +92,13 @@ impl<'a> Mention<'a> {
                 .map(|name| (name.clone(), kind(name)))
                 .collect(),
             rows,
+            indexed: self
+                .need
+                .links
+                .iter()
+                .take(MAX_INDEXES)
+                .map(|link| link.column.clone())
+                .collect(),
             sorted_by: (!is_ordered).then(|| key.collect()),
         }
     }
@@ -171,7 +145,9 @@ fn presentations<'a>(
     };
     targets.iter().filter_map(move |(name, set)| {
         let is_visible = relation.visible().any(|column| column.name == *name);
-        let field = name.strip_suffix("_Key").filter(|field| *field != "Ref")?;
+        let field = name
+            .strip_suffix(KEY_SUFFIX)
+            .filter(|field| *field != "Ref")?;
         (is_visible && base.shows_presentations(set, rights)).then(|| format!("{field}{SUFFIX}"))
     })
 }

@@ -3,12 +3,15 @@
 //! The guard outlines what the query needs from each table. Those rows are fetched, and the query
 //! runs on them in a database of its own. `tables` chooses the order of the tables, `source` says
 //! where the rows of one come from, `requests` and `translate` ask the service for few enough of
-//! them, and `fetch` tests what arrives. Either the result is that of all the rows, or it is refused.
+//! them, and `read` tests what arrives. Either the result is that of all the rows, or it is refused.
 
 mod fetch;
 mod mention;
+mod read;
 mod requests;
 mod source;
+mod start;
+mod sums;
 mod tables;
 mod times;
 mod translate;
@@ -18,12 +21,14 @@ pub use virtual_tables::describe as describe_virtual_tables;
 
 use serde::de::IgnoredAny;
 
-use self::fetch::{Fetcher, Start};
+use self::fetch::Fetcher;
 use self::mention::Mention;
+use self::source::Shape;
+use self::start::Start;
 use super::Base;
 use crate::call::Failure;
 use crate::objects::model::Row;
-use crate::objects::query::outline::{FirstRows, Outline};
+use crate::objects::query::outline::Outline;
 use crate::plan::Caller;
 use crate::sources::sql::{Job, QueryResult, scratch};
 
@@ -31,10 +36,6 @@ use crate::sources::sql::{Job, QueryResult, scratch};
 const MAX_ROWS: usize = 100_000;
 /// The most memory that the rows of one query may take.
 const MAX_BYTES: usize = 64 << 20;
-/// A query that needs only the first rows of a table starts with at least so many.
-const MIN_START: usize = 200;
-/// If they do not fill the result, it tries so many times more before it fetches the whole table.
-const START_GROWTH: usize = 25;
 
 /// `limited` gives a job the call's limits on its result.
 pub async fn run(
@@ -66,8 +67,12 @@ pub async fn run(
     scratch::check(name, empty.collect(), job.clone()).await?;
 
     let mut fetcher = Fetcher::new(base);
-    if let Some(first) = &outline.first_rows {
-        for rows in start_sizes(first, job.max_rows) {
+    // Each further try would make the base compute a virtual table again.
+    let is_virtual = |mention: &Mention| matches!(mention.source.shape, Shape::Virtual { .. });
+    if let Some(first) = &outline.first_rows
+        && !mentions.iter().any(is_virtual)
+    {
+        for rows in start::sizes(first, job.max_rows) {
             let start = Start {
                 rows,
                 order: first.order.as_ref(),
@@ -85,17 +90,4 @@ pub async fn run(
     }
     let (tables, _) = tables::fetch(&mut fetcher, &mentions, None).await?;
     scratch::run(name, tables, job).await
-}
-
-/// Returns how many of a table's first rows to try. Some may be out of scope or fail a condition.
-fn start_sizes(first: &FirstRows, max_rows: usize) -> impl Iterator<Item = usize> + use<> {
-    // One row more shows that the result is truncated.
-    let shown = first.limit.unwrap_or(usize::MAX).min(max_rows + 1);
-    let least = first
-        .offset
-        .saturating_add(shown)
-        .saturating_mul(2)
-        .max(MIN_START);
-    let sizes = [least, least.saturating_mul(START_GROWTH)];
-    sizes.into_iter().filter(|rows| *rows <= MAX_ROWS)
 }

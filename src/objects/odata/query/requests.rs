@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::source::{Rule, Shape, Source};
 use super::translate::{Translator, Wanted};
 use crate::call::url_encoded;
+use crate::objects::query::outline::Predicate;
 use crate::sources::odata::{Address, Filter, Property, Schema};
 
 /// IIS refuses a query of more than 2,048 bytes. This leaves room for the options of every list.
@@ -47,11 +48,7 @@ impl<'s> Requests<'s> {
         }
         for condition in &source.owner_conditions {
             let property = |name: &str| source.set.row.property(name).cloned();
-            let translator = Translator {
-                schema,
-                property: &property,
-                known: &source.owner_conditions,
-            };
+            let translator = requests.translator(&property, &source.owner_conditions);
             requests.add(translator.translate(condition))?;
         }
         requests.filters[scope..].sort_by_key(|filter| filter.text().len());
@@ -67,6 +64,10 @@ impl<'s> Requests<'s> {
     /// Returns the one request for all the wanted rows.
     pub fn whole(&self) -> Address {
         self.with(self.fitting(self.room()))
+    }
+
+    pub fn has_same_filters(&self, other: &Self) -> bool {
+        self.filters == other.filters && self.address == other.address
     }
 
     /// If a list of values had to be left out of [`Self::whole`], returns at most `max` requests
@@ -93,7 +94,7 @@ impl<'s> Requests<'s> {
         let common = self.fitting(self.room() / 2);
         let room = self.room() - common.iter().map(bytes).sum::<usize>();
         let mut shares = Vec::new();
-        while !values.is_empty() {
+        for _ in 0..max {
             let fitting = (1..=values.len()).map_while(|count| {
                 match self.of_list(column, &values[..count]) {
                     Wanted::Matching(filter) if bytes(&filter) <= room => {
@@ -103,7 +104,9 @@ impl<'s> Requests<'s> {
                     _ => None,
                 }
             });
-            let (count, filter) = fitting.last().filter(|_| shares.len() < max)?;
+            let Some((count, filter)) = fitting.last() else {
+                break;
+            };
             let own = values.split_off(..count)?;
             shares.extend(filter.map(|filter| Share {
                 address: self.with(common.iter().cloned().chain([filter])),
@@ -111,7 +114,7 @@ impl<'s> Requests<'s> {
                 values: own,
             }));
         }
-        Some(shares)
+        values.is_empty().then_some(shares)
     }
 
     fn add(&mut self, wanted: Wanted) -> Option<()> {
@@ -167,12 +170,7 @@ impl<'s> Requests<'s> {
                 }),
             )
         };
-        Translator {
-            schema: self.schema,
-            property: &property,
-            known: &[],
-        }
-        .among(column, allowed)
+        self.translator(&property, &[]).among(column, allowed)
     }
 
     fn of_list(&self, column: &str, values: &[Value]) -> Wanted {
@@ -184,11 +182,7 @@ impl<'s> Requests<'s> {
     fn of_rows(&self, translate: impl Fn(&Translator) -> Wanted) -> Wanted {
         let source = self.source;
         let with = |property: &dyn Fn(&str) -> Option<Property>| {
-            translate(&Translator {
-                schema: self.schema,
-                property,
-                known: &source.conditions,
-            })
+            translate(&self.translator(property, &source.conditions))
         };
         let Shape::Lines(section) = source.shape else {
             return with(&|name| source.testable(name).cloned());
@@ -203,6 +197,19 @@ impl<'s> Requests<'s> {
             with(&|name| source.owner_key(name).cloned()),
             with(&of_line).map(|filter| filter.for_any_line(&section.name)),
         ])
+    }
+
+    fn translator<'t>(
+        &'t self,
+        property: &'t dyn Fn(&str) -> Option<Property>,
+        known: &'t [Predicate],
+    ) -> Translator<'t> {
+        Translator {
+            schema: self.schema,
+            property,
+            known,
+            sends_strings: self.source.sends_strings,
+        }
     }
 
     fn room(&self) -> usize {

@@ -7,12 +7,12 @@ use crate::objects::model::{Hop, Row};
 use crate::objects::odata::presentation::SUFFIX;
 use crate::objects::query::outline::Predicate;
 use crate::objects::rules::scope::Restriction;
+use crate::plan::TYPE_SUFFIX;
 use crate::sources::odata::{
     Address, Edm, EntitySet, Filter, Property, Protocol, RowType, SectionType, VirtualTable,
 };
 
 pub const CONDITION: &str = "Condition";
-pub const TYPE_SUFFIX: &str = "_Type";
 /// A longer `$select` would leave too little room for a filter.
 const MAX_SELECT_BYTES: usize = 900;
 
@@ -26,6 +26,8 @@ pub struct Source<'a> {
     pub conditions: Vec<Predicate>,
     /// For lines, the conditions that their owner meets.
     pub owner_conditions: Vec<Predicate>,
+    /// Whether a filter may test a string.
+    pub sends_strings: bool,
 }
 
 #[derive(Clone)]

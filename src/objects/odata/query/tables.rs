@@ -2,16 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::fetch::{Fetched, Fetcher, Start, Stop, size_of_rows};
+use super::fetch::Fetcher;
 use super::mention::Mention;
+use super::read::{Fetched, Stop, size_of_rows};
 use super::source::Source;
-use super::{MAX_BYTES, MAX_ROWS, virtual_tables};
+use super::start::Start;
+use super::{MAX_BYTES, MAX_ROWS, sums};
 use crate::call::{DataError, Failure};
 use crate::objects::query::outline::{Link, Part, Predicate};
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::plan::ObjectKind;
 use crate::sources::odata::{Comparison, Edm};
 use crate::sources::sql::scratch::{Datum, Table};
+
+/// A table is narrowed by at most so many joins, because each copies a column of another table.
+const MAX_LINKS: usize = 4;
 
 /// How few rows a table is likely to give, from the fewest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +36,7 @@ pub async fn fetch(
     start: Option<(usize, Start<'_>)>,
 ) -> Result<(Vec<Table>, bool), Failure> {
     let base = fetcher.base;
-    let start = start.filter(|(at, start)| mentions[*at].can_start(*start, base.schema.protocol));
+    let start = start.filter(|(at, start)| start.suits(&mentions[*at], base.schema.protocol));
     let start_of = |at| {
         start
             .filter(|(first, _)| *first == at)
@@ -60,7 +65,7 @@ pub async fn fetch(
         match fetcher.fetch(&source, start_of(at)).await {
             Ok(mut fetched) => {
                 if let Some(dimensions) = &mention.summed_by {
-                    fetched.rows = virtual_tables::sum(fetched.rows, dimensions);
+                    fetched.rows = sums::by_dimensions(fetched.rows, dimensions);
                 }
                 rows += fetched.rows.len();
                 bytes += size_of_rows(&fetched.rows);
@@ -99,7 +104,7 @@ fn narrowed<'a>(
     done: &[Option<Fetched>],
 ) -> Source<'a> {
     let mut source = mention.source.clone();
-    for (link, fetched) in usable_links(mention, done) {
+    for (link, fetched) in usable_links(mention, done).take(MAX_LINKS) {
         let other = &mentions[link.source];
         let mut columns = other.source.columns.iter();
         let Some(at) = columns.position(|name| *name == link.source_column) else {

@@ -5,9 +5,10 @@
 
 use serde_json::Value;
 
-use super::source::{TYPE_SUFFIX, composite_typed_by};
+use super::source::composite_typed_by;
 use super::times;
 use crate::objects::query::outline::{Operand, Predicate};
+use crate::plan::TYPE_SUFFIX;
 use crate::sources::odata::{Comparison, Edm, Filter, Property, Protocol, Schema};
 
 /// More comparisons than this fit in no URL.
@@ -32,6 +33,7 @@ pub struct Translator<'a> {
     pub property: &'a dyn Fn(&str) -> Option<Property>,
     /// Predicates that hold too. One of them may give the type of a composite field.
     pub known: &'a [Predicate],
+    pub sends_strings: bool,
 }
 
 impl Wanted {
@@ -120,7 +122,6 @@ impl Translator<'_> {
         let number = value.as_f64().or(value.as_bool().map(f64::from));
         match (property.edm, value.as_str(), number) {
             _ if value.is_null() => Wanted::Nothing,
-            // SQL's functions give the day in UTC, as an instant's text does.
             (Edm::Date | Edm::DateTime | Edm::DateTimeOffset, Some(text), _) => {
                 self.time(&property, operand.length, comparison, text)
             }
@@ -131,7 +132,7 @@ impl Translator<'_> {
             {
                 plain(value)
             }
-            (Edm::String, Some(text), _) if is_equality => {
+            (Edm::String, Some(text), _) if is_equality && self.sends_strings => {
                 self.text(&operand.column, &property, text).into()
             }
             (Edm::Boolean, _, Some(number @ (0.0 | 1.0)))
@@ -148,7 +149,7 @@ impl Translator<'_> {
     fn compares_exactly(&self, edm: Edm, number: f64) -> bool {
         let is_short = number.abs().to_string().len() <= MAX_DIGITS;
         match (edm, self.schema.protocol) {
-            (Edm::Integer, _) => number.abs() <= i16::MAX.into(),
+            (Edm::Integer, _) => number.abs() <= i32::MAX.into(),
             (Edm::Double, Protocol::V4) => {
                 number.fract() == 0.0 && number.abs() < EXACT_IN_ANY_FLOAT
             }
@@ -216,6 +217,9 @@ impl Translator<'_> {
                 .next();
             let start = start.unwrap_or_default();
             return self.time(&property, Some(start.len()), Comparison::Equal, start);
+        }
+        if !self.sends_strings {
+            return Wanted::Everything;
         }
         let parts = pattern.split(|letter| !is_searchable(letter, protocol));
         let parts = parts.map(str::trim).filter(|part| !part.is_empty());

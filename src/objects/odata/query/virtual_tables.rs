@@ -1,18 +1,15 @@
 //! The balances, turnovers and slices of registers, and what `scope` and `hide` leave of them.
 
-use std::collections::BTreeMap;
-
 use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::source::{CONDITION, Shape};
 use crate::call::{DataError, Failure};
-use crate::objects::model::{Entity, Relation, to_number};
+use crate::objects::model::{Entity, Relation};
 use crate::objects::odata::Base;
 use crate::objects::odata::resolve::tables;
 use crate::objects::query::outline::{ComputedTable, Need, Part};
 use crate::sources::odata::{Edm, VirtualTable};
-use crate::sources::sql::scratch::Datum;
 
 struct Function {
     names: [&'static str; 2],
@@ -133,31 +130,6 @@ pub fn must_be_summed(part: &Part, relation: &Relation) -> bool {
     matches!(part, Part::Computed(name) if has_totals(name)) && !relation.hidden.is_empty()
 }
 
-/// Adds up the rows that agree in the columns at the positions `dimensions`. Like 1C, it leaves out
-/// a row whose totals are all zero.
-pub fn sum(rows: Vec<Vec<Datum>>, dimensions: &[usize]) -> Vec<Vec<Datum>> {
-    let mut groups = BTreeMap::<Vec<Datum>, Vec<Vec<Datum>>>::new();
-    for row in rows {
-        let key = dimensions.iter().map(|at| row[*at].clone());
-        groups.entry(key.collect()).or_default().push(row);
-    }
-    let sum_of_group = |group: Vec<Vec<Datum>>| {
-        let mut row = group.first()?.clone();
-        let mut is_empty = true;
-        for at in (0..row.len()).filter(|at| !dimensions.contains(at)) {
-            let total = decimal_sum(
-                group
-                    .iter()
-                    .filter_map(|row| to_number(&row[at].to_json())?.as_f64()),
-            );
-            is_empty &= total == 0.0;
-            row[at] = Datum::Real(total);
-        }
-        (!is_empty).then_some(row)
-    };
-    groups.into_values().filter_map(sum_of_group).collect()
-}
-
 impl Function {
     fn named(name: &str) -> Option<&'static Self> {
         FUNCTIONS.iter().find(|function| function.names[0] == name)
@@ -211,18 +183,4 @@ fn can_be_scoped(register: &Entity, table: &VirtualTable) -> bool {
 fn is_date(text: &str) -> bool {
     text.parse::<Date>()
         .is_ok_and(|date| date.to_string() == text)
-}
-
-/// The sum has no more decimal places than its terms, as in the base.
-fn decimal_sum(terms: impl Iterator<Item = f64>) -> f64 {
-    let (mut sum, mut places) = (0.0, 0);
-    for term in terms {
-        sum += term;
-        places = places.max(
-            term.to_string()
-                .split_once('.')
-                .map_or(0, |(_, digits)| digits.len()),
-        );
-    }
-    format!("{sum:.places$}").parse().unwrap_or(sum)
 }

@@ -7,6 +7,7 @@
 mod first_rows;
 mod needs;
 mod predicate;
+mod terms;
 
 pub use self::first_rows::{FirstRows, Order};
 pub use self::predicate::{Operand, Predicate};

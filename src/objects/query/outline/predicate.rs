@@ -1,11 +1,9 @@
 //! Reads a condition as far as it compares the columns of one table with constants.
 
 use serde_json::Value as Json;
-use sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, InTarget, UnaryOperator,
-    Value,
-};
+use sqlparser::ast::{BinaryOperator, Expr, InTarget, UnaryOperator};
 
+use super::terms::{call, in_any_case};
 use crate::objects::query::Printer;
 use crate::objects::query::clauses::{Place, operands};
 use crate::objects::query::tables::Tables;
@@ -68,30 +66,6 @@ impl<'a> Printer<'a> {
             table,
         };
         reader.read(condition, false)
-    }
-
-    /// Returns the value of a literal or a parameter.
-    pub(super) fn constant(&self, expr: &Expr) -> Option<Json> {
-        match expr {
-            Expr::Nested(inner) => self.constant(inner),
-            Expr::UnaryOp {
-                op: UnaryOperator::Minus,
-                expr,
-            } => {
-                let number = self.constant(expr)?;
-                let integer = number.as_i64().and_then(i64::checked_neg).map(Json::from);
-                integer.or_else(|| Some((-number.as_f64()?).into()))
-            }
-            Expr::Value(value) => match &value.value {
-                Value::Number(digits, _) => digits.parse().ok(),
-                Value::SingleQuotedString(text) => Some(text.as_str().into()),
-                Value::Boolean(flag) => Some((*flag).into()),
-                Value::Null => Some(Json::Null),
-                Value::Placeholder(name) => self.parameter(name).ok().cloned(),
-                _ => None,
-            },
-            _ => None,
-        }
     }
 }
 
@@ -181,10 +155,10 @@ impl Reader<'_, '_> {
                 pattern,
                 escape_char: None,
             } if *negated == is_negated => {
-                let column = self.column(expr)?;
+                let column = self.column(in_any_case(expr))?;
                 Some(Predicate::Like(
                     column,
-                    printer.constant(pattern)?.as_str()?.into(),
+                    printer.constant(in_any_case(pattern))?.as_str()?.into(),
                 ))
             }
             Expr::IsTrue(flag) if !is_negated => self.flag(flag, true),
@@ -208,24 +182,17 @@ impl Reader<'_, '_> {
     }
 
     fn operand(&self, expr: &Expr) -> Option<Operand> {
-        let (column, length) = match expr {
-            Expr::Function(call) if let FunctionArguments::List(list) = &call.args => {
-                let plain = |argument| match argument {
-                    &FunctionArg::Unnamed(FunctionArgExpr::Expr(ref expr)) => Some(expr),
-                    _ => None,
-                };
-                let arguments: Vec<_> = list.args.iter().map(plain).collect::<Option<_>>()?;
-                match (&*call.name.to_string().to_lowercase(), &arguments[..]) {
-                    ("date", [time]) => (*time, Some("2025-01-31".len())),
-                    ("strftime", [format, time]) => {
-                        let format = self.printer.constant(format)?;
-                        let mut known = LEADING_FORMATS.iter();
-                        (*time, Some(known.find(|(known, _)| format == *known)?.1))
-                    }
-                    _ => return None,
+        let (column, length) = match call(expr) {
+            None => (expr, None),
+            Some((name, arguments)) => match (&*name, &arguments[..]) {
+                ("date", [time]) => (*time, Some("2025-01-31".len())),
+                ("strftime", [format, time]) => {
+                    let format = self.printer.constant(format)?;
+                    let mut known = LEADING_FORMATS.iter();
+                    (*time, Some(known.find(|(known, _)| format == *known)?.1))
                 }
-            }
-            column => (column, None),
+                _ => return None,
+            },
         };
         Some(Operand {
             column: self.column(column)?,

@@ -17,6 +17,8 @@ pub struct Table {
     pub name: String,
     pub columns: Vec<(String, Kind)>,
     pub rows: Vec<Vec<Datum>>,
+    /// The columns that get an index each.
+    pub indexed: Vec<String>,
     /// If the rows are to be sorted, the positions of the columns that count before the others.
     pub sorted_by: Option<Vec<usize>>,
 }
@@ -83,6 +85,13 @@ fn load(tables: Vec<Table>, stop: &StopSignal) -> Result<Connection, DriverError
                 return Err(DriverError::Stopped);
             }
             insert.execute(params_from_iter(row))?;
+        }
+        for column in &table.indexed {
+            let index = quoted(&format!("{}.{column}", table.name));
+            let column = quoted(column);
+            connection.execute_batch(&format!(
+                "CREATE INDEX IF NOT EXISTS {index} ON {name} ({column})"
+            ))?;
         }
     }
     connection.execute_batch("COMMIT")?;

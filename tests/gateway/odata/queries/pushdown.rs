@@ -33,6 +33,10 @@ fn conditions_go_to_the_base_where_they_lose_no_row() {
             "Комментарий LIKE '%черн%'",
             "substringof('черн',Комментарий)",
         ),
+        (
+            "lower(Number) LIKE '%' || 'a' || '%'",
+            "substringof('a',Number)",
+        ),
         ("Number > '1'", ""),
         ("Number <> '1'", ""),
         ("Number IS NULL", ""),
