@@ -47,7 +47,7 @@ pub struct OpenWrite {
 /// One part of a transaction. If it cannot be made, because another call came first, no part is.
 pub enum Edit<'a> {
     /// The values are those of the columns from `version` to `data`.
-    AddVersion(&'a Subject, [Value; 7]),
+    AddVersion(&'a Subject, Vec<Value>),
     Open(&'a OpenWrite),
     /// Stores a new `running_until` and `intent`.
     Amend(&'a OpenWrite),

@@ -8,6 +8,7 @@ use super::configuration::Configuration;
 use super::data::Data;
 use super::http::{Request, Response};
 use super::reading::View;
+use super::refusal::Refusal;
 
 /// A way in which a base, or the web server before it, may misbehave.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,6 +19,8 @@ pub enum Switch {
     IgnoreOrder,
     /// A POST gets a new `Ref_Key`, whichever it carries.
     IgnoreSentKeys,
+    /// `$select` may not name the presentation of a field of a section.
+    RefuseLinePresentations,
     XmlErrors,
     /// Every request is answered by an HTML page with status 200.
     HtmlPage,
@@ -57,6 +60,15 @@ impl Service {
         let Some(path) = path.strip_prefix(&format!("{PUBLICATION}{ROOT}")) else {
             return Response::page(404, "Not Found");
         };
+        let names_a_line = |path: &str| path.contains('/') && path.ends_with("____Presentation");
+        let options = decode(query).unwrap_or_default();
+        if self.switches.contains(&Switch::RefuseLinePresentations)
+            && let Some(path) = options
+                .split([',', '&', '='])
+                .find(|path| names_a_line(path))
+        {
+            return Refusal::segment(path).to_json();
+        }
         let view = View {
             configuration: &self.configuration,
             data: &self.data,

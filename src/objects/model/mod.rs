@@ -50,6 +50,9 @@ pub struct Model {
     pub(super) enum_types: Vec<SchemaName>,
     /// Whether the table of versions is known to exist. The first write creates it.
     pub(super) has_versions_table: Arc<AtomicBool>,
+
+    /// Whether an OData service has refused to present the references in lines.
+    pub(super) refuses_line_presentations: Arc<AtomicBool>,
 }
 
 /// What the rules and the tools need to know about a store. The store fills this in.

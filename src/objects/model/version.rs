@@ -93,8 +93,8 @@ impl Version {
     }
 
     /// Returns its values in the order of a table's columns, from `version` to `data`.
-    pub fn into_values(self) -> [Value; 7] {
-        [
+    pub fn into_values(self) -> Vec<Value> {
+        vec![
             self.number.into(),
             self.format.into(),
             self.time.into(),

@@ -1,6 +1,7 @@
 //! The presentation of a reference, which is the text by which 1C shows it to a person.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
 
@@ -36,6 +37,7 @@ struct Target {
 struct Question<'a> {
     select: BTreeSet<String>,
     expansions: Vec<Expansion<'a>>,
+    has_lines: bool,
 }
 
 /// A reference to an item of which the caller may see only some fields or rows. The item itself is
@@ -60,16 +62,22 @@ impl<'a> Base<'a> {
     }
 
     /// Puts a presentation after each reference in `data`, which is an object as the caller sees
-    /// it. Sends at most one request, and adds nothing if that fails.
+    /// it. Sends one request, and adds nothing if that fails. A base that refuses to present lines is
+    /// asked once more, and never for lines again.
     pub async fn add_presentations(mut self, entity: &Entity, data: &mut Row, caller: &Caller) {
-        let question = self.question(entity, data, caller);
-        if question.select.is_empty() {
-            return;
-        }
         // The object has been read, and its caller should not wait out the timeout for this.
         self.client.deadline = Deadline::after(self.client.deadline.time_left() / 2);
         self.client.retries = 0;
-        let Ok(Some(answer)) = self.ask(entity, data, &question).await else {
+        let refuses_lines = &self.model.refuses_line_presentations;
+        let mut question = self.question(entity, data, caller, !refuses_lines.load(Relaxed));
+        let mut answer = self.ask(entity, data, &question).await;
+        // The vendor's guide leaves it open whether 1C presents the references in lines.
+        if question.has_lines && answer.as_ref().is_err_and(is_refused_query) {
+            question = self.question(entity, data, caller, false);
+            answer = self.ask(entity, data, &question).await;
+            refuses_lines.fetch_or(answer.is_ok(), Relaxed);
+        }
+        let Ok(Some(answer)) = answer else {
             return;
         };
         // A text is matched by the key that came with it, because the object may have changed.
@@ -120,12 +128,20 @@ impl<'a> Base<'a> {
         entities.filter(move |own| own.head.table.id == set && own.object.is_readable(rights))
     }
 
-    fn question(self, entity: &Entity, data: &Row, caller: &Caller) -> Question<'a> {
+    fn question(
+        self,
+        entity: &Entity,
+        data: &Row,
+        caller: &Caller,
+        with_lines: bool,
+    ) -> Question<'a> {
         let mut question = Question::default();
         if self.schema.protocol != Protocol::OneC {
             return question;
         }
-        for (section, relation, row) in rows_of(entity, data) {
+        let rows = rows_of(entity, data);
+        for (section, relation, row) in rows.filter(|(section, ..)| with_lines || section.is_none())
+        {
             let prefix = section.map(|name| format!("{name}/")).unwrap_or_default();
             for link in links_in(relation, row) {
                 if self.shows_presentations(&link.target.set, &caller.rights) {
@@ -133,6 +149,7 @@ impl<'a> Base<'a> {
                     let names = names.into_iter().chain(link.type_field);
                     let paths = names.map(|name| format!("{prefix}{name}"));
                     question.select.extend(paths);
+                    question.has_lines |= section.is_some();
                 } else if section.is_none()
                     && let Some(expansion) = self.expansion(entity, &link, caller)
                 {
@@ -168,6 +185,9 @@ impl<'a> Base<'a> {
         data: &Row,
         question: &Question<'_>,
     ) -> Result<Option<Row>, Failure> {
+        if question.select.is_empty() {
+            return Ok(None);
+        }
         let (set, protocol) = (self.set_of(entity), self.schema.protocol);
         let select = Vec::from_iter(question.select.iter().map(String::as_str)).join(",");
         if question.expansions.is_empty() && entity.constant.is_none() {
@@ -221,6 +241,10 @@ impl Expansion<'_> {
         let names = names.chain([DESCRIPTION]);
         names.map(|name| format!("{}/{name}", self.navigation))
     }
+}
+
+fn is_refused_query(failure: &Failure) -> bool {
+    matches!(failure, Failure::UpstreamReported(error) if matches!(error.status, 400 | 500 | 501))
 }
 
 /// Returns the object's own row, and then each line with the name of its section.

@@ -11,6 +11,36 @@ fn comment(text: &str) -> Value {
 }
 
 #[test]
+fn a_tool_can_need_a_confirmation_and_be_cached_for_each_caller() {
+    let routes = "routes:
+  POST /data/setDeletionMark: { mcp: { confirm: Mark it? } }
+  POST /data/getObject: { cache: 1h }";
+    let gateway = Gateway::over(trade::start(), &(map(ALL_OBJECTS) + routes));
+    let marking = json!({ "name": SALE, "id": DRAFT_SALE, "mark": true });
+    gateway
+        .send("setDeletionMark", marking)
+        .fails(428, "CONFIRMATION_REQUIRED");
+    assert!(gateway.base.take_requests().is_empty());
+
+    let reaches_the_base = |user: &str| {
+        let arguments = json!({ "name": SALE, "id": DRAFT_SALE });
+        gateway.base.take_requests();
+        gateway
+            .server
+            .bearer(user)
+            .call("getObject", arguments)
+            .json();
+        !gateway.base.requests().is_empty()
+    };
+    assert_eq!(
+        ["north", "north", "south"].map(reaches_the_base),
+        [true, false, true]
+    );
+    gateway.call("putObject", comment("Срочно"));
+    assert!(reaches_the_base("north"));
+}
+
+#[test]
 fn read_only_mode_sends_no_write() {
     let map = map(ALL_OBJECTS).replace("read_only: false", "read_only: true");
     let gateway = Gateway::over(trade::start(), &map);

@@ -157,6 +157,17 @@ fn a_change_between_the_two_requests_mislabels_nothing() {
 }
 
 #[test]
+fn a_base_that_presents_no_lines_still_presents_the_objects_own_references() {
+    let gateway = Gateway::open(ALL_OBJECTS);
+    gateway.base.switch(Switch::RefuseLinePresentations, true);
+    for requests in [3, 2] {
+        let data = sale(&gateway, NORTH_SALE);
+        assert_eq!(data["Контрагент____Presentation"], "ООО Альфа");
+        assert_eq!(gateway.base.take_requests().len(), requests);
+    }
+}
+
+#[test]
 fn the_object_is_returned_if_its_presentations_fail_or_hang() {
     let map = map(ALL_OBJECTS).replace("metadata:", "retry: 3, metadata:");
     let gateway = Gateway::over(trade::start(), &(map + "limits: { timeout: 4s }\n"));

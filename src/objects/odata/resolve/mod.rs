@@ -65,6 +65,7 @@ pub fn model(data: &Data, schema: &Schema, report: &mut Report) -> Option<Model>
         row_functions: Vec::new(),
         enum_types: Vec::new(),
         has_versions_table: Arc::default(),
+        refuses_line_presentations: Arc::default(),
     })
 }
 

@@ -106,6 +106,7 @@ pub async fn model(
         row_functions,
         enum_types,
         has_versions_table: Arc::new(has_versions_table.into()),
+        refuses_line_presentations: Arc::default(),
     }))
 }
 
