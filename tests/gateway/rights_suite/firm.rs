@@ -42,7 +42,7 @@ impl Firm {
         let client = self.server.bearer(user);
         let response = client.post(&format!("/data/{tool}"), arguments.clone());
         let forbidden: &[_] = match user {
-            "boss" => &["SECRET card", "SECRET margin", "SECRET tea", "SECRET agent"],
+            "boss" | "locked" => &["SECRET card", "SECRET margin", "SECRET tea", "SECRET agent"],
             "south" | "both" => &["SECRET", "ranch"],
             _ => &["SECRET", "SOUTHERN"],
         };

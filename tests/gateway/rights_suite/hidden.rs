@@ -25,7 +25,8 @@ fn northern_customer(firm: &Firm) -> String {
 }
 
 fn a_hidden_field_is_like_an_unknown_one(firm: &Firm) {
-    let calls: [(&str, fn(&str) -> Call); 5] = [
+    type Naming = fn(&str) -> Call;
+    let calls: [(&str, Naming); 5] = [
         ("Card", |field| {
             put(CUSTOMERS, NORTH_CUSTOMER, json!({ field: "x" }))
         }),
