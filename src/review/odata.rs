@@ -1,6 +1,8 @@
 //! Compares two maps whose business objects are on an OData service. There the service decides much
 //! that the map decides for a database, so an edit can widen access with no change to a permission.
 
+use std::collections::BTreeSet;
+
 use super::change::{Diff, Impact};
 use crate::plan::{Data, Name, Object, Plan, Requirement, Service, SourceId, is_same_name};
 
@@ -16,7 +18,7 @@ pub fn compare(old: &Plan, new: &Plan, diff: &mut Diff) {
         let message = "its objects may have new fields and sections, as `metadata` has changed";
         diff.add(Impact::Widened, "data", message);
     }
-    if !old_service.secrets.is_empty() && new_service.secrets.is_empty() {
+    if !per_caller_settings(old_service).is_subset(&per_caller_settings(new_service)) {
         let message = "callers no longer sign in to the service with their own secrets";
         diff.add(Impact::Widened, "data", message);
     }
@@ -35,6 +37,26 @@ fn odata_of(plan: &Plan) -> Option<(&Data, &Service)> {
         SourceId::Service(index) => Some((data, &plan.services[index])),
         SourceId::Database(_) => None,
     }
+}
+
+/// Returns the names of the settings that hold a secret of the caller.
+fn per_caller_settings(service: &Service) -> BTreeSet<String> {
+    let own = [
+        ("odata", Some(&service.url)),
+        ("user", service.user.as_ref()),
+        ("password", service.password.as_ref()),
+    ];
+    let own = own
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)));
+    let headers = service
+        .headers
+        .iter()
+        .map(|(name, value)| (name.as_str(), value));
+    own.chain(headers)
+        .filter(|(_, value)| value.secrets().next().is_some())
+        .map(|(name, _)| name.to_lowercase())
+        .collect()
 }
 
 /// The service goes on writing to a register that `movements` no longer lists.

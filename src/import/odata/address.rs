@@ -50,28 +50,33 @@ fn roots(url: &Url) -> Vec<Url> {
         root
     };
     // The query of a link to 1C's web client may hold a password, and OData needs none of it.
-    let onec = |base: &str| at(&format!("{}{ONEC_ROOT}", without_language(base)), "");
+    // A base may itself be named like a language, so the path as it was typed comes first.
+    let onec = |base: &str| {
+        let bases = [base, without_language(base)];
+        let mut roots = Vec::from(bases.map(|base| at(&format!("{base}{ONEC_ROOT}"), "")));
+        roots.dedup();
+        roots
+    };
     let other = |path: &str| {
         let pairs = url.query().unwrap_or_default().split('&');
         let own = pairs.filter(|pair| !pair.starts_with('$') && !pair.starts_with("%24"));
-        at(path, &own.collect::<Vec<_>>().join("&"))
+        vec![at(path, &own.collect::<Vec<_>>().join("&"))]
     };
     let path = url.path().trim_end_matches('/');
     let lowercase = path.to_ascii_lowercase();
     if let Some(end) = lowercase.find(ONEC_ROOT) {
-        return vec![onec(&path[..end])];
+        return onec(&path[..end]);
     }
     let mut suffixes = ["/$metadata", "/%24metadata"].into_iter();
-    match suffixes.find_map(|suffix| path.strip_suffix(suffix)) {
-        Some(root) => vec![other(root), onec(root)],
-        None if lowercase.contains("/odata") => {
-            vec![
-                other(path),
-                onec(path.strip_suffix("/odata").unwrap_or(path)),
-            ]
-        }
-        None => vec![onec(path), other(path)],
-    }
+    let likeliest_first = match suffixes.find_map(|suffix| path.strip_suffix(suffix)) {
+        Some(root) => [other(root), onec(root)],
+        None if lowercase.contains("/odata") => [
+            other(path),
+            onec(path.strip_suffix("/odata").unwrap_or(path)),
+        ],
+        None => [onec(path), other(path)],
+    };
+    likeliest_first.concat()
 }
 
 /// The web client adds its language to the base's path, as in `/trade/ru_RU` or `/trade/ru`.
@@ -128,9 +133,14 @@ mod tests {
             "/OData/Standard.odata/%24metadata",
             "/ru_RU/odata/standard.odata/Catalog_X?$format=json",
         ] {
-            let root = first_root(&format!("https://anna:secret@host/trade{tail}"));
-            assert_eq!(root, "https://host/trade/odata/standard.odata", "{tail}");
+            let roots = Pasted::parse(&format!("https://anna:secret@host/trade{tail}"))
+                .unwrap()
+                .roots;
+            let is_root = |root: &Url| root.as_str() == "https://host/trade/odata/standard.odata";
+            assert!(roots.iter().take(2).any(is_root), "{tail}");
         }
+        let named_like_a_language = "http://host/1c/bp_KZ/odata/standard.odata";
+        assert_eq!(first_root(named_like_a_language), named_like_a_language);
         assert_eq!(
             first_root("http://host/ut_11"),
             "http://host/ut_11/odata/standard.odata"

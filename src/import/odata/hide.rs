@@ -8,17 +8,26 @@ use crate::import::secrets::is_secret_field;
 use crate::plan::ObjectKind;
 use crate::sources::odata::{Edm, EntitySet, Property, RowType, Schema};
 
-/// Russian puts the noun first, as in `ПарольПользователя`. These are transliterated.
-const SECRET_FIRST_WORDS: [&str; 8] = [
-    "parol_",
-    "token_",
+/// Russian puts the noun before the words that describe it, as in `УдалитьПарольSMTP`. These are
+/// transliterated.
+const SECRET_WORDS: [&str; 10] = [
+    "parol",
+    "token",
+    "sekret",
     "sekretnyi_kliuch",
     "sekretnyi_kod",
     "zakrytyi_kliuch",
     "kliuch_dostupa",
     "kliuch_api",
+    "api_kliuch",
     "kliuch_shifrovaniia",
 ];
+/// The standard configurations keep the passwords of other systems in registers of this name.
+const SECURE_STORAGE: &str = "БезопасноеХранилищеДанных";
+
+pub fn is_secure_storage(name: &str) -> bool {
+    name.contains(SECURE_STORAGE)
+}
 
 /// The fields of the object's sections count too. `name` is the object's name without its kind.
 pub fn secrets_of<'a>(
@@ -50,15 +59,20 @@ pub fn secrets_of<'a>(
 }
 
 fn is_secret(name: &str, kind: Kind, owner: &str, row: &RowType) -> bool {
-    let starts_like_one = || {
-        let words = snake_case(name);
-        SECRET_FIRST_WORDS
-            .iter()
-            .any(|start| words.starts_with(start))
+    let has_secret_word = || {
+        // An abbreviation in Latin letters is a word of its own, as in `APIКлюч`.
+        let letters: Vec<_> = name.chars().collect();
+        let runs = letters.chunk_by(|one, next| one.is_ascii() == next.is_ascii());
+        let runs: Vec<_> = runs
+            .map(|run| snake_case(&String::from_iter(run)))
+            .collect();
+        let words = format!("_{}_", runs.join("_"));
+        let mut secret_words = SECRET_WORDS.iter();
+        secret_words.any(|word| words.contains(&format!("_{word}_")))
     };
     let siblings = row.properties.iter().map(|field| field.name.as_str());
     is_secret_field(name, kind, owner, siblings)
-        || kind == Kind::Text && !name.is_ascii() && starts_like_one()
+        || kind == Kind::Text && !name.is_ascii() && has_secret_word()
 }
 
 /// Returns `None` for a property that cannot hold a secret, such as a reference.

@@ -38,6 +38,10 @@ pub fn add(schema: &Schema, patterns: &[String], draft: &mut Draft) -> Result<Gr
             skipped.add(format!("the tools have no kind `{kind_name}`"), &set.name);
             continue;
         };
+        if hide::is_secure_storage(candidate.short_name) {
+            skipped.add("1C keeps passwords there".into(), &set.name);
+            continue;
+        }
         let hidden = hide::secrets_of(set, kind, candidate.short_name, schema);
         if set
             .row

@@ -144,10 +144,11 @@ impl Kept {
             }
             let started = Instant::now();
             let fetched = kept.fetch(&*errand).await;
-            let least = if fetched.is_ok() {
-                MIN_REST
-            } else {
-                MIN_REST_AFTER_FAILURE
+            let least = match fetched {
+                Ok(()) => MIN_REST,
+                // One caller's wrong password must not keep the others waiting.
+                Err(Failure::UpstreamFailed { .. }) => return fetched,
+                Err(_) => MIN_REST_AFTER_FAILURE,
             };
             *turn = Instant::now() + least.max(started.elapsed() * REST_FACTOR);
             fetched
@@ -176,7 +177,15 @@ impl Kept {
             // There may be no call left to report it.
             errand.notice(&format!("the source `{source}` is unavailable: {cause}"));
             let source = source.into();
-            Failure::SourceUnavailable { source, cause }
+            match unanswered.status {
+                status @ Some(401 | 403) => Failure::UpstreamFailed {
+                    source,
+                    status,
+                    cause,
+                    retry_after: None,
+                },
+                _ => Failure::SourceUnavailable { source, cause },
+            }
         })?;
         let (schema, fetched_at) = (schema.into(), now());
         *self.latest.lock() = Some(Dated { schema, fetched_at });

@@ -55,10 +55,14 @@ impl<'a> Base<'a> {
     /// A base's code may build a presentation from any field. So the caller must be able to read
     /// each field of each row.
     pub(super) fn shows_presentations(self, set: &str, rights: &Rights) -> bool {
-        self.schema.protocol == Protocol::OneC
-            && self
-                .readable_objects(set, rights)
-                .any(|target| target.scope.is_empty() && target.head.hidden.is_empty())
+        let is_open = |target: &Entity| {
+            target.scope.is_empty()
+                && target
+                    .relations()
+                    .all(|relation| relation.hidden.is_empty())
+                && target.sections.len() == self.set_of(target).sections.len()
+        };
+        self.schema.protocol == Protocol::OneC && self.readable_objects(set, rights).any(is_open)
     }
 
     /// Puts a presentation after each reference in `data`, which is an object as the caller sees

@@ -182,6 +182,10 @@ fn secrets_are_hidden_and_what_is_left_out_is_grouped() {
     let text = || Type::String(50);
     let accounts = Object::catalog("Почта")
         .field("ПарольSMTP", text())
+        .field("УдалитьПарольIMAP", text())
+        .field("APIКлюч", text())
+        .field("СекретПриложения", text())
+        .field("Секретарь", text())
         .field("ПарольУстановлен", Type::Bool)
         .field("КлючУникальности", text())
         .section("Ящики", &[("Токен", text())]);
@@ -189,18 +193,29 @@ fn secrets_are_hidden_and_what_is_left_out_is_grouped() {
     let configuration = tasks
         .fold(Configuration::default(), Configuration::with)
         .with(accounts)
-        .with(Object::constant("ПарольОбмена", text()))
+        .with(
+            Object::information_register("БезопасноеХранилищеДанных").dimension("Владелец", text()),
+        )
+        .with(Object::constant("пр_ПарольОбмена", text()))
         .with(Object::constant("Логотип", text()));
     let metadata = Base::start(configuration).metadata();
     let metadata = metadata
         .replace("Catalog_Задача", "Task_Задача")
         .replace("Name=\"Value\"", "Name=\"Value_Base64Data\"");
     let run = import_file(metadata, &[]);
-    let expected = json!({ "Catalog.Почта": { "hide": ["ПарольSMTP", "Токен"] } });
+    let hidden = [
+        "APIКлюч",
+        "ПарольSMTP",
+        "СекретПриложения",
+        "Токен",
+        "УдалитьПарольIMAP",
+    ];
+    let expected = json!({ "Catalog.Почта": { "hide": hidden } });
     assert_eq!(objects_of(&run), expected);
     for note in [
         "and 47 more: the tools have no kind `Task`",
-        "`Constant_ПарольОбмена`: the value looks like a secret",
+        "`Constant_пр_ПарольОбмена`: the value looks like a secret",
+        "1C keeps passwords there",
         "`Constant_Логотип`: it has no column `Value`",
     ] {
         assert!(run.stderr.contains(note), "{}", run.stderr);

@@ -226,7 +226,7 @@ fn with_callers_secrets_it_is_fetched_as_the_first_caller_whom_the_base_accepts(
     let base = trade::start();
     let server = project(&base, &with_own_passwords(&fetching(HIDING))).serve();
     assert_eq!(get_partner(&server.bearer("reader")).status, 403);
-    get_partner(&server.bearer("north")).fails(503, "SOURCE_UNAVAILABLE");
+    get_partner(&server.bearer("north")).fails(502, "UPSTREAM_ERROR");
     assert_eq!(get_partner(&server.bearer("south")).status, 200);
     assert_eq!(describe(&server.bearer("north")).status, 200);
     assert_eq!(fetches(&base), [None, Some(AUDITOR.0.into())]);

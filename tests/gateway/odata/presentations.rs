@@ -96,6 +96,8 @@ fn a_presentation_shows_nothing_that_the_caller_could_not_read() {
     for settings in [
         "{ hide: [Number] }",
         "{ hide: [Комментарий] }",
+        "{ hide: [Товары] }",
+        "{ hide: [Себестоимость] }",
         "{ scope: { Организация_Key: caller.organization } }",
     ] {
         let gateway = with_settings("Document.ПоступлениеТоваров", settings);

@@ -192,6 +192,13 @@ fn rights_and_diff_follow_each_users_secrets() {
     let change = diff_of(&own, &[]);
     assert_reports(&change, "widened", "south");
     assert_reports(&change, "widened", "no longer sign in");
+
+    let header = (
+        "metadata:",
+        "headers: { X-Key: '${secret:password}' }, metadata:",
+    );
+    let change = diff_of(&[own[0], own[1], header], &[own[1], header]);
+    assert_reports(&change, "widened", "no longer sign in");
 }
 
 #[test]

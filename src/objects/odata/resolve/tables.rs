@@ -9,6 +9,8 @@ use crate::objects::odata::{DATA_VERSION, LINE_NUMBER};
 use crate::plan::Layout;
 use crate::sources::odata::{Edm, Property, Protocol, RowType};
 
+const REF_KEY: &str = "Ref_Key";
+
 /// The id of a table is its name, which is that of its set.
 pub fn table(name: &str, row: &RowType, protocol: Protocol) -> Table {
     let is_content =
@@ -52,8 +54,13 @@ pub fn narrow(protocol: Protocol, value: &Value, column: &Column) -> Result<Valu
 
 fn column(table: &str, row: &RowType, property: &Property, protocol: Protocol) -> Column {
     let key = row.key.iter().position(|name| *name == property.name);
-    // A GUID in a key is made up for a new row, unless it refers to another row.
-    let is_new_guid = key.is_some() && property.edm == Edm::Guid && property.reference.is_none();
+    // A GUID in a key is made up for a new row, unless it refers to another row. A dimension of 1C
+    // may do that with no navigation.
+    let is_own = match protocol {
+        Protocol::OneC => property.name == REF_KEY,
+        Protocol::V4 => property.reference.is_none(),
+    };
+    let is_new_guid = key.is_some() && property.edm == Edm::Guid && is_own;
     let is_position = protocol == Protocol::OneC && property.name == LINE_NUMBER;
     let filler = if property.is_computed && key.is_none() {
         Some(Filler::Formula)
