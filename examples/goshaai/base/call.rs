@@ -117,6 +117,9 @@ impl<'a> Call<'a> {
             .into_iter()
             .find(|function| function.name == name);
         let function = function.ok_or_else(|| Refusal::segment(name))?;
+        if self.options.get("allowedOnly").is_some() {
+            return Err(Refusal::option("allowedOnly"));
+        }
         let (columns, mut rows) = function.call(self.view, set, arguments, &self.options)?;
         if let Some(filter) = self.view.condition(&columns, self.options.get("$filter"))? {
             rows.retain(|row| filter.holds(row));

@@ -10,7 +10,7 @@ use crate::call::Failure;
 use crate::objects::model::{Entity, Relation, Row};
 use crate::objects::rules::scope::Scope;
 use crate::plan::{Caller, Deadline, Rights};
-use crate::sources::odata::{Address, EMPTY_REFERENCE, Filter, Protocol};
+use crate::sources::odata::{Address, EMPTY_REFERENCE, Filter, Protocol, is_refused_query};
 
 /// 1C gives the presentation of `NAME_Key`, or of the composite field `NAME`, as `NAME` with this.
 pub const SUFFIX: &str = "____Presentation";
@@ -245,10 +245,6 @@ impl Expansion<'_> {
         let names = names.chain([DESCRIPTION]);
         names.map(|name| format!("{}/{name}", self.navigation))
     }
-}
-
-fn is_refused_query(failure: &Failure) -> bool {
-    matches!(failure, Failure::UpstreamReported(error) if matches!(error.status, 400 | 500 | 501))
 }
 
 /// Returns the object's own row, and then each line with the name of its section.

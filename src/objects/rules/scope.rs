@@ -192,7 +192,8 @@ impl Restriction {
     }
 }
 
-fn is_among(value: &Value, allowed: &[Value]) -> bool {
+/// Text is compared exactly, and null is among no values.
+pub fn is_among(value: &Value, allowed: &[Value]) -> bool {
     !value.is_null() && allowed.iter().any(|item| to_text(item) == to_text(value))
 }
 

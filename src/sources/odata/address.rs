@@ -70,6 +70,10 @@ impl Address {
         self.query.iter().map(|option| option.len() + 1).sum()
     }
 
+    pub(super) fn is_of_set(&self) -> bool {
+        !self.path.contains('(')
+    }
+
     /// The name is sent as it is, because not every service reads `%24` as `$`.
     pub fn option(mut self, name: &'static str, value: &str) -> Self {
         self.query.push(format!("{name}={}", url_encoded(value)));

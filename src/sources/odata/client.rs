@@ -85,8 +85,9 @@ impl Client<'_> {
     ) -> Result<usize, Failure> {
         let address = match self.protocol {
             // Without this, one row that the caller's rights in 1C forbid fails the whole read.
-            Protocol::OneC => address.option("allowedOnly", "true"),
-            Protocol::V4 => address,
+            // Only a set takes the option.
+            Protocol::OneC if address.is_of_set() => address.option("allowedOnly", "true"),
+            Protocol::OneC | Protocol::V4 => address,
         };
         let mut page = self.in_json(address.option("$top", &limit.to_string()));
         let mut count = 0;

@@ -64,6 +64,11 @@ pub fn failure(
     }
 }
 
+/// Whether the service may have refused a read for one of its query options.
+pub fn is_refused_query(failure: &Failure) -> bool {
+    matches!(failure, Failure::UpstreamReported(error) if matches!(error.status, 400 | 500 | 501))
+}
+
 impl ServiceError {
     fn of(answer: &Answer) -> Option<Self> {
         let text = String::from_utf8_lossy(&answer.body);

@@ -12,6 +12,7 @@ mod value;
 pub use address::Address;
 pub use client::{Client, Write};
 pub use error::ErrorRules;
+pub use error::is_refused_query;
 pub use filter::{Comparison, Filter};
 pub use schema::{
     Edm, EntitySet, Property, Protocol, Reference, RowType, Schema, SectionType, VirtualTable,

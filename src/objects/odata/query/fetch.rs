@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 
 use super::read::{Fetched, Stop, list, read, read_all, size_of_rows};
 use super::requests::{Requests, Share};
-use super::source::{Rule, Shape, Source};
-use super::start::{Start, read_start};
+use super::source::{Filtering, Rule, Shape, Source};
+use super::start::Start;
 use super::{MAX_BYTES, MAX_ROWS};
 use crate::call::Failure;
-use crate::objects::model::Hop;
+use crate::objects::model::{Hop, to_text};
 use crate::objects::odata::Base;
 use crate::objects::query::outline::Predicate;
-use crate::sources::odata::EMPTY_REFERENCE;
+use crate::sources::odata::{EMPTY_REFERENCE, is_refused_query};
 use crate::sources::sql::scratch::Datum;
 
 /// How many requests one query may spend on the parts of long lists.
@@ -40,14 +40,96 @@ impl<'a> Fetcher<'a> {
         source: &Source<'_>,
         start: Option<Start<'_>>,
     ) -> Result<Fetched, Stop> {
-        let mut fetched = match self.read_wanted(source, start).await {
-            Err(Stop::Failed(failure))
-                if let Some(plain) = self.without_strings(source, &failure) =>
-            {
-                self.read_wanted(&plain, start).await?
-            }
-            read => read?,
+        let Some(requests) = Requests::new(source, self.base.schema, None) else {
+            return Ok(Fetched::default());
         };
+        if let Some(rule) = requests.long_rule() {
+            return Box::pin(self.fetch_in_halves(source, rule)).await;
+        }
+        let read = match (requests.shares(self.remaining_shares), start) {
+            (Some(shares), _) => self.read_shared(source, &requests, shares).await,
+            (None, Some(start)) => self.read_start(source, start).await,
+            (None, None) => self.read_whole(source, &requests).await,
+        };
+        match read {
+            Err(Stop::Failed(failure))
+                if let Some(simpler) = self.simpler(source, &requests, &failure) =>
+            {
+                Box::pin(self.fetch(&simpler, start)).await
+            }
+            read => read,
+        }
+    }
+
+    /// Fetches the rows for each half of the values that one rule of the scope allows.
+    async fn fetch_in_halves(&mut self, source: &Source<'_>, rule: usize) -> Result<Fetched, Stop> {
+        self.remaining_shares = self.remaining_shares.checked_sub(1).ok_or(Stop::TooMany)?;
+        // A value that is in both halves would bring its rows twice.
+        let mut seen = BTreeSet::new();
+        let mut allowed = source.scope[rule].allowed.to_vec();
+        allowed.retain(|value| seen.insert(to_text(value)));
+        let mut all = Fetched::default();
+        for allowed in allowed.chunks(allowed.len().div_ceil(2)) {
+            let mut half = source.clone();
+            half.scope[rule].allowed = allowed;
+            all.rows.extend(self.fetch(&half, None).await?.rows);
+        }
+        if all.rows.len() > MAX_ROWS || size_of_rows(&all.rows) > MAX_BYTES {
+            return Err(Stop::TooMany);
+        }
+        Ok(all)
+    }
+
+    /// Only rows in scope decide where the start ends. The query could show where that is, and so
+    /// tell which rows outside the scope meet its conditions.
+    async fn read_start(&mut self, source: &Source<'_>, start: Start<'_>) -> Result<Fetched, Stop> {
+        let schema = self.base.schema;
+        let Some(requests) = Requests::new(source, schema, Some(&start.terms(source))) else {
+            return Ok(Fetched::default());
+        };
+        let mut tops = start.tops();
+        let mut first = loop {
+            let top = tops.next().ok_or(Stop::TooMany)?;
+            let first = read(self.base, source, requests.whole(), top, None).await?;
+            let first = self.follow_paths(source, first).await?;
+            if !first.is_cut || first.rows.len() >= start.rows {
+                break first;
+            }
+        };
+        first.is_cut = first.rows.len() >= start.rows;
+        first.is_ordered = start.order.is_none();
+        first.rows.truncate(start.rows);
+        if first.is_ordered || !first.is_cut {
+            return Ok(first);
+        }
+        // The service's order is not trusted. It only suggests a value, and then all the rows up to
+        // that value are fetched.
+        let bound = start.bound(source, &first.rows);
+        let is_cut = bound.is_some();
+        let mut source = source.clone();
+        source.conditions.extend(bound);
+        let Some(requests) = Requests::new(&source, schema, None) else {
+            return Ok(Fetched::default());
+        };
+        let fetched = self.read_whole(&source, &requests).await?;
+        Ok(Fetched { is_cut, ..fetched })
+    }
+
+    async fn read_whole(
+        &mut self,
+        source: &Source<'_>,
+        requests: &Requests<'_>,
+    ) -> Result<Fetched, Stop> {
+        let fetched = read_all(self.base, source, requests.whole(), None).await?;
+        self.follow_paths(source, fetched).await
+    }
+
+    /// Keeps the rows whose links lead into the scope.
+    async fn follow_paths(
+        &mut self,
+        source: &Source<'_>,
+        mut fetched: Fetched,
+    ) -> Result<Fetched, Stop> {
         // A row that waits for the test of a path has its links after its columns.
         for rule in source.scope.iter().rev() {
             if let [hop, path @ ..] = rule.path {
@@ -67,34 +149,26 @@ impl<'a> Fetcher<'a> {
     }
 
     /// The metadata of 1C does not tell a string from one that cannot be compared, such as the name
-    /// of an enumeration's member. So a refused filter is tried again without its strings.
-    fn without_strings<'s>(&self, source: &Source<'s>, failure: &Failure) -> Option<Source<'s>> {
-        if !matches!(failure, Failure::UpstreamReported(error) if [400, 500, 501].contains(&error.status))
-        {
-            return None;
-        }
-        let plain = Source {
-            sends_strings: false,
-            ..source.clone()
-        };
-        let requests = |source| Requests::new(source, self.base.schema, None);
-        let differs = !requests(source)?.has_same_filters(&requests(&plain)?);
-        differs.then_some(plain)
-    }
-
-    async fn read_wanted(
-        &mut self,
-        source: &Source<'_>,
-        start: Option<Start<'_>>,
-    ) -> Result<Fetched, Stop> {
-        let Some(requests) = Requests::new(source, self.base.schema, None) else {
-            return Ok(Fetched::default());
-        };
-        match (requests.shares(self.remaining_shares), start) {
-            (Some(shares), _) => self.read_shared(source, &requests, shares).await,
-            (None, Some(start)) => read_start(self.base, source, start).await,
-            (None, None) => read_all(self.base, source, requests.whole(), None).await,
-        }
+    /// of an enumeration's member. So a refused filter is tried again with less in it.
+    fn simpler<'s>(
+        &self,
+        source: &Source<'s>,
+        refused: &Requests,
+        failure: &Failure,
+    ) -> Option<Source<'s>> {
+        let has_scope = !source.scope.is_empty();
+        let filterings = [Filtering::WithoutStrings].into_iter();
+        filterings
+            .chain(has_scope.then_some(Filtering::None))
+            .filter(|filtering| *filtering > source.filtering && is_refused_query(failure))
+            .map(|filtering| Source {
+                filtering,
+                ..source.clone()
+            })
+            .find(|simpler| {
+                let requests = Requests::new(simpler, self.base.schema, None);
+                requests.is_some_and(|requests| !requests.has_same_filters(refused))
+            })
     }
 
     async fn links_in_scope(
@@ -112,7 +186,7 @@ impl<'a> Fetcher<'a> {
             scope: vec![rule],
             conditions: vec![Predicate::Among(hop.key.clone(), links.collect())],
             owner_conditions: Vec::new(),
-            sends_strings: true,
+            filtering: Filtering::Full,
         };
         let parents = Box::pin(self.fetch(&parents, None)).await?;
         Ok(parents.rows.into_iter().flatten().collect())
@@ -129,7 +203,7 @@ impl<'a> Fetcher<'a> {
         if shares.len() > FEW_SHARES || is_virtual {
             let top = if is_virtual { MAX_ROWS } else { SMALL_TABLE };
             match read(self.base, source, requests.whole(), top, None).await {
-                Ok((fetched, _)) if !fetched.is_cut => return Ok(fetched),
+                Ok(fetched) if !fetched.is_cut => return self.follow_paths(source, fetched).await,
                 Ok(_) | Err(Stop::TooMany) => {}
                 Err(failure) => return Err(failure),
             }
@@ -152,6 +226,6 @@ impl<'a> Fetcher<'a> {
                 return Err(Stop::TooMany);
             }
         }
-        Ok(all)
+        self.follow_paths(source, all).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::source::{Rule, Shape, Source};
+use super::source::{Filtering, Rule, Shape, Source};
 use super::virtual_tables;
 use crate::call::{DataError, Failure};
 use crate::objects::model::{Entity, Kind, Relation};
@@ -48,12 +48,14 @@ impl<'a> Mention<'a> {
         if columns.is_empty() {
             return Err(DataError::NotReadable(need.title.clone()).into());
         }
-        let is_total = |name: &String| !entity.dimensions.contains(name) && !name.ends_with(SUFFIX);
-        let summed_by = (0..columns.len()).filter(|at| !is_total(&columns[*at]));
+        // A presentation is the same in all rows with the same dimensions.
+        let is_dimension =
+            |name: &String| entity.dimensions.contains(name) || name.ends_with(SUFFIX);
+        let summed_by = (0..columns.len()).filter(|at| is_dimension(&columns[*at]));
         let rules = need.scope.restrictions().iter().map(|restriction| Rule {
             column: &restriction.rule.column,
             path: &restriction.rule.path,
-            restriction,
+            allowed: &restriction.allowed,
         });
         Ok(Self {
             need,
@@ -67,7 +69,7 @@ impl<'a> Mention<'a> {
                 scope: rules.collect(),
                 conditions: need.conditions.iter().map(without_repeats).collect(),
                 owner_conditions: Vec::new(),
-                sends_strings: true,
+                filtering: Filtering::Full,
             },
         })
     }

@@ -9,6 +9,7 @@ use super::{MAX_BYTES, MAX_ROWS};
 use crate::call::Failure;
 use crate::objects::model::Row;
 use crate::objects::odata::Base;
+use crate::objects::rules::scope::is_among;
 use crate::sources::odata::Address;
 use crate::sources::sql::scratch::Datum;
 
@@ -45,9 +46,9 @@ pub async fn read_all(
     address: Address,
     share: Option<List>,
 ) -> Result<Fetched, Stop> {
-    // The number is the same for every query. If it were what is left of the query's bound, a
-    // caller could tune it, and learn from a refusal whether one row out of scope matches.
-    let (fetched, _) = read(base, source, address, MAX_ROWS + 1, share).await?;
+    // If this were what is left of the query's bound, a caller could tune it, and so count the rows
+    // out of scope that a service sends.
+    let fetched = read(base, source, address, MAX_ROWS + 1, share).await?;
     if fetched.is_cut {
         Err(Stop::TooMany)
     } else {
@@ -55,40 +56,36 @@ pub async fn read_all(
     }
 }
 
-/// Reads at most `top` entities. Also returns the last of them, which may be out of scope.
+/// Reads at most `top` entities.
 pub async fn read(
     base: Base<'_>,
     source: &Source<'_>,
     address: Address,
     top: usize,
     share: Option<List>,
-) -> Result<(Fetched, Row), Stop> {
+) -> Result<Fetched, Stop> {
     let lists = source
         .lists()
         .filter_map(|(column, values)| list(source, column, values));
     let lists: Vec<_> = lists.chain(share).collect();
     let is_listed = |row: &Vec<Datum>| lists.iter().all(|(at, values)| values.contains(&row[*at]));
-    let (mut rows, mut bytes, mut last) = (Vec::new(), 0, Row::new());
+    let (mut rows, mut bytes) = (Vec::new(), 0);
     let visit = |entity: Row| {
         let mut own = rows_in(base, source, &entity)?;
         own.retain(is_listed);
         bytes += size_of_rows(&own);
         rows.append(&mut own);
-        last = entity;
         if rows.len() > MAX_ROWS + 1 || bytes > MAX_BYTES {
             return Err(Failure::ResponseTooLarge { limit: MAX_BYTES });
         }
         Ok(())
     };
     let is_cut = base.client.scan(address, top, visit).await? == top;
-    Ok((
-        Fetched {
-            rows,
-            is_cut,
-            is_ordered: false,
-        },
-        last,
-    ))
+    Ok(Fetched {
+        rows,
+        is_cut,
+        is_ordered: false,
+    })
 }
 
 /// Returns no row of an entity that is out of scope by one of its own fields.
@@ -100,7 +97,7 @@ fn rows_in(base: Base<'_>, source: &Source, entity: &Row) -> Result<Vec<Vec<Datu
         let value = field(rule.column);
         if !rule.path.is_empty() {
             links.push(Datum::from(value));
-        } else if !rule.restriction.allows(&value) {
+        } else if !is_among(&value, rule.allowed) {
             return Ok(Vec::new());
         }
     }

@@ -1,10 +1,13 @@
 //! Fits the filters of a source into URLs. A filter that does not fit is left out, which only lets
 //! more rows in. This file does no I/O.
+//!
+//! A caller's conditions are sent only together with the whole scope. Otherwise the number of rows
+//! that come would tell which rows outside the scope meet them.
 
 use serde_json::Value;
 
-use super::source::{Rule, Shape, Source};
-use super::translate::{Translator, Wanted};
+use super::source::{Filtering, Rule, Shape, Source};
+use super::translate::{MAX_OPTIONS, Translator, Wanted};
 use crate::call::url_encoded;
 use crate::objects::query::outline::Predicate;
 use crate::sources::odata::{Address, Filter, Property, Schema};
@@ -13,6 +16,10 @@ use crate::sources::odata::{Address, Filter, Property, Schema};
 const MAX_QUERY_BYTES: usize = 1900;
 /// What `$filter=`, brackets and `and` add for one part of a filter, at most.
 const JOINT_BYTES: usize = 16;
+/// What a scope leaves for `$orderby` and for the conditions, at least.
+const SPARE_BYTES: usize = 400;
+/// No URL holds this many comparisons, so further conditions are not even translated.
+const MAX_COMPARISONS: usize = 512;
 
 pub struct Requests<'s> {
     source: &'s Source<'s>,
@@ -21,6 +28,8 @@ pub struct Requests<'s> {
     address: Address,
     /// The filters that are not in the address, from the most important one.
     filters: Vec<Filter>,
+    scope_bytes: usize,
+    has_whole_scope: bool,
 }
 
 /// One of the requests among which a long list is shared.
@@ -38,20 +47,21 @@ impl<'s> Requests<'s> {
             schema,
             address: source.address(None, schema.protocol),
             filters: Vec::new(),
+            scope_bytes: 0,
+            has_whole_scope: source.filtering != Filtering::None,
         };
         for rule in &source.scope {
-            requests.add(requests.of_rule(rule))?;
+            let wanted = requests.of_rule(rule);
+            requests.has_whole_scope &= wanted != Wanted::Everything;
+            requests.add(wanted)?;
         }
-        let scope = requests.filters.len();
-        for condition in &source.conditions {
-            requests.add(requests.of_rows(|translator| translator.translate(condition)))?;
+        requests.scope_bytes = requests.filters.iter().map(bytes).sum();
+        requests.has_whole_scope &= requests.scope_bytes + SPARE_BYTES <= requests.room();
+        if requests.has_whole_scope {
+            requests.add_conditions()?;
+        } else if source.filtering == Filtering::None {
+            requests.filters.clear();
         }
-        for condition in &source.owner_conditions {
-            let property = |name: &str| source.set.row.property(name).cloned();
-            let translator = requests.translator(&property, &source.owner_conditions);
-            requests.add(translator.translate(condition))?;
-        }
-        requests.filters[scope..].sort_by_key(|filter| filter.text().len());
         if matches!(source.shape, Shape::Virtual { .. }) {
             requests.move_to_condition();
         }
@@ -59,6 +69,43 @@ impl<'s> Requests<'s> {
             requests.address = requests.address.option("$orderby", order);
         }
         Some(requests)
+    }
+
+    fn add_conditions(&mut self) -> Option<()> {
+        let (source, scope) = (self.source, self.filters.len());
+        let mut remaining = MAX_COMPARISONS;
+        let mut is_affordable = |condition: &&Predicate| {
+            let left = remaining.checked_sub(comparisons_in(condition));
+            left.map(|left| remaining = left).is_some()
+        };
+        for condition in source.conditions.iter().filter(&mut is_affordable) {
+            self.add(self.of_rows(|translator| translator.translate(condition)))?;
+        }
+        for condition in source.owner_conditions.iter().filter(is_affordable) {
+            let property = |name: &str| source.set.row.property(name).cloned();
+            let translator = self.translator(&property, &source.owner_conditions);
+            self.add(translator.translate(condition))?;
+        }
+        self.filters[scope..].sort_by_key(|filter| filter.text().len());
+        Some(())
+    }
+
+    /// If the scope is not sent whole, returns the position of a rule whose values could be shared
+    /// among several requests.
+    pub fn long_rule(&self) -> Option<usize> {
+        let can_be_sent = |rule: &Rule| {
+            let first = rule.allowed.get(..1).unwrap_or_default();
+            self.of_rule(&Rule {
+                allowed: first,
+                ..*rule
+            }) != Wanted::Everything
+        };
+        let scope = &self.source.scope;
+        let is_too_long = !self.has_whole_scope
+            && self.source.filtering != Filtering::None
+            && scope.iter().all(can_be_sent);
+        let longest = (0..scope.len()).max_by_key(|at| scope[*at].allowed.len());
+        longest.filter(|at| is_too_long && scope[*at].allowed.len() > 1)
     }
 
     /// Returns the one request for all the wanted rows.
@@ -73,6 +120,9 @@ impl<'s> Requests<'s> {
     /// If a list of values had to be left out of [`Self::whole`], returns at most `max` requests
     /// that have a part of it each.
     pub fn shares(&self, max: usize) -> Option<Vec<Share<'s>>> {
+        if !self.has_whole_scope {
+            return None;
+        }
         let sent = self.fitting(self.room());
         let is_left_out = |(column, values): &(&str, &[Value])| match self.of_list(column, values) {
             Wanted::Matching(filter) => self.filters.contains(&filter) && !sent.contains(&filter),
@@ -91,20 +141,18 @@ impl<'s> Requests<'s> {
         mut values: &'s [Value],
         max: usize,
     ) -> Option<Vec<Share<'s>>> {
-        let common = self.fitting(self.room() / 2);
+        let common = self.fitting(self.scope_bytes.max(self.room() / 2).min(self.room()));
         let room = self.room() - common.iter().map(bytes).sum::<usize>();
         let mut shares = Vec::new();
         for _ in 0..max {
-            let fitting = (1..=values.len()).map_while(|count| {
-                match self.of_list(column, &values[..count]) {
-                    Wanted::Matching(filter) if bytes(&filter) <= room => {
-                        Some((count, Some(filter)))
-                    }
-                    Wanted::Nothing => Some((count, None)),
-                    _ => None,
-                }
-            });
-            let Some((count, filter)) = fitting.last() else {
+            let fitting = |count: usize| match self.of_list(column, &values[..count]) {
+                Wanted::Matching(filter) if bytes(&filter) <= room => Some(Some(filter)),
+                Wanted::Nothing => Some(None),
+                _ => None,
+            };
+            let counts = Vec::from_iter(1..=values.len().min(MAX_OPTIONS));
+            let count = counts.partition_point(|count| fitting(*count).is_some());
+            let Some(filter) = fitting(count).filter(|_| count > 0) else {
                 break;
             };
             let own = values.split_off(..count)?;
@@ -146,7 +194,7 @@ impl<'s> Requests<'s> {
     }
 
     fn of_rule(&self, rule: &Rule) -> Wanted {
-        let allowed = &rule.restriction.allowed;
+        let allowed = rule.allowed;
         if allowed.is_empty() {
             return Wanted::Nothing;
         }
@@ -170,7 +218,11 @@ impl<'s> Requests<'s> {
                 }),
             )
         };
-        self.translator(&property, &[]).among(column, allowed)
+        let translator = Translator {
+            sends_strings: true,
+            ..self.translator(&property, &[])
+        };
+        translator.among(column, allowed)
     }
 
     fn of_list(&self, column: &str, values: &[Value]) -> Wanted {
@@ -208,7 +260,7 @@ impl<'s> Requests<'s> {
             schema: self.schema,
             property,
             known,
-            sends_strings: self.source.sends_strings,
+            sends_strings: self.source.filtering == Filtering::Full,
         }
     }
 
@@ -232,4 +284,13 @@ impl<'s> Requests<'s> {
 
 fn bytes(filter: &Filter) -> usize {
     url_encoded(filter.text()).len() + JOINT_BYTES
+}
+
+/// A list that is too long to be translated costs nothing.
+fn comparisons_in(condition: &Predicate) -> usize {
+    match condition {
+        Predicate::Among(_, values) if values.len() <= MAX_OPTIONS => values.len(),
+        Predicate::All(parts) | Predicate::Any(parts) => parts.iter().map(comparisons_in).sum(),
+        Predicate::Among(..) | Predicate::Compare(..) | Predicate::Like(..) => 1,
+    }
 }

@@ -6,7 +6,6 @@ use crate::call::url_encoded;
 use crate::objects::model::{Hop, Row};
 use crate::objects::odata::presentation::SUFFIX;
 use crate::objects::query::outline::Predicate;
-use crate::objects::rules::scope::Restriction;
 use crate::plan::TYPE_SUFFIX;
 use crate::sources::odata::{
     Address, Edm, EntitySet, Filter, Property, Protocol, RowType, SectionType, VirtualTable,
@@ -26,8 +25,16 @@ pub struct Source<'a> {
     pub conditions: Vec<Predicate>,
     /// For lines, the conditions that their owner meets.
     pub owner_conditions: Vec<Predicate>,
-    /// Whether a filter may test a string.
-    pub sends_strings: bool,
+    pub filtering: Filtering,
+}
+
+/// How much the service is asked to filter. Each asks less than the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Filtering {
+    Full,
+    /// Only the scope may test a string.
+    WithoutStrings,
+    None,
 }
 
 #[derive(Clone)]
@@ -48,7 +55,7 @@ pub enum Shape<'a> {
 pub struct Rule<'a> {
     pub column: &'a str,
     pub path: &'a [Hop],
-    pub restriction: &'a Restriction,
+    pub allowed: &'a [Value],
 }
 
 impl<'a> Source<'a> {
@@ -136,10 +143,15 @@ impl<'a> Source<'a> {
                 Protocol::OneC if !self.set.sections.is_empty() => "**",
                 _ => "*",
             };
-            return address.option(
-                "$select",
-                &select_list("", columns.chain(scope), everything),
-            );
+            // 1C may add up a virtual table over the dimensions that are not selected.
+            let dimensions = match self.shape {
+                Shape::Virtual { dimensions, .. } => dimensions,
+                _ => &[],
+            };
+            let dimensions = dimensions.iter().map(String::as_str);
+            let dimensions = dimensions.filter(|name| self.testable(name).is_some());
+            let names = columns.chain(scope).chain(dimensions);
+            return address.option("$select", &select_list("", names, everything));
         };
         let key = self.set.row.key.iter().map(String::as_str);
         let of_owner = select_list("", key.chain(scope), "*");

@@ -1,13 +1,11 @@
-//! Reads only the first rows of a table, for a query that has a limit.
+//! Asks for only the first rows of a table, for a query that has a limit. This file does no I/O.
 
 use super::MAX_ROWS;
 use super::mention::Mention;
-use super::read::{Fetched, Stop, read, read_all};
-use super::requests::Requests;
-use super::source::{Shape, Source, value_of};
-use crate::objects::odata::Base;
+use super::source::{Shape, Source};
 use crate::objects::query::outline::{FirstRows, Operand, Order, Predicate};
 use crate::sources::odata::{Comparison, Edm, Protocol};
+use crate::sources::sql::scratch::Datum;
 
 /// A query that needs only the first rows of a table starts with at least so many.
 const MIN_START: usize = 200;
@@ -55,9 +53,45 @@ impl Start<'_> {
             sorts_alike && !(may_be_null && order.puts_nulls_first)
         })
     }
+
+    /// Returns the value of `$orderby`.
+    pub fn terms(self, source: &Source) -> String {
+        match self.order {
+            Some(order) if order.is_descending => format!("{} desc", order.column),
+            Some(order) => order.column.clone(),
+            None => source.sortable_key().join(","),
+        }
+    }
+
+    /// Returns how many entities to ask for in each try, until enough of them are in scope.
+    pub fn tops(self) -> impl Iterator<Item = usize> + use<> {
+        let grown = |top: &usize| (*top < MAX_ROWS).then(|| MAX_ROWS.min(top * START_GROWTH));
+        std::iter::successors(Some(self.rows), grown)
+    }
+
+    /// Returns the condition that a row is sorted no later than the last of these, unless that one
+    /// has a null.
+    pub fn bound(self, source: &Source, rows: &[Vec<Datum>]) -> Option<Predicate> {
+        let order = self.order?;
+        let at = source
+            .columns
+            .iter()
+            .position(|name| *name == order.column)?;
+        let value = rows.last()?[at].to_json();
+        let operand = Operand {
+            column: order.column.clone(),
+            length: None,
+        };
+        let side = if order.is_descending {
+            Comparison::AtLeast
+        } else {
+            Comparison::AtMost
+        };
+        (!value.is_null()).then_some(Predicate::Compare(operand, side, value))
+    }
 }
 
-/// Returns how many of a table's first rows to try. Some may be out of scope or fail a condition.
+/// Returns how many of a table's first rows to try. Some may fail a condition.
 pub fn sizes(first: &FirstRows, max_rows: usize) -> impl Iterator<Item = usize> + use<> {
     // One row more shows that the result is truncated.
     let shown = first.limit.unwrap_or(usize::MAX).min(max_rows + 1);
@@ -68,62 +102,4 @@ pub fn sizes(first: &FirstRows, max_rows: usize) -> impl Iterator<Item = usize> 
         .max(MIN_START);
     let sizes = [least, least.saturating_mul(START_GROWTH)];
     sizes.into_iter().filter(|rows| *rows <= MAX_ROWS)
-}
-
-/// The service's order is not trusted. It only suggests a value, and then all the rows up to
-/// that value are fetched.
-pub async fn read_start(
-    base: Base<'_>,
-    source: &Source<'_>,
-    Start { rows, order }: Start<'_>,
-) -> Result<Fetched, Stop> {
-    let schema = base.schema;
-    let terms = match order {
-        Some(Order {
-            column,
-            is_descending: true,
-            ..
-        }) => format!("{column} desc"),
-        Some(Order { column, .. }) => column.clone(),
-        None => source.sortable_key().join(","),
-    };
-    let Some(requests) = Requests::new(source, schema, Some(&terms)) else {
-        return Ok(Fetched::default());
-    };
-    let (first, last) = read(base, source, requests.whole(), rows, None).await?;
-    let Some(order) = order else {
-        return Ok(Fetched {
-            is_ordered: true,
-            ..first
-        });
-    };
-    if !first.is_cut {
-        return Ok(first);
-    }
-    let mut source = source.clone();
-    let bound = value_of(&last, &order.column, source.row_type(), schema.protocol);
-    let is_cut = !bound.is_null();
-    if is_cut {
-        let operand = Operand {
-            column: order.column.clone(),
-            length: None,
-        };
-        let side = if order.is_descending {
-            Comparison::AtLeast
-        } else {
-            Comparison::AtMost
-        };
-        source
-            .conditions
-            .push(Predicate::Compare(operand, side, bound));
-    }
-    let rows = match Requests::new(&source, schema, None) {
-        Some(requests) => read_all(base, &source, requests.whole(), None).await?.rows,
-        None => Vec::new(),
-    };
-    Ok(Fetched {
-        rows,
-        is_cut,
-        is_ordered: false,
-    })
 }

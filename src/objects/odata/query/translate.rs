@@ -12,7 +12,7 @@ use crate::plan::TYPE_SUFFIX;
 use crate::sources::odata::{Comparison, Edm, Filter, Property, Protocol, Schema};
 
 /// More comparisons than this fit in no URL.
-const MAX_OPTIONS: usize = 128;
+pub const MAX_OPTIONS: usize = 128;
 /// Up to here, a float and the base's decimal agree on how two numbers compare.
 const MAX_DIGITS: usize = 15;
 /// A float of four bytes holds every whole number below this.

@@ -108,7 +108,10 @@ pub fn shape<'a>(base: Base<'a>, need: &Need, name: &str) -> Result<Shape<'a>, F
         let time = match argument.as_ref().ok_or_else(bad_periods)? {
             Value::Null => continue,
             // Otherwise the totals of a month would lack its last day.
-            Value::String(day) if *name == END_PERIOD && is_date(day) => {
+            Value::String(text)
+                if *name == END_PERIOD
+                    && let Some(day) = date_alone(text) =>
+            {
                 format!("{day}T23:59:59").into()
             }
             time => time.clone(),
@@ -180,7 +183,7 @@ fn can_be_scoped(register: &Entity, table: &VirtualTable) -> bool {
     columns.all(|name| register.dimensions.contains(name) && table.row.property(name).is_some())
 }
 
-fn is_date(text: &str) -> bool {
-    text.parse::<Date>()
-        .is_ok_and(|date| date.to_string() == text)
+fn date_alone(text: &str) -> Option<Date> {
+    let has_time = text.contains(['T', 't', ' ']);
+    text.parse().ok().filter(|_| !has_time)
 }

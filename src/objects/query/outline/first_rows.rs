@@ -108,6 +108,10 @@ impl<'a> Printer<'a> {
             Some(_) if has_wildcard => return None,
             Some(expr) => expr,
             None if matches!(term, Expr::Nested(_)) => return None,
+            // `b.*` gives the result a column that hides one of the same name in another table.
+            None if has_wildcard && tables.all.len() > 1 && matches!(term, Expr::Identifier(_)) => {
+                return None;
+            }
             None => selected(term, &select.projection)?,
         };
         self.find_column(tables, &tables.positions(), sorted)

@@ -93,16 +93,21 @@ impl Outline {
         let printed = printer.statement(text)?;
         let notes = printer.notes.take().unwrap_or_default();
         let functions = model.dialect.table_functions();
+        // A fetched row has no number that means anything. SQLite reads it for a join in brackets.
+        let names = notes.names.into_inner();
+        let asks_for_rowid = ["rowid", "oid", "_rowid_"]
+            .iter()
+            .any(|name| names.contains(*name));
         let may_read = Arc::new(move |table: &str, column: &str, _: Option<&str>| {
             column.is_empty()
-                || table.starts_with(RESERVED) && column != "ROWID"
+                || table.starts_with(RESERVED) && !(column == "ROWID" && asks_for_rowid)
                 || functions.iter().any(|(name, _)| *name == table)
         });
         Ok(Self {
             job: printer.into_job(printed, may_read, deadline),
             tables: notes.tables,
             first_rows: notes.first_rows,
-            names: notes.names.into_inner(),
+            names,
         })
     }
 

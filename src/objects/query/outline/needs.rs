@@ -6,7 +6,7 @@ use sqlparser::ast::{
 };
 
 use super::{Link, Notes};
-use crate::dialect::Column;
+use crate::dialect::{Column, Kind};
 use crate::objects::query::Printer;
 use crate::objects::query::clauses::{Clause, Place, operands};
 use crate::objects::query::grouping::expression_of;
@@ -158,7 +158,9 @@ impl Notes {
     ) -> Option<()> {
         let position = self.position_of(tables, at)?;
         // The database converts the values of columns that differ in type.
-        let is_alike = column.kind == source_column.kind;
+        let is_text = |column: &Column| matches!(column.kind, Kind::Text | Kind::TextForm);
+        let is_alike =
+            column.kind == source_column.kind || is_text(column) && is_text(source_column);
         (place.may_remove_from(at) && position != source && is_alike).then(|| {
             self.tables[position].links.push(Link {
                 column: column.name.clone(),

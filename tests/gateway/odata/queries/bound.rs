@@ -75,6 +75,68 @@ fn a_limit_holds_whatever_the_base_ignores() {
 }
 
 #[test]
+fn a_name_in_order_by_means_the_column_of_the_wildcard() {
+    let gateway = shop(1000, 0);
+    let text = "SELECT b.* FROM Catalog.Items a JOIN Catalog.Items b ON b.Weight = 999 - a.Weight
+        ORDER BY Weight DESC LIMIT 1";
+    assert_eq!(
+        gateway.try_select(text, json!({})).json()["rows"][0]["Weight"],
+        999.0
+    );
+}
+
+#[test]
+fn a_join_in_brackets_works_and_a_row_has_no_number() {
+    let gateway = shop(3, 2);
+    let text = "SELECT count(*), count(l.Count) FROM Catalog.Items i
+        LEFT JOIN (Document.Orders o JOIN Document.Orders.Lines l USING (Ref_Key)) ON o.Item_Key = i.Ref_Key";
+    assert_eq!(gateway.select(text), json!([[6, 6]]));
+    gateway
+        .try_select("SELECT rowid FROM Catalog.Items", json!({}))
+        .fails(400, "INVALID_ARGUMENT");
+}
+
+/// `north` may read the items that have one of these weights.
+fn scoped_shop(weights: impl Iterator<Item = usize>) -> Gateway {
+    let attributes = format!("attrs: {{ weights: {},", json!(Vec::from_iter(weights)));
+    let map = map("Catalog.Items: { scope: { Weight: caller.weights } }");
+    Gateway::over(shop(1000, 0).base, &map.replace("attrs: {", &attributes))
+}
+
+#[test]
+fn a_condition_is_never_sent_without_the_scope() {
+    let gateway = scoped_shop((0..300).chain([7]));
+    let text = "SELECT Weight FROM Catalog.Items WHERE Weight > 5 ORDER BY Weight LIMIT 3";
+    for ignores_filters in [false, true] {
+        gateway.base.switch(Switch::IgnoreFilters, ignores_filters);
+        assert_eq!(gateway.select(text), json!([[6.0], [7.0], [8.0]]));
+        for request in gateway.asked() {
+            let filter = option(&request, "$filter");
+            assert!(
+                filter.contains("Weight eq") && filter.contains("Weight gt 5"),
+                "{filter}"
+            );
+        }
+    }
+}
+
+#[test]
+fn rows_outside_the_scope_do_not_decide_where_the_first_rows_end() {
+    let gateway = scoped_shop([3, 900].into_iter());
+    gateway.base.switch(Switch::IgnoreFilters, true);
+    assert_eq!(
+        gateway.select("SELECT Weight FROM Catalog.Items ORDER BY Weight LIMIT 1"),
+        json!([[3.0]])
+    );
+    let asked = gateway.asked();
+    assert!(
+        !asked.iter().any(|request| request.contains("Weight le")),
+        "{asked:?}"
+    );
+    assert_eq!(tops(&gateway), ["200", "5000"]);
+}
+
+#[test]
 fn a_long_list_of_keys_is_shared_among_short_requests() {
     let gateway = shop(5001, 0);
     let join = "SELECT count(*), sum(Weight) FROM Catalog.Items i JOIN Document.Orders ON Item_Key = i.Ref_Key";

@@ -78,6 +78,17 @@ fn a_composite_field_is_compared_only_through_cast() {
 }
 
 #[test]
+fn a_document_narrows_its_movements() {
+    let gateway = Gateway::open(ALL_OBJECTS);
+    let text = format!(
+        "SELECT count(*) FROM Document.РеализацияТоваров д JOIN AccumulationRegister.ТоварыНаСкладах о
+        ON о.Recorder = д.Ref_Key AND о.Recorder_Type = 'StandardODATA.{SALES}' WHERE д.Ref_Key = '{NORTH_SALE}'"
+    );
+    assert_eq!(gateway.select(&text), json!([[2]]));
+    assert!(option(&gateway.asked()[1], "$filter").contains(NORTH_SALE));
+}
+
+#[test]
 fn rows_that_the_bases_own_rights_forbid_are_left_out() {
     let base = trade::start();
     let project = project(&base, &map(ALL_OBJECTS));
@@ -85,13 +96,19 @@ fn rows_that_the_bases_own_rights_forbid_are_left_out() {
         .env("ONEC_USER", MANAGER.0)
         .env("ONEC_PASSWORD", MANAGER.1)
         .serve();
-    let text = format!(
-        "SELECT (SELECT count(*) FROM {SALES}), (SELECT count(*) FROM {SALES}_Товары), count(*) FROM {STOCK}.Balance"
-    );
-    let answer = server
-        .bearer("north")
-        .post("/data/query", json!({ "text": text }));
-    assert_eq!(values_in(&answer), json!([[2, 3, 2]]));
+    let select = |text: String| {
+        server
+            .bearer("north")
+            .post("/data/query", json!({ "text": text }))
+    };
+    let counts = format!("SELECT (SELECT count(*) FROM {SALES}), count(*) FROM {SALES}_Товары");
+    assert_eq!(values_in(&select(counts)), json!([[2, 3]]));
+
+    // A total cannot be asked to leave them out.
+    let balance = format!("SELECT count(*) FROM {STOCK}.Balance");
+    select(balance.clone()).fails(403, "FORBIDDEN");
+    let own = select(format!("{balance} WHERE Организация_Key = '{NORTH}'"));
+    assert_eq!(values_in(&own), json!([[2]]));
 }
 
 #[test]

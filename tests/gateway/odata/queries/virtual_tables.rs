@@ -74,6 +74,21 @@ fn each_table_takes_its_periods() {
 }
 
 #[test]
+fn a_day_is_included_however_it_is_written_and_every_dimension_is_asked_for() {
+    let gateway = Gateway::open(ALL_OBJECTS);
+    for day in ["2025-02-03", "20250203"] {
+        let text =
+            format!("SELECT count(*) FROM AccumulationRegister.Продажи.Turnovers(NULL, '{day}')");
+        assert_eq!(gateway.select(&text), json!([[3]]));
+        let asked = &gateway.asked()[0];
+        assert!(
+            asked.contains("Номенклатура_Key") && !asked.contains("allowedOnly"),
+            "{asked}"
+        );
+    }
+}
+
+#[test]
 fn a_condition_on_a_resource_applies_after_the_slice() {
     let gateway = Gateway::open(ALL_OBJECTS);
     let text = format!(
