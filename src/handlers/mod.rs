@@ -106,7 +106,7 @@ impl<'a> Call<'a> {
             return None;
         }
         let data = self.snapshot.plan.data.as_ref()?;
-        Some(&data.objects[data.position(self.text("name")?)?])
+        Some(&data.objects[data.find(self.text("name")?)?])
     }
 
     /// Runs a job of the route's own SQL. For a writer, it also returns the open transaction.

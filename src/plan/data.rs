@@ -149,9 +149,17 @@ impl Data {
         self.positions.get(&folded_name(name)).copied()
     }
 
+    /// Returns the index of the object that a caller means, who may write its kind in either language.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.position(name).or_else(|| {
+            let translated = with_translated_kind(name).filter(|_| self.export(name).is_none())?;
+            self.position(&translated)
+        })
+    }
+
     /// Returns the name of an object, function or procedure as the map spells it.
     pub fn subject(&self, name: &str) -> Option<&str> {
-        match self.position(name) {
+        match self.find(name) {
             Some(index) => Some(self.objects[index].name.as_str()),
             None => Some(self.export(name)?.name.as_str()),
         }
@@ -321,6 +329,14 @@ impl DataTool {
 /// Compares two names of objects without regard to case, as 1C does.
 pub fn is_same_name(one: &str, other: &str) -> bool {
     folded(one).eq(folded(other))
+}
+
+/// Returns an object's name with its kind in the other language.
+pub fn with_translated_kind(name: &str) -> Option<String> {
+    let (prefix, rest) = name.split_once('.')?;
+    let (_, names) = ObjectKind::NAMED[ObjectKind::named(prefix)? as usize];
+    let other = names.into_iter().find(|own| !is_same_name(own, prefix))?;
+    Some(format!("{other}.{rest}"))
 }
 
 /// Returns a key that is equal for two names if [`is_same_name`] holds for them.

@@ -59,6 +59,7 @@ pub use credential::{
 pub use data::{
     DELETION_MARK, Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object,
     ObjectKind, POSTED, SectionLayout, TYPE_SUFFIX, VERSIONS_TABLE, folded_name, is_same_name,
+    with_translated_kind,
 };
 pub use error_rule::ErrorRule;
 pub use expanded::Expanded;

@@ -74,7 +74,7 @@ pub async fn can_replay_reply(call: &Call<'_>, reply: &Reply) -> Result<bool, Fa
     };
     let data = data_call.data;
     // Undo is the only write that names no object.
-    let Some(index) = data.position(data_call.name()) else {
+    let Some(index) = data.find(data_call.name()) else {
         return Ok(call.route.id == data.undo);
     };
     let layout = &data.objects[index].layout;
@@ -221,7 +221,7 @@ impl<'a> DataCall<'a> {
     /// Returns the index of the object that the argument `name` names.
     fn object_index(&self) -> Result<usize, Failure> {
         self.data
-            .position(self.name())
+            .find(self.name())
             .ok_or_else(|| self.unknown_name_error())
     }
 

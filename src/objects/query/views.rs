@@ -11,7 +11,7 @@ use crate::objects::fit::find_named;
 use crate::objects::model::{Entity, Model, NeutralOrder, Relation, Section};
 use crate::objects::rules::scope::Scope;
 use crate::objects::sql::statement::Binder;
-use crate::plan::{Caller, is_same_name};
+use crate::plan::{Caller, is_same_name, with_translated_kind};
 use crate::sources::sql::MayRead;
 
 pub const COMMON_TABLE: &str = "routegate_with_";
@@ -267,11 +267,14 @@ impl<'a> Views<'a> {
             is_named && first_of_its_table(view)
         };
         let dotted = name.join(".");
-        find_named(self.all.iter(), as_table).or_else(|| {
+        let titled = |title: &str| {
             self.all
                 .iter()
-                .find(|view| is_same_name(&view.title(), &dotted))
-        })
+                .find(|view| is_same_name(&view.title(), title))
+        };
+        find_named(self.all.iter(), as_table)
+            .or_else(|| titled(&dotted))
+            .or_else(|| titled(&with_translated_kind(&dotted)?))
     }
 
     /// The view's select list. Constants that have the same table and scope share one view.

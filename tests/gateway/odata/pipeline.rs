@@ -41,6 +41,26 @@ fn a_tool_can_need_a_confirmation_and_be_cached_for_each_caller() {
 }
 
 #[test]
+fn a_kind_in_russian_names_the_same_object_with_the_same_rights() {
+    let gateway = Gateway::open(ALL_OBJECTS);
+    let name = "документ.РеализацияТоваров";
+    let change = json!({ "name": name, "id": DRAFT_SALE, "data": { "Комментарий": "Срочно" } });
+    let reader = gateway.server.bearer("reader");
+    reader
+        .call("putObject", change.clone())
+        .fails_with("FORBIDDEN");
+    gateway.call("putObject", change);
+    assert_eq!(gateway.history(SALE, DRAFT_SALE), ["initial", "putObject"]);
+    let text = format!(
+        "SELECT count(*) AS n FROM {name}.Услуги, РегистрНакопления.ТоварыНаСкладах.Остатки()"
+    );
+    assert_eq!(
+        gateway.call("query", json!({ "text": text }))["rows"][0]["n"],
+        4
+    );
+}
+
+#[test]
 fn read_only_mode_sends_no_write() {
     let map = map(ALL_OBJECTS).replace("read_only: false", "read_only: true");
     let gateway = Gateway::over(trade::start(), &map);
