@@ -31,6 +31,13 @@ impl Base<'_> {
             "The base does not say which fields it requires or how long a text may be. Look at an existing object before you create one.",
             "База не сообщает, какие поля обязательны и какой длины может быть строка. Прежде чем создавать объект, посмотрите на существующий."
         ));
+        if !entity.sections.is_empty() {
+            notes.push(phrase!(
+                language,
+                "Send each existing line with the `LineNumber` that it was read with, and a new line without one. The lines are stored in the order in which they are sent.",
+                "Существующую строку передавайте с тем `LineNumber`, с которым она прочитана, а новую — без него. Строки записываются в том порядке, в котором переданы."
+            ));
+        }
         let has_composite = entity.relations().any(|relation| {
             let mut visible = relation.visible();
             visible.any(|column| relation.type_column(&column.name).is_some())

@@ -16,6 +16,7 @@ use crate::objects::store::{
     UnsettledWrite,
 };
 use crate::plan::DataTool;
+use crate::sources::odata::is_empty;
 use crate::store::history::{History, Subject};
 use crate::store::now;
 
@@ -240,10 +241,16 @@ impl ObjectStore for ODataStore<'_> {
     async fn post(&mut self, _: &Entity, _: &Row, scopes: &[Scope]) -> Result<(), Failure> {
         let base = self.writer.base;
         if let Some(state) = &self.draft()?.state {
+            // An empty field, as in a line that follows its document, decides nothing.
+            let filled = |row: &Row| -> Row {
+                let fields = row.clone().into_iter();
+                fields.filter(|(_, value)| !is_empty(value)).collect()
+            };
             let rows = state.sections.values().flatten().chain([&state.row]);
-            for scope in scopes {
-                let scope = base.with_links_of(scope, rows.clone()).await?;
-                rows.clone().try_for_each(|row| scope.check(row))?;
+            let rows: Vec<_> = rows.map(filled).collect();
+            for scope in scopes.iter().filter(|scope| scope.is_limited()) {
+                let scope = base.with_links_of(scope, &rows).await?;
+                rows.iter().try_for_each(|row| scope.check(row))?;
             }
         }
         self.draft()?.posting = Some(scopes.into());

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::line_numbers::renumber;
+use super::line_numbers::{Effort, renumber};
 use super::writable::{require_all_columns_readable, require_all_columns_stored};
 use crate::call::{DataError, Failure, Problem};
 use crate::objects::model::{Capabilities, Column, Relation, Row, Section, pick_columns, to_text};
@@ -91,12 +91,18 @@ pub fn plan_line_changes<'a>(
         return Ok(None);
     }
     if let Some(number) = capabilities.line_number {
-        renumber(section, number, old, &mut new);
+        let (old, effort) = match origin {
+            Origin::Caller => (old, Effort::Thorough),
+            Origin::Version { .. } => (old, Effort::Cautious),
+            // Each line gets back all that it had, and takes nothing from a current one.
+            Origin::Undo => (&[][..], Effort::Cautious),
+        };
+        renumber(section, number, old, &mut new, effort);
     }
     let carried = carried_columns(section, &new, origin);
     let mut changes = match_by_key(section, owner, old, new, origin);
     match origin {
-        Origin::Caller => carry_hidden_values(section, &carried, &[], &mut changes)?,
+        Origin::Caller => carry_hidden_values(section, &carried, &[], capabilities, &mut changes)?,
         Origin::Version { once_hidden } => {
             let may_reuse_ids = capabilities.reuses_ids && relation.counter().is_some();
             if may_reuse_ids
@@ -105,7 +111,7 @@ pub fn plan_line_changes<'a>(
             {
                 return Err(DataError::VersionLacksColumns(relation.table.title()).into());
             }
-            carry_hidden_values(section, &carried, once_hidden, &mut changes)?;
+            carry_hidden_values(section, &carried, once_hidden, capabilities, &mut changes)?;
         }
         Origin::Undo => {}
     }
@@ -215,13 +221,15 @@ fn carry_hidden_values(
     section: &Section,
     carried: &[String],
     once_hidden: &[String],
+    capabilities: Capabilities,
     changes: &mut LineChanges,
 ) -> Result<(), Failure> {
     let mut donors = changes.removed.clone();
     let mut receivers = Vec::new();
     // Unless the store gave a line its number, that number is only a position. Content that differs
-    // under the same number has then moved, and its hidden values must move with it.
-    if section.lines.counter().is_none() {
+    // under the same number has then moved, and its hidden values must move with it. Lines that
+    // were renumbered have been paired by their content already.
+    if section.lines.counter().is_none() && capabilities.line_number.is_none() {
         for update in &mut changes.updated {
             if !shows_the_same(section, update.old, &update.new) {
                 donors.push(update.old);

@@ -1,7 +1,7 @@
 //! Finds out which old line each new line is, where a line's key is only its position.
 //!
-//! A line keeps the hidden values of the old line that has its key. A position proves nothing once
-//! lines have been inserted, removed or sorted, so the content decides.
+//! A line keeps the hidden values of the old line that has its key. A caller may have numbered the
+//! lines anew after inserting, removing or sorting some, so their content counts too.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -9,9 +9,19 @@ use serde_json::Value;
 
 use crate::objects::model::{Row, Section, pick_columns};
 
-/// The old lines that no new line has been paired with, and the pairs so far.
+/// How far a pairing goes beyond the lines whose visible values are unchanged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// The new lines have their own hidden values, so a doubtful pair would only spoil one.
+    Cautious,
+    Thorough,
+}
+
+/// The pairs so far.
+#[derive(Clone)]
 struct Pairing<'a> {
     old: &'a [Row],
+    new: &'a [Row],
     is_taken: Vec<bool>,
     /// For each new line, the index of its old line.
     partners: Vec<Option<usize>>,
@@ -19,35 +29,9 @@ struct Pairing<'a> {
 
 /// Gives each new line the number of the old line that it is, and takes the number from the others.
 /// `number` is the column that holds it.
-pub fn renumber(section: &Section, number: &str, old: &[Row], new: &mut [Row]) {
-    let names = section.fields().map(|column| column.name.clone());
-    let content: Vec<_> = names.filter(|name| name != number).collect();
-    let targets = section.lines.targets.iter();
-    let mut references: Vec<_> = targets.map(|(name, _)| name.clone()).collect();
-    // A caller may leave out the references that are empty.
-    let numbered_lines = || new.iter().filter(|line| line.contains_key(number));
-    references.retain(|name| {
-        content.contains(name) && numbered_lines().all(|line| line.contains_key(name))
-    });
-    let numbered = |columns: &[String]| [columns, &[number.to_owned()]].concat();
-
-    let mut pairing = Pairing {
-        old,
-        is_taken: vec![false; old.len()],
-        partners: vec![None; new.len()],
-    };
-    pairing.pair(new, &numbered(&content), |_, _| true);
-    let has_moved_lines = pairing.pair(new, &content, |_, _| true);
-    // A changed line is known by what it refers to, such as its product.
-    let keeps_positions = !has_moved_lines && new.len() >= old.len();
-    if keeps_positions || !references.is_empty() {
-        pairing.pair(new, &numbered(&references), |_, _| true);
-    }
-    if !references.is_empty() {
-        let is_certain = |line: &Row, choices| line.contains_key(number) && choices == 1;
-        pairing.pair(new, &references, is_certain);
-    }
-    for (line, partner) in new.iter_mut().zip(pairing.partners) {
+pub fn renumber(section: &Section, number: &str, old: &[Row], new: &mut [Row], effort: Effort) {
+    let partners = pair_lines(section, number, old, new, effort);
+    for (line, partner) in new.iter_mut().zip(partners) {
         match partner.and_then(|index| old[index].get(number)) {
             Some(old_number) => line.insert(number.into(), old_number.clone()),
             None => line.shift_remove(number),
@@ -55,15 +39,57 @@ pub fn renumber(section: &Section, number: &str, old: &[Row], new: &mut [Row]) {
     }
 }
 
+fn pair_lines(
+    section: &Section,
+    number: &str,
+    old: &[Row],
+    new: &[Row],
+    effort: Effort,
+) -> Vec<Option<usize>> {
+    let numbered = || new.iter().filter(|line| line.contains_key(number));
+    let names = section.fields().map(|column| column.name.clone());
+    let content: Vec<_> = names.filter(|name| name != number).collect();
+    let targets = section.lines.targets.iter();
+    let mut references: Vec<_> = targets.map(|(name, _)| name.clone()).collect();
+    // A caller may leave out the references that are empty.
+    references
+        .retain(|name| content.contains(name) && numbered().all(|line| line.contains_key(name)));
+    let with_number = |columns: &[String]| [columns, &[number.to_owned()]].concat();
+
+    let mut pairing = Pairing {
+        old,
+        new,
+        is_taken: vec![false; old.len()],
+        partners: vec![None; new.len()],
+    };
+    pairing.pair(&with_number(&content), |_, _| true);
+    let mut by_content = pairing.clone();
+    by_content.pair(&content, |_, _| true);
+    let is_only_sorted = by_content.is_taken.iter().all(|is_taken| *is_taken);
+    let is_out_of_place =
+        |(line, position): (&Row, u64)| line.get(number).is_some_and(|own| *own != position);
+    let has_kept_numbers =
+        numbered().count() == old.len() || new.iter().zip(1..).any(is_out_of_place);
+    if has_kept_numbers && !is_only_sorted {
+        pairing.pair(&with_number(&references), |_, _| true);
+    }
+    pairing.pair(&content, |_, _| true);
+    if effort == Effort::Thorough {
+        // A changed line is known by what it refers to, such as its product.
+        pairing.pair(&with_number(&references), |_, _| true);
+        let is_certain = |line: &Row, choices| {
+            line.contains_key(number) && choices == 1 && !references.is_empty()
+        };
+        pairing.pair(&references, is_certain);
+        pairing.pair(&with_number(&[]), |_, _| true);
+    }
+    pairing.partners
+}
+
 impl Pairing<'_> {
-    /// Pairs the lines that are equal in `columns`, and returns whether it paired any. `accepts` gets
-    /// a new line and the number of old lines that it could be.
-    fn pair(
-        &mut self,
-        new: &[Row],
-        columns: &[String],
-        accepts: impl Fn(&Row, usize) -> bool,
-    ) -> bool {
+    /// Pairs the remaining lines that are equal in `columns`. `accepts` gets a new line and the
+    /// number of old lines that it could be.
+    fn pair(&mut self, columns: &[String], accepts: impl Fn(&Row, usize) -> bool) {
         let values = |line: &Row| Value::from(pick_columns(line, columns));
         let mut free = HashMap::<_, VecDeque<_>>::new();
         for (index, line) in self.old.iter().enumerate() {
@@ -71,8 +97,7 @@ impl Pairing<'_> {
                 free.entry(values(line)).or_default().push_back(index);
             }
         }
-        let mut has_paired = false;
-        for (line, partner) in new.iter().zip(&mut self.partners) {
+        for (line, partner) in self.new.iter().zip(&mut self.partners) {
             if partner.is_none()
                 && let Some(choices) = free.get_mut(&values(line))
                 && accepts(line, choices.len())
@@ -80,9 +105,7 @@ impl Pairing<'_> {
             {
                 *partner = Some(index);
                 self.is_taken[index] = true;
-                has_paired = true;
             }
         }
-        has_paired
     }
 }

@@ -15,6 +15,11 @@ pub type Row = Map<String, Value>;
 pub const EMPTY_REFERENCE: &str = "00000000-0000-0000-0000-000000000000";
 const EMPTY_DATE: &str = "0001-01-01T00:00:00";
 
+/// Whether a value is null, or a reference or a string that is not filled.
+pub fn is_empty(value: &Value) -> bool {
+    value.is_null() || value == EMPTY_REFERENCE || value == ""
+}
+
 impl Protocol {
     /// Returns the form that a value has in a row, or why the type cannot hold it.
     pub fn normalize(self, value: &Value, edm: Edm) -> Result<Value, Problem> {

@@ -141,8 +141,8 @@ fn check(gateway: &Gateway, case: &Case, steps: &[&str], cut: Cut) {
         );
         if made.is_empty() { "unknown" } else { "made" }
     };
-    if !cut.stays_down && cut.fault.is_applied() && applied > 0 {
-        // The base can be asked, so nothing is left in doubt.
+    if !cut.stays_down && cut.fault.is_applied() && applied > 0 && unknown != ["repost"] {
+        // The base can be asked, and shows every step but a posting of what was posted already.
         assert_eq!(response.status, 200, "{context}");
     }
     let latest = "SELECT write_outcome FROM routegate_journal WHERE writes = 1 ORDER BY time DESC";

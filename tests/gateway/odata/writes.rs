@@ -209,7 +209,12 @@ fn a_value_that_the_caller_cannot_see_follows_its_line_and_not_its_number() {
             (json!([with(tea, 1, Some(3)), coffee]), vec![1000.0, 1500.0]),
             (json!([coffee]), vec![1500.0]),
             (json!([with(coffee, 1, Some(3))]), vec![1500.0]),
-            (json!([with(sugar, 1, None), coffee]), vec![0.0, 1500.0]),
+            (json!([sugar, coffee]), vec![0.0, 1500.0]),
+            (json!([with(sugar, 1, None), coffee]), vec![1000.0, 1500.0]),
+            (
+                json!([with(coffee, 1, None), with(tea, 2, None)]),
+                vec![1500.0, 1000.0],
+            ),
             (
                 json!([
                     with(sugar, 1, None),
@@ -228,6 +233,34 @@ fn a_value_that_the_caller_cannot_see_follows_its_line_and_not_its_number() {
             assert_eq!(costs(&gateway), [1000.0, 1500.0], "{lines}");
         }
     }
+}
+
+#[test]
+fn lines_of_one_product_keep_their_own_hidden_values() {
+    let gateway = Gateway::open("Document.РеализацияТоваров: { hide: [Себестоимость] }");
+    let tea = |number: u32, count: u32| json!({ "LineNumber": number, "Номенклатура_Key": TEA, "Количество": count, "Цена": 0, "Сумма": 0 });
+    let mut stored = [tea(1, 1), tea(2, 2)];
+    (stored[0]["Себестоимость"], stored[1]["Себестоимость"]) = (10.into(), 20.into());
+    gateway
+        .base
+        .put(SALES, json!({ "Ref_Key": NORTH_SALE, "Товары": stored }));
+    for (lines, expected) in [
+        (json!([tea(1, 2), tea(2, 3)]), vec![10.0, 20.0]),
+        (json!([tea(2, 3)]), vec![20.0]),
+        (json!([tea(2, 1)]), vec![20.0]),
+        (json!([tea(1, 2), tea(2, 1)]), vec![20.0, 10.0]),
+    ] {
+        gateway.put(SALE, NORTH_SALE, json!({ "Товары": lines }));
+        assert_eq!(costs(&gateway), expected, "{lines}");
+        gateway.undo(&["--apply"]);
+        assert_eq!(costs(&gateway), [10.0, 20.0], "{lines}");
+    }
+    gateway.put(SALE, NORTH_SALE, json!({ "Товары": [tea(2, 3)] }));
+    gateway.call(
+        "restoreObjectVersion",
+        json!({ "name": SALE, "id": NORTH_SALE, "version": 1 }),
+    );
+    assert_eq!(costs(&gateway), [10.0, 20.0]);
 }
 
 #[test]

@@ -44,20 +44,54 @@ impl<'a> Fetcher<'a> {
             return Ok(Fetched::default());
         };
         if let Some(rule) = requests.long_rule() {
-            return Box::pin(self.fetch_in_halves(source, rule)).await;
+            return Box::pin(self.fetch_long_scope(source, rule)).await;
         }
-        let read = match (requests.shares(self.remaining_shares), start) {
-            (Some(shares), _) => self.read_shared(source, &requests, shares).await,
-            (None, Some(start)) => self.read_start(source, start).await,
-            (None, None) => self.read_whole(source, &requests).await,
-        };
-        match read {
+        match self.read_wanted(source, &requests, start).await {
             Err(Stop::Failed(failure))
                 if let Some(simpler) = self.simpler(source, &requests, &failure) =>
             {
                 Box::pin(self.fetch(&simpler, start)).await
             }
             read => read,
+        }
+    }
+
+    async fn read_wanted(
+        &mut self,
+        source: &Source<'_>,
+        requests: &Requests<'_>,
+        start: Option<Start<'_>>,
+    ) -> Result<Fetched, Stop> {
+        match (requests.shares(self.remaining_shares), start) {
+            (Some(shares), _) => self.read_shared(source, requests, shares).await,
+            (None, Some(start)) => self.read_start(source, start).await,
+            (None, None) => self.read_whole(source, requests).await,
+        }
+    }
+
+    /// A small table is read with no filter, and so is one for which the parts of the scope fail.
+    async fn fetch_long_scope(
+        &mut self,
+        source: &Source<'_>,
+        rule: usize,
+    ) -> Result<Fetched, Stop> {
+        let unfiltered = Source {
+            filtering: Filtering::None,
+            ..source.clone()
+        };
+        let Some(requests) = Requests::new(&unfiltered, self.base.schema, None) else {
+            return Ok(Fetched::default());
+        };
+        match read(self.base, source, requests.whole(), SMALL_TABLE, None).await {
+            Ok(small) if !small.is_cut => return self.follow_paths(source, small).await,
+            Ok(_) | Err(Stop::TooMany) => {}
+            Err(Stop::Failed(failure)) if failure.status() == 403 => {}
+            Err(failure) => return Err(failure),
+        }
+        match self.fetch_in_halves(source, rule).await {
+            Err(Stop::Failed(failure)) if !is_refused_query(&failure) => Err(failure.into()),
+            Err(_) => self.read_whole(source, &requests).await,
+            fetched => fetched,
         }
     }
 
@@ -72,7 +106,14 @@ impl<'a> Fetcher<'a> {
         for allowed in allowed.chunks(allowed.len().div_ceil(2)) {
             let mut half = source.clone();
             half.scope[rule].allowed = allowed;
-            all.rows.extend(self.fetch(&half, None).await?.rows);
+            let Some(requests) = Requests::new(&half, self.base.schema, None) else {
+                continue;
+            };
+            let fetched = match requests.long_rule() {
+                Some(rule) => Box::pin(self.fetch_in_halves(&half, rule)).await?,
+                None => self.read_wanted(&half, &requests, None).await?,
+            };
+            all.rows.extend(fetched.rows);
         }
         if all.rows.len() > MAX_ROWS || size_of_rows(&all.rows) > MAX_BYTES {
             return Err(Stop::TooMany);

@@ -16,7 +16,7 @@ use crate::sources::odata::{Address, Filter, Property, Schema};
 const MAX_QUERY_BYTES: usize = 1900;
 /// What `$filter=`, brackets and `and` add for one part of a filter, at most.
 const JOINT_BYTES: usize = 16;
-/// What a scope leaves for `$orderby` and for the conditions, at least.
+/// What a scope leaves for the conditions, at least.
 const SPARE_BYTES: usize = 400;
 /// No URL holds this many comparisons, so further conditions are not even translated.
 const MAX_COMPARISONS: usize = 512;
@@ -50,6 +50,9 @@ impl<'s> Requests<'s> {
             scope_bytes: 0,
             has_whole_scope: source.filtering != Filtering::None,
         };
+        if let Some(order) = order {
+            requests.address = requests.address.option("$orderby", order);
+        }
         for rule in &source.scope {
             let wanted = requests.of_rule(rule);
             requests.has_whole_scope &= wanted != Wanted::Everything;
@@ -64,9 +67,6 @@ impl<'s> Requests<'s> {
         }
         if matches!(source.shape, Shape::Virtual { .. }) {
             requests.move_to_condition();
-        }
-        if let Some(order) = order {
-            requests.address = requests.address.option("$orderby", order);
         }
         Some(requests)
     }

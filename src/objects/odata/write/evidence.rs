@@ -48,8 +48,8 @@ impl Step {
             StepKind::Mark => new.is_marked(entity),
             StepKind::Post => new.is_posted(entity),
             StepKind::Unpost => !new.is_posted(entity),
-            // A document has been saved, and nobody saves one without a change but to post it.
-            StepKind::Repost => before.tag != after.tag && old.has_same_content(new),
+            // It looks the same as any other saving of the document.
+            StepKind::Repost => false,
         }
     }
 

@@ -9,7 +9,7 @@ use crate::call::{ArgumentError, Failure, Problem};
 use crate::objects::model::{Entity, ObjectState, Relation, Row, Section};
 use crate::objects::odata::Base;
 use crate::plan::TYPE_SUFFIX;
-use crate::sources::odata::{Address, EMPTY_REFERENCE, EntitySet, Filter};
+use crate::sources::odata::{Address, EntitySet, Filter, is_empty};
 
 /// A filter with this many keys fits the 2 KiB that IIS allows a query by default.
 const KEYS_PER_REQUEST: usize = 20;
@@ -140,8 +140,7 @@ fn links_in<'a>(relation: &'a Relation, prefix: &str, row: &'a Row) -> Vec<Link<
                 .rsplit('.')
                 .next()?,
         };
-        let is_filled = !key.is_null() && key != EMPTY_REFERENCE && key != "";
-        (is_filled && !relation.hidden.contains(name)).then(|| Link {
+        (!is_empty(key) && !relation.hidden.contains(name)).then(|| Link {
             path: format!("{prefix}{name}"),
             set,
             key,

@@ -97,21 +97,29 @@ fn a_join_in_brackets_works_and_a_row_has_no_number() {
 }
 
 /// `north` may read the items that have one of these weights.
-fn scoped_shop(weights: impl Iterator<Item = usize>) -> Gateway {
+fn scoped_shop(items: usize, weights: impl Iterator<Item = usize>) -> Gateway {
     let attributes = format!("attrs: {{ weights: {},", json!(Vec::from_iter(weights)));
     let map = map("Catalog.Items: { scope: { Weight: caller.weights } }");
-    Gateway::over(shop(1000, 0).base, &map.replace("attrs: {", &attributes))
+    Gateway::over(shop(items, 0).base, &map.replace("attrs: {", &attributes))
 }
 
 #[test]
 fn a_condition_is_never_sent_without_the_scope() {
-    let gateway = scoped_shop((0..300).chain([7]));
     let text = "SELECT Weight FROM Catalog.Items WHERE Weight > 5 ORDER BY Weight LIMIT 3";
-    for ignores_filters in [false, true] {
+    for (items, ignores_filters, is_shared) in [
+        (1000, false, false),
+        (5001, false, true),
+        (5001, true, true),
+    ] {
+        let gateway = scoped_shop(items, (0..200).chain([7]));
         gateway.base.switch(Switch::IgnoreFilters, ignores_filters);
         assert_eq!(gateway.select(text), json!([[6.0], [7.0], [8.0]]));
-        for request in gateway.asked() {
-            let filter = option(&request, "$filter");
+        let asked = gateway.asked();
+        assert_eq!(
+            (option(&asked[0], "$filter"), asked.len() > 1),
+            ("", is_shared)
+        );
+        for filter in asked[1..].iter().map(|request| option(request, "$filter")) {
             assert!(
                 filter.contains("Weight eq") && filter.contains("Weight gt 5"),
                 "{filter}"
@@ -122,7 +130,7 @@ fn a_condition_is_never_sent_without_the_scope() {
 
 #[test]
 fn rows_outside_the_scope_do_not_decide_where_the_first_rows_end() {
-    let gateway = scoped_shop([3, 900].into_iter());
+    let gateway = scoped_shop(1000, [3, 900].into_iter());
     gateway.base.switch(Switch::IgnoreFilters, true);
     assert_eq!(
         gateway.select("SELECT Weight FROM Catalog.Items ORDER BY Weight LIMIT 1"),
