@@ -241,13 +241,13 @@ impl ObjectStore for ODataStore<'_> {
     async fn post(&mut self, _: &Entity, _: &Row, scopes: &[Scope]) -> Result<(), Failure> {
         let base = self.writer.base;
         if let Some(state) = &self.draft()?.state {
-            // An empty field, as in a line that follows its document, decides nothing.
+            // A line with an empty field follows its document.
             let filled = |row: &Row| -> Row {
                 let fields = row.clone().into_iter();
                 fields.filter(|(_, value)| !is_empty(value)).collect()
             };
-            let rows = state.sections.values().flatten().chain([&state.row]);
-            let rows: Vec<_> = rows.map(filled).collect();
+            let lines = state.sections.values().flatten().map(filled);
+            let rows: Vec<_> = lines.chain([state.row.clone()]).collect();
             for scope in scopes.iter().filter(|scope| scope.is_limited()) {
                 let scope = base.with_links_of(scope, &rows).await?;
                 rows.iter().try_for_each(|row| scope.check(row))?;

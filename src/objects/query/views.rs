@@ -267,6 +267,12 @@ impl<'a> Views<'a> {
             is_named && first_of_its_table(view)
         };
         let dotted = name.join(".");
+        // An object that the caller may not read must not turn into another one.
+        let is_taken = || {
+            let object = name[..name.len().min(2)].join(".");
+            let mut entities = self.model.entities.iter();
+            entities.any(|entity| is_same_name(&entity.object.name, &object))
+        };
         let titled = |title: &str| {
             self.all
                 .iter()
@@ -274,7 +280,7 @@ impl<'a> Views<'a> {
         };
         find_named(self.all.iter(), as_table)
             .or_else(|| titled(&dotted))
-            .or_else(|| titled(&with_translated_kind(&dotted)?))
+            .or_else(|| titled(&with_translated_kind(&dotted).filter(|_| !is_taken())?))
     }
 
     /// The view's select list. Constants that have the same table and scope share one view.

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::line_numbers::{Effort, renumber};
+use super::line_numbers::{renumber_restored, renumber_sent};
 use super::writable::{require_all_columns_readable, require_all_columns_stored};
 use crate::call::{DataError, Failure, Problem};
 use crate::objects::model::{Capabilities, Column, Relation, Row, Section, pick_columns, to_text};
@@ -91,13 +91,12 @@ pub fn plan_line_changes<'a>(
         return Ok(None);
     }
     if let Some(number) = capabilities.line_number {
-        let (old, effort) = match origin {
-            Origin::Caller => (old, Effort::Thorough),
-            Origin::Version { .. } => (old, Effort::Cautious),
+        match origin {
+            Origin::Caller => renumber_sent(section, number, old, &mut new),
+            Origin::Version { .. } => renumber_restored(section, number, old, &mut new),
             // Each line gets back all that it had, and takes nothing from a current one.
-            Origin::Undo => (&[][..], Effort::Cautious),
-        };
-        renumber(section, number, old, &mut new, effort);
+            Origin::Undo => renumber_restored(section, number, &[], &mut new),
+        }
     }
     let carried = carried_columns(section, &new, origin);
     let mut changes = match_by_key(section, owner, old, new, origin);

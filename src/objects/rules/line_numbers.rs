@@ -9,14 +9,6 @@ use serde_json::Value;
 
 use crate::objects::model::{Row, Section, pick_columns};
 
-/// How far a pairing goes beyond the lines whose visible values are unchanged.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effort {
-    /// The new lines have their own hidden values, so a doubtful pair would only spoil one.
-    Cautious,
-    Thorough,
-}
-
 /// The pairs so far.
 #[derive(Clone)]
 struct Pairing<'a> {
@@ -27,28 +19,12 @@ struct Pairing<'a> {
     partners: Vec<Option<usize>>,
 }
 
-/// Gives each new line the number of the old line that it is, and takes the number from the others.
-/// `number` is the column that holds it.
-pub fn renumber(section: &Section, number: &str, old: &[Row], new: &mut [Row], effort: Effort) {
-    let partners = pair_lines(section, number, old, new, effort);
-    for (line, partner) in new.iter_mut().zip(partners) {
-        match partner.and_then(|index| old[index].get(number)) {
-            Some(old_number) => line.insert(number.into(), old_number.clone()),
-            None => line.shift_remove(number),
-        };
-    }
-}
-
-fn pair_lines(
-    section: &Section,
-    number: &str,
-    old: &[Row],
-    new: &[Row],
-    effort: Effort,
-) -> Vec<Option<usize>> {
-    let numbered = || new.iter().filter(|line| line.contains_key(number));
-    let names = section.fields().map(|column| column.name.clone());
-    let content: Vec<_> = names.filter(|name| name != number).collect();
+/// Gives each line that a caller has sent the number of the old line that it is, and takes the
+/// number from the others. `number` is the column that holds it.
+pub fn renumber_sent(section: &Section, number: &str, old: &[Row], new: &mut [Row]) {
+    let is_numbered = |line: &Row| line.contains_key(number);
+    let numbered = || new.iter().filter(|line| is_numbered(line));
+    let content = visible_content(section, number);
     let targets = section.lines.targets.iter();
     let mut references: Vec<_> = targets.map(|(name, _)| name.clone()).collect();
     // A caller may leave out the references that are empty.
@@ -56,15 +32,10 @@ fn pair_lines(
         .retain(|name| content.contains(name) && numbered().all(|line| line.contains_key(name)));
     let with_number = |columns: &[String]| [columns, &[number.to_owned()]].concat();
 
-    let mut pairing = Pairing {
-        old,
-        new,
-        is_taken: vec![false; old.len()],
-        partners: vec![None; new.len()],
-    };
+    let mut pairing = Pairing::new(old, new);
     pairing.pair(&with_number(&content), |_, _| true);
     let mut by_content = pairing.clone();
-    by_content.pair(&content, |_, _| true);
+    by_content.pair(&content, |line, _| is_numbered(line));
     let is_only_sorted = by_content.is_taken.iter().all(|is_taken| *is_taken);
     let is_out_of_place =
         |(line, position): (&Row, u64)| line.get(number).is_some_and(|own| *own != position);
@@ -73,20 +44,54 @@ fn pair_lines(
     if has_kept_numbers && !is_only_sorted {
         pairing.pair(&with_number(&references), |_, _| true);
     }
-    pairing.pair(&content, |_, _| true);
-    if effort == Effort::Thorough {
-        // A changed line is known by what it refers to, such as its product.
-        pairing.pair(&with_number(&references), |_, _| true);
-        let is_certain = |line: &Row, choices| {
-            line.contains_key(number) && choices == 1 && !references.is_empty()
-        };
-        pairing.pair(&references, is_certain);
-        pairing.pair(&with_number(&[]), |_, _| true);
+    pairing.pair(&content, |line, _| is_numbered(line));
+    // A changed line is known by what it refers to, such as its product.
+    pairing.pair(&with_number(&references), |_, _| true);
+    if !references.is_empty() {
+        pairing.pair(&references, |line, choices| {
+            is_numbered(line) && choices == 1
+        });
     }
-    pairing.partners
+    pairing.pair(&with_number(&[]), |_, _| true);
+    // A line without a number gets only what no other line claims.
+    pairing.pair(&content, |_, _| true);
+    assign(number, old, pairing.partners, new);
 }
 
-impl Pairing<'_> {
+/// The same for the lines of a version. Their numbers are out of date, and they have hidden values
+/// of their own. So only a line that looks the same is taken for a current one.
+pub fn renumber_restored(section: &Section, number: &str, old: &[Row], new: &mut [Row]) {
+    let content = visible_content(section, number);
+    let mut pairing = Pairing::new(old, new);
+    pairing.pair(&[&content[..], &section.lines.hidden].concat(), |_, _| true);
+    pairing.pair(&content, |_, _| true);
+    assign(number, old, pairing.partners, new);
+}
+
+fn visible_content(section: &Section, number: &str) -> Vec<String> {
+    let names = section.fields().map(|column| column.name.clone());
+    names.filter(|name| name != number).collect()
+}
+
+fn assign(number: &str, old: &[Row], partners: Vec<Option<usize>>, new: &mut [Row]) {
+    for (line, partner) in new.iter_mut().zip(partners) {
+        match partner.and_then(|index| old[index].get(number)) {
+            Some(old_number) => line.insert(number.into(), old_number.clone()),
+            None => line.shift_remove(number),
+        };
+    }
+}
+
+impl<'a> Pairing<'a> {
+    fn new(old: &'a [Row], new: &'a [Row]) -> Self {
+        Self {
+            old,
+            new,
+            is_taken: vec![false; old.len()],
+            partners: vec![None; new.len()],
+        }
+    }
+
     /// Pairs the remaining lines that are equal in `columns`. `accepts` gets a new line and the
     /// number of old lines that it could be.
     fn pair(&mut self, columns: &[String], accepts: impl Fn(&Row, usize) -> bool) {

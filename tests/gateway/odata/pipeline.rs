@@ -61,6 +61,16 @@ fn a_kind_in_russian_names_the_same_object_with_the_same_rights() {
 }
 
 #[test]
+fn an_unreadable_object_is_not_taken_for_its_namesake_in_the_other_language() {
+    let gateway = Gateway::open(
+        "Catalog.Склады: {}
+        Справочник.Склады: { table: Catalog_Организации, read: [] }",
+    );
+    let text = json!({ "text": "SELECT * FROM Справочник.Склады" });
+    gateway.send("query", text).fails(400, "INVALID_ARGUMENT");
+}
+
+#[test]
 fn read_only_mode_sends_no_write() {
     let map = map(ALL_OBJECTS).replace("read_only: false", "read_only: true");
     let gateway = Gateway::over(trade::start(), &map);

@@ -239,6 +239,8 @@ fn a_value_that_the_caller_cannot_see_follows_its_line_and_not_its_number() {
 fn lines_of_one_product_keep_their_own_hidden_values() {
     let gateway = Gateway::open("Document.РеализацияТоваров: { hide: [Себестоимость] }");
     let tea = |number: u32, count: u32| json!({ "LineNumber": number, "Номенклатура_Key": TEA, "Количество": count, "Цена": 0, "Сумма": 0 });
+    let unnumbered =
+        |count: u32| json!({ "Номенклатура_Key": TEA, "Количество": count, "Цена": 0, "Сумма": 0 });
     let mut stored = [tea(1, 1), tea(2, 2)];
     (stored[0]["Себестоимость"], stored[1]["Себестоимость"]) = (10.into(), 20.into());
     gateway
@@ -248,6 +250,10 @@ fn lines_of_one_product_keep_their_own_hidden_values() {
         (json!([tea(1, 2), tea(2, 3)]), vec![10.0, 20.0]),
         (json!([tea(2, 3)]), vec![20.0]),
         (json!([tea(2, 1)]), vec![20.0]),
+        (
+            json!([tea(1, 9), tea(2, 2), unnumbered(1)]),
+            vec![10.0, 20.0, 0.0],
+        ),
         (json!([tea(1, 2), tea(2, 1)]), vec![20.0, 10.0]),
     ] {
         gateway.put(SALE, NORTH_SALE, json!({ "Товары": lines }));
@@ -255,7 +261,11 @@ fn lines_of_one_product_keep_their_own_hidden_values() {
         gateway.undo(&["--apply"]);
         assert_eq!(costs(&gateway), [10.0, 20.0], "{lines}");
     }
-    gateway.put(SALE, NORTH_SALE, json!({ "Товары": [tea(2, 3)] }));
+    gateway.put(
+        SALE,
+        NORTH_SALE,
+        json!({ "Товары": [tea(2, 3), unnumbered(9)] }),
+    );
     gateway.call(
         "restoreObjectVersion",
         json!({ "name": SALE, "id": NORTH_SALE, "version": 1 }),
@@ -529,6 +539,10 @@ fn a_document_whose_movements_leave_the_scope_is_unposted_again() {
     south
         .call("setDocumentPosted", posting(DRAFT_SALE, true))
         .fails_with("Nothing was written");
+    assert_eq!(verbs(&gateway), [""; 0]);
+
+    let emptied = gateway.put(SALE, NORTH_SALE, json!({ "Организация_Key": null }));
+    emptied.fails(403, "FORBIDDEN");
     assert_eq!(verbs(&gateway), [""; 0]);
 
     // Only the movements show it if the document's field changes at the last moment.
