@@ -171,8 +171,7 @@ impl<'a> DataCall<'a> {
                 let entity = &model.entities[index];
                 let mut description = metadata::describe_object(&model, entity, rights, may_write);
                 if let DataSource::OData(source) = self.source {
-                    description["notes"] = odata::notes(self, source, index).await?.into();
-                    odata_query::add_virtual_tables(self, source, index, &mut description).await?;
+                    odata::add_to_description(self, source, index, &mut description).await?;
                 }
                 description
             }

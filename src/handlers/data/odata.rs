@@ -11,6 +11,7 @@ use crate::diagnostic::quoted_list;
 use crate::handlers::http::apply_rules;
 use crate::handlers::{Call, Effect, HandlerOutput};
 use crate::objects::model::Entity;
+use crate::objects::odata::query::describe_virtual_tables;
 use crate::objects::odata::{Base, BaseModel, ODataStore, Purpose, WriteReport};
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::tools::Session;
@@ -95,15 +96,22 @@ pub fn record_outcome(tool: DataTool, call: &Call, failure: Option<&Failure>) {
     }
 }
 
-pub async fn notes(
+/// Adds to the description of an object its `notes`, and the virtual tables that the caller can query.
+pub async fn add_to_description(
     data_call: &DataCall<'_>,
     source: &ODataData,
     object: usize,
-) -> Result<Vec<String>, Failure> {
+    description: &mut Value,
+) -> Result<(), Failure> {
     let call = data_call.call;
     let access = Access::new(data_call, source, call.caller, call.caller).await?;
     let (base, language) = (access.base(), call.snapshot.plan.project.language);
-    Ok(base.notes(&base.model.entities[object], language))
+    description["notes"] = base.notes(&base.model.entities[object], language).into();
+    let tables = describe_virtual_tables(base, object);
+    if !tables.is_empty() {
+        description["virtual_tables"] = tables.into();
+    }
+    Ok(())
 }
 
 pub async fn undo(

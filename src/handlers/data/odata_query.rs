@@ -1,7 +1,5 @@
 //! Runs the tool `query` on an OData service.
 
-use serde_json::Value;
-
 use super::DataCall;
 use super::odata::Access;
 use crate::call::Failure;
@@ -20,20 +18,4 @@ pub async fn run(
     let access = Access::new(data_call, source, call.caller, call.caller).await?;
     let limited = |job: Job| data_call.limited(job);
     query::run(access.base(), call.caller, text, params, limited).await
-}
-
-/// Adds to the description of a register the virtual tables that the caller can query.
-pub async fn add_virtual_tables(
-    data_call: &DataCall<'_>,
-    source: &ODataData,
-    object: usize,
-    description: &mut Value,
-) -> Result<(), Failure> {
-    let caller = data_call.call.caller;
-    let access = Access::new(data_call, source, caller, caller).await?;
-    let tables = query::describe_virtual_tables(access.base(), object);
-    if !tables.is_empty() {
-        description["virtual_tables"] = tables.into();
-    }
-    Ok(())
 }

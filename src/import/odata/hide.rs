@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::dialect::Kind;
 use crate::import::names::snake_case;
 use crate::import::secrets::is_secret_field;
-use crate::plan::ObjectKind;
+use crate::plan::{ObjectKind, TYPE_SUFFIX};
 use crate::sources::odata::{Edm, EntitySet, Property, RowType, Schema};
 
 /// Russian puts the noun before the words that describe it, as in `УдалитьПарольSMTP`. These are
@@ -36,10 +36,9 @@ pub fn secrets_of<'a>(
     name: &str,
     schema: &'a Schema,
 ) -> BTreeSet<&'a str> {
-    let records = set.records.as_ref().and_then(|name| schema.sets.get(name));
     let lines = set.sections.iter().map(|section| &section.row);
     let mut secrets = BTreeSet::new();
-    for row in [&records.unwrap_or(set).row].into_iter().chain(lines) {
+    for row in [&schema.rows_of(set).row].into_iter().chain(lines) {
         for property in &row.properties {
             // A constant's name says what its one field holds.
             let meaning = match property
@@ -78,7 +77,7 @@ fn is_secret(name: &str, kind: Kind, owner: &str, row: &RowType) -> bool {
 /// Returns `None` for a property that cannot hold a secret, such as a reference.
 fn kind_of(property: &Property) -> Option<Kind> {
     match property.edm {
-        Edm::String if property.name.ends_with("_Type") => None,
+        Edm::String if property.name.ends_with(TYPE_SUFFIX) => None,
         Edm::Guid if property.name.ends_with("_Key") || property.reference.is_some() => None,
         Edm::String | Edm::Guid | Edm::Binary => Some(Kind::Text),
         Edm::Integer | Edm::Int64 | Edm::Double | Edm::Decimal => Some(Kind::Number),

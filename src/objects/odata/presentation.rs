@@ -10,7 +10,7 @@ use crate::call::Failure;
 use crate::objects::model::{Entity, Relation, Row};
 use crate::objects::rules::scope::Scope;
 use crate::plan::{Caller, Deadline, Rights};
-use crate::sources::odata::{Address, EMPTY_REFERENCE, Filter, Protocol, is_refused_query};
+use crate::sources::odata::{Address, Filter, Protocol, is_empty, is_refused_query, set_named_by};
 
 /// 1C gives the presentation of `NAME_Key`, or of the composite field `NAME`, as `NAME` with this.
 pub const SUFFIX: &str = "____Presentation";
@@ -266,14 +266,10 @@ fn links_in<'r>(relation: &'r Relation, row: &'r Row) -> impl Iterator<Item = Li
 }
 
 fn link_in<'r>(relation: &Relation, row: &Row, field: &'r str) -> Option<Link<'r>> {
-    let key = row.get(field)?.as_str()?;
-    if key.is_empty() || key == EMPTY_REFERENCE {
-        return None;
-    }
+    let key = row.get(field).filter(|key| !is_empty(key))?.as_str()?;
     let type_field = relation.type_column(field);
     let set = match &type_field {
-        // The type is written as in `StandardODATA.Catalog_Goods`.
-        Some(name) => row.get(name)?.as_str()?.rsplit('.').next()?,
+        Some(name) => set_named_by(row.get(name)?)?,
         None => &relation.targets.iter().find(|(name, _)| name == field)?.1,
     };
     Some(Link {

@@ -240,7 +240,9 @@ impl ObjectStore for ODataStore<'_> {
     /// field of the same name, so a document with another scope's value there is refused at once.
     async fn post(&mut self, _: &Entity, _: &Row, scopes: &[Scope]) -> Result<(), Failure> {
         let base = self.writer.base;
-        if let Some(state) = &self.draft()?.state {
+        if let Some(state) = &self.draft()?.state
+            && scopes.iter().any(Scope::is_limited)
+        {
             // A line with an empty field follows its document.
             let filled = |row: &Row| -> Row {
                 let fields = row.clone().into_iter();
@@ -248,7 +250,7 @@ impl ObjectStore for ODataStore<'_> {
             };
             let lines = state.sections.values().flatten().map(filled);
             let rows: Vec<_> = lines.chain([state.row.clone()]).collect();
-            for scope in scopes.iter().filter(|scope| scope.is_limited()) {
+            for scope in scopes {
                 let scope = base.with_links_of(scope, &rows).await?;
                 rows.iter().try_for_each(|row| scope.check(row))?;
             }

@@ -17,4 +17,4 @@ pub use filter::{Comparison, Filter};
 pub use schema::{
     Edm, EntitySet, Property, Protocol, Reference, RowType, Schema, SectionType, VirtualTable,
 };
-pub use value::{EMPTY_REFERENCE, Row, is_empty};
+pub use value::{EMPTY_REFERENCE, Row, is_empty, set_named_by};

@@ -20,6 +20,11 @@ pub fn is_empty(value: &Value) -> bool {
     value.is_null() || value == EMPTY_REFERENCE || value == ""
 }
 
+/// Returns the set that the type of a composite field names, as in `StandardODATA.Catalog_Goods`.
+pub fn set_named_by(type_name: &Value) -> Option<&str> {
+    type_name.as_str()?.rsplit('.').next()
+}
+
 impl Protocol {
     /// Returns the form that a value has in a row, or why the type cannot hold it.
     pub fn normalize(self, value: &Value, edm: Edm) -> Result<Value, Problem> {

@@ -9,7 +9,7 @@ use crate::call::{ArgumentError, Failure, Problem};
 use crate::objects::model::{Entity, ObjectState, Relation, Row, Section};
 use crate::objects::odata::Base;
 use crate::plan::TYPE_SUFFIX;
-use crate::sources::odata::{Address, EntitySet, Filter, is_empty};
+use crate::sources::odata::{Address, EntitySet, Filter, is_empty, set_named_by};
 
 /// A filter with this many keys fits the 2 KiB that IIS allows a query by default.
 const KEYS_PER_REQUEST: usize = 20;
@@ -133,12 +133,7 @@ fn links_in<'a>(relation: &'a Relation, prefix: &str, row: &'a Row) -> Vec<Link<
         let mut targets = relation.targets.iter();
         let set = match targets.find(|(column, _)| column == name) {
             Some((_, set)) => set.as_str(),
-            // A composite field names its type, as in `StandardODATA.Catalog_Goods`.
-            None => row
-                .get(&format!("{name}{TYPE_SUFFIX}"))?
-                .as_str()?
-                .rsplit('.')
-                .next()?,
+            None => set_named_by(row.get(&format!("{name}{TYPE_SUFFIX}"))?)?,
         };
         (!is_empty(key) && !relation.hidden.contains(name)).then(|| Link {
             path: format!("{prefix}{name}"),
