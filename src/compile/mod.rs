@@ -27,6 +27,7 @@ mod service;
 mod sources;
 mod sql;
 mod templates;
+mod undo;
 
 pub use lint::license_expiry::check as check_license;
 pub use publication::input_schema;

@@ -52,6 +52,7 @@ impl Compiler<'_> {
             placeholders,
             handler,
             page,
+            undo: None,
             respond: written
                 .respond
                 .as_ref()
@@ -70,6 +71,7 @@ impl Compiler<'_> {
                 )
                 .hint(hint);
         }
+        route.undo = self.undo(written, &route).map(Box::new);
         if route.is_at_endpoint() {
             self.check_endpoint(written);
         } else {

@@ -110,6 +110,7 @@ route:
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
   page: page or upstream_page | Splits the rows of a reading route into pages
+  undo: undo | How a call of a writing route is undone
   respond: respond | Shapes the answer
   limits: limits | This route's own limits
   cache: text | How long a reading route's answers are kept, such as 30s
@@ -158,6 +159,8 @@ sql:
 page:
   key!: list of text | The column or columns that tell one row from another
   sort: list of text | The columns that a caller may sort by
+undo:
+  tables: list of text | The tables whose changed rows are recorded, on SQLite or PostgreSQL
 upstream_page:
   items!: text | A template that gives the rows of the upstream's answer
   next!: text | A template that gives the token or the URL of the next page

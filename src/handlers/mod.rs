@@ -36,6 +36,9 @@ pub struct Call<'a> {
     pub caller: &'a Caller,
     /// The caller's name, or the address of an anonymous caller.
     pub sender: &'a str,
+    /// The call's `X-Request-Id`, which is also its id in the journal. It is empty until the call
+    /// runs.
+    pub request_id: &'a str,
     pub args: Args,
     pub limits: Limits,
     pub deadline: Deadline,

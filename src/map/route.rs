@@ -11,6 +11,7 @@ use super::route_key::RouteKey;
 use super::scalar::{FromNode, parse_choice};
 use super::section::{Definition, Section, SectionKeys, expect_mapping};
 use super::sql::Sql;
+use super::undo::Undo;
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Builtin, LimitOverrides, Profile, RouteType};
@@ -33,6 +34,7 @@ const ROUTE: SectionKeys = SectionKeys {
         "http",
         "page",
         "respond",
+        "undo",
         "limits",
         "cache",
     ],
@@ -56,6 +58,7 @@ pub struct Route {
     pub handlers: Box<[Handler]>,
     pub page: Option<Box<Page>>,
     pub respond: Option<Respond>,
+    pub undo: Option<Box<Undo>>,
     pub limits: LimitOverrides,
     pub cache: Option<Spanned<Duration>>,
     /// The arguments that start and end a period, on a built-in route that has one.
@@ -170,6 +173,7 @@ impl Route {
             handlers: read_handlers(&mut section, builtin),
             page: Page::of_route(&mut section).map(Box::new),
             respond,
+            undo: section.get("undo").map(Box::new),
             limits: section.get_or_default("limits"),
             cache: section.get("cache"),
             period: None,

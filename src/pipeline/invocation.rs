@@ -46,6 +46,7 @@ impl Invocation {
             route: self.route(),
             caller: &self.caller,
             sender: &self.sender,
+            request_id: "",
             args: self.args.clone(),
             limits: self.limits,
             max_result: self.max_result,

@@ -118,7 +118,9 @@ pub async fn execute(
     let concurrency_permit = invocation.concurrency_permit.take();
     let call = invocation.as_call();
     let source_permit = limits::acquire_permit(&call).await?;
+    let request_id = cx.record.id.clone();
     let call = Call {
+        request_id: &request_id,
         source_permit: source_permit.as_ref(),
         ..call
     };

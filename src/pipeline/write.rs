@@ -45,7 +45,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         state: snapshot.state.clone(),
         record: cx.record.journal_record().map(|record| Record {
             write_outcome: Some(WriteOutcome::Unknown),
-            reversal: Some(route.operation().undo_method(route, &snapshot.plan)),
+            reversal: Some(route.undo_method(&snapshot.plan)),
             ..record
         }),
         claim: cx

@@ -42,6 +42,7 @@ mod source;
 mod sql;
 mod template;
 mod template_analysis;
+mod undo;
 mod upstream;
 mod upstream_page;
 mod user;
@@ -98,6 +99,7 @@ pub use sql::{
 };
 pub use template::{ResultForm, Template, csv_field};
 pub use template_analysis::Variable;
+pub use undo::{OWN_TABLE_PREFIX, Undo, UndoTables};
 pub use upstream::{
     Encoding, Field, PartFormat, PathPiece, Payload, Style, Upstream, is_framing_header,
     is_guarded_header, is_same_header, names_overlap,

@@ -33,6 +33,8 @@ pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value);
         params,
         handler,
         page,
+        // `undo` compares this.
+        undo: _,
         respond,
         publication,
     } = route;

@@ -27,6 +27,7 @@ mod schema;
 mod settings;
 mod sources;
 mod stored_object;
+mod undo;
 mod users;
 
 pub use change::{Diff, Impact};

@@ -24,6 +24,7 @@ pub async fn run_to_its_end(
         call.sender.to_owned(),
         call.args.clone(),
     );
+    let request_id = call.request_id.to_owned();
     let Call {
         limits,
         deadline,
@@ -37,6 +38,7 @@ pub async fn run_to_its_end(
             route: snapshot.plan.route(route),
             caller: &caller,
             sender: &sender,
+            request_id: &request_id,
             args,
             limits,
             deadline,

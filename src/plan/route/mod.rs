@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::{
     Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation, Page, Param,
     Publication, PublicationKind, Question, Requirements, Respond, ResultKind, RouteId, Shape,
+    Undo,
 };
 use crate::call::Args;
 use crate::diagnostic::Span;
@@ -40,6 +41,7 @@ pub struct Route {
     pub placeholders: Vec<usize>,
     pub handler: Handler,
     pub page: Option<Box<Page>>,
+    pub undo: Option<Box<Undo>>,
     pub respond: Option<Respond>,
     pub publication: Option<Publication>,
 }

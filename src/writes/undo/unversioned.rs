@@ -43,7 +43,7 @@ fn undo_method(record: &Record, plan: &Plan) -> UndoMethod {
         return method;
     }
     match plan.routes.iter().find(|route| route.key == record.route) {
-        Some(route) => route.operation().undo_method(route, plan),
+        Some(route) => route.undo_method(plan),
         None => UndoMethod::Manual,
     }
 }

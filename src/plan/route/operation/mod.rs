@@ -100,6 +100,8 @@ pub enum DryRun<'a> {
 pub enum UndoMethod {
     /// The write is undone from the versions that it stored in its own transaction.
     Versions,
+    /// The write is undone from the changed rows that it recorded in its own transaction.
+    Tables,
     /// Only a person can undo the write, so `undo` lists it.
     Manual,
     /// The write changes nothing at any source.
@@ -152,6 +154,7 @@ impl UndoMethod {
     pub fn name(self) -> &'static str {
         match self {
             Self::Versions => "versions",
+            Self::Tables => "tables",
             Self::Manual => "manual",
             Self::NotNeeded => "not_needed",
         }

@@ -1,0 +1,103 @@
+//! Compiles the `undo` section of a route.
+
+use super::Compiler;
+use crate::diagnostic::{Span, Spanned};
+use crate::map::{self, Source, UndoForm};
+use crate::plan::{OWN_TABLE_PREFIX, Route, Undo, UndoTables};
+
+/// The most tables that one route may record.
+const MAX_TABLES: usize = 100;
+
+impl Compiler<'_> {
+    pub(super) fn undo(&mut self, written: &map::Route, route: &Route) -> Option<Undo> {
+        let undo = written.undo.as_ref()?;
+        if written.is_builtin() {
+            let hint = "remove it; the business-data tools are undone from their versions";
+            return self.invalid_undo(undo.span, "a built-in route takes no `undo`", hint);
+        }
+        if !route.writes {
+            let message = "a reading route has nothing to undo";
+            return self.invalid_undo(undo.span, message, "remove `undo`");
+        }
+        // A handler that did not compile has been reported already.
+        if written.has_handler() && route.handler.is_respond_only() {
+            return None;
+        }
+        match &undo.form {
+            UndoForm::Tables(tables) => {
+                self.undo_tables(undo.span, tables, route).map(Undo::Tables)
+            }
+        }
+    }
+
+    fn undo_tables(
+        &mut self,
+        span: Span,
+        tables: &[Spanned<String>],
+        route: &Route,
+    ) -> Option<UndoTables> {
+        let Some(database) = written_database(route) else {
+            let message = "`tables` needs a route that writes to one database";
+            return self.invalid_undo(span, message, "undo this route with a handler");
+        };
+        let mut engines = self
+            .map
+            .sources
+            .iter()
+            .filter_map(|source| match source.body {
+                Some(Source::Database { engine, .. }) => Some(engine),
+                Some(Source::Service(_)) | None => None,
+            });
+        if engines.nth(database)?.dialect().data().is_none() {
+            let message = "`tables` works only on SQLite and PostgreSQL";
+            return self.invalid_undo(span, message, "undo this route with a handler");
+        }
+        let all = route.operation().sql();
+        let mut statements = all.iter().flat_map(|sql| &sql.statements);
+        if let Some(statement) = statements.find(|statement| statement.changes_schema) {
+            let message = "`undo` cannot record a change of the schema";
+            return self.invalid_undo(statement.span, message, "move it to a route of its own");
+        }
+        if tables.is_empty() || tables.len() > MAX_TABLES {
+            let message = format!("`tables` must name from 1 to {MAX_TABLES} tables");
+            return self.invalid_undo(span, &message, "list the tables that the route changes");
+        }
+        for (index, table) in tables.iter().enumerate() {
+            let name = table.rsplit('.').next().unwrap_or_default();
+            if name.is_empty() || table.chars().any(char::is_control) {
+                let hint = "write `orders`, or `sales.orders` for a table in another schema";
+                return self.invalid_undo(table.span, "this cannot be a table's name", hint);
+            }
+            if name.to_lowercase().starts_with(OWN_TABLE_PREFIX) {
+                let message = "the gateway does not record its own tables";
+                return self.invalid_undo(table.span, message, "remove it from the list");
+            }
+            if tables[..index].iter().any(|other| **other == **table) {
+                return self.invalid_undo(table.span, "this table is listed twice", "keep one");
+            }
+        }
+        Some(UndoTables {
+            database,
+            tables: tables.to_vec(),
+        })
+    }
+
+    pub(super) fn invalid_undo<T>(&mut self, span: Span, message: &str, hint: &str) -> Option<T> {
+        self.report.error("invalid-undo", span, message).hint(hint);
+        None
+    }
+}
+
+/// Returns the database that has a statement other than a query. A query can write through a
+/// function, so a route's only database counts too.
+fn written_database(route: &Route) -> Option<usize> {
+    let all = route.operation().sql();
+    let writing = all.iter().find(|sql| {
+        sql.statements
+            .iter()
+            .any(|statement| !statement.only_queries)
+    });
+    let first = all.first()?;
+    let is_only = all.iter().all(|sql| sql.database == first.database);
+    writing.or(is_only.then_some(first)).map(|sql| sql.database)
+}

@@ -1,0 +1,49 @@
+//! How a route's calls are undone.
+
+use super::{Plan, Route, UndoMethod};
+use crate::diagnostic::Spanned;
+
+/// The names of the gateway's own tables start with this.
+pub const OWN_TABLE_PREFIX: &str = "routegate_";
+
+/// The compiled `undo` section of a route.
+pub enum Undo {
+    /// Each call records the rows that it changes, and undo puts them back.
+    Tables(UndoTables),
+}
+
+/// The tables whose changed rows a route records.
+pub struct UndoTables {
+    /// An index into the plan's databases.
+    pub database: usize,
+    /// There is at least one. Each is a name, or a schema and a name with a dot between them.
+    pub tables: Vec<Spanned<String>>,
+}
+
+impl Route {
+    /// Returns how a write through this route can be undone.
+    pub fn undo_method(&self, plan: &Plan) -> UndoMethod {
+        match self.undo.as_deref() {
+            Some(Undo::Tables(_)) => UndoMethod::Tables,
+            None => self.operation().undo_method(self, plan),
+        }
+    }
+
+    pub fn undo_tables(&self) -> Option<&UndoTables> {
+        match self.undo.as_deref()? {
+            Undo::Tables(tables) => Some(tables),
+        }
+    }
+}
+
+impl Plan {
+    /// Returns each table that some route records in the database with this index. A table is
+    /// repeated if several routes list it.
+    pub fn recorded_tables(&self, database: usize) -> impl Iterator<Item = &Spanned<String>> {
+        self.routes
+            .iter()
+            .filter_map(Route::undo_tables)
+            .filter(move |undo| undo.database == database)
+            .flat_map(|undo| &undo.tables)
+    }
+}
