@@ -4,7 +4,9 @@
 //! reload call [`compile`], so they agree about what a map means. An error never stops the
 //! compiler. Each part reports its own problems, and the rest is still checked.
 
+mod approval;
 mod callers;
+mod condition;
 mod data;
 mod error_rules;
 mod http;

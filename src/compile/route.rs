@@ -45,6 +45,7 @@ impl Compiler<'_> {
             has_path: written.has_path,
             is_served: is_served(self.map, written),
             requirements: self.route_requirements(written, &params, &handler, writes),
+            approval: self.approval(written),
             writes,
             limits: written.limits,
             cache: written.cache.as_deref().copied(),

@@ -114,6 +114,12 @@ route:
   respond: respond | Shapes the answer
   limits: limits | This route's own limits
   cache: text | How long a reading route's answers are kept, such as 30s
+  approve: approve | Makes a call wait until another person approves it
+approve:
+  by!: list of text | The groups whose members may approve
+  when: text | A condition without braces. By default every call needs approval
+  summary: text | A template of what the approver reads
+  expires: text | How long a request waits, 24h by default
 publication:
   code: text | The tool's name, unique in the map
   description: text | What it does. Agents choose by it
@@ -215,6 +221,7 @@ journal:
 state:
   postgres: text | A PostgreSQL URL, for tokens and the journal
   redis: text | A Redis URL, for counters and the cache
+  key: text | The key of what the state stores encrypted, as "${VARIABLE}". By default the state keeps its own
 data:
   source: text | The SQLite or PostgreSQL database or the OData service, if the map has several
   read!: list of text | The groups that may read each object
@@ -248,6 +255,7 @@ section:
   table!: text | The table of the lines
   owner!: list of text | The column that holds the object's key
 export:
+  approve: approve | Makes a call wait until another person approves it
   description!: text | What it does. Agents choose by it
   groups: list of text | A caller needs any one of these, as well as the profile export_functions
   params: named param | Each argument

@@ -3,6 +3,7 @@
 //! This module finds mistakes of form. `compile` checks whether the parts fit together.
 
 mod api;
+mod approval;
 mod builtin;
 mod data;
 mod error_rule;

@@ -30,7 +30,7 @@ const JOURNAL: SectionKeys = SectionKeys {
 };
 const STATE: SectionKeys = SectionKeys {
     label: "`state`",
-    known: &["postgres", "redis"],
+    known: &["postgres", "redis", "key"],
 };
 
 #[derive(Default)]
@@ -105,6 +105,7 @@ impl FromNode for StateSettings {
             folder: folder.to_owned(),
             database: section.get("postgres"),
             redis: section.get("redis"),
+            key: section.get("key"),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::approval::Approval;
 use super::http::Http;
 use super::page::Page;
 use super::param::Param;
@@ -29,6 +30,7 @@ const ROUTE: SectionKeys = SectionKeys {
         "public",
         "read_only",
         "mcp",
+        "approve",
         "params",
         "sql",
         "http",
@@ -52,6 +54,7 @@ pub struct Route {
     pub access: Option<Access>,
     pub read_only: Option<Spanned<bool>>,
     pub publication: Option<Publication>,
+    pub approval: Option<Box<Approval>>,
     pub params: Vec<Definition<Param>>,
     /// A route has at most one. If it has more, that is reported, and only the first is compiled.
     /// A `Vec` would reserve room for four, which costs about 1 KB for each route.
@@ -169,6 +172,7 @@ impl Route {
             access: read_access(&key, &mut section),
             read_only: section.get("read_only"),
             publication: section.get("mcp"),
+            approval: section.get("approve").map(Box::new),
             params: read_params(&mut section),
             handlers: read_handlers(&mut section, builtin),
             page: Page::of_route(&mut section).map(Box::new),

@@ -160,7 +160,7 @@ fn match_known_key(
 ) -> Option<&'static str> {
     let key = &*entry.key;
     if let Some(known) = keys.known.iter().find(|known| **known == key) {
-        // No section of a map keeps a credential under `key`.
+        // Only `state` keeps a credential under `key`, and it marks that value itself.
         if key == "key" {
             report.show_value_of(entry.span);
         }

@@ -3,6 +3,7 @@
 //! Names are resolved to indices, schemas and templates are compiled and SQL is split around its
 //! parameters, so serving a request parses none of them again.
 
+mod approval;
 mod attribute;
 mod caller;
 mod caller_value;
@@ -47,6 +48,7 @@ mod upstream;
 mod upstream_page;
 mod user;
 
+pub use approval::Approval;
 pub use attribute::{AttributeRule, is_empty_value};
 pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
 pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};

@@ -54,6 +54,8 @@ pub struct StateSettings {
     /// The URL of the state database, if it is on a server.
     pub database: Option<Spanned<Setting>>,
     pub redis: Option<Spanned<Setting>>,
+    /// The key of the values that the state stores encrypted.
+    pub key: Option<Spanned<Setting>>,
 }
 
 /// Parses a duration such as `30s`, `12h`, `90d` or `2w`. It must be between one millisecond and a

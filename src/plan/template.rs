@@ -25,6 +25,8 @@ const CSV: &str = "csv";
 #[derive(Clone)]
 pub struct Template {
     environment: Arc<Environment<'static>>,
+    /// The template as it is in the map, if `environment` has a checked form of it.
+    written: Option<Arc<Environment<'static>>>,
     name: String,
     /// Each name that the template reads and does not set, such as `args.id`.
     pub names: Arc<[Spanned<String>]>,
@@ -62,6 +64,7 @@ impl Template {
     pub fn new(environment: Environment<'static>, name: &str, names: Vec<Spanned<String>>) -> Self {
         Self {
             environment: Arc::new(environment),
+            written: None,
             name: name.to_owned(),
             names: names.into(),
             result_form: ResultForm::ByUse,
@@ -76,9 +79,23 @@ impl Template {
         }
     }
 
+    /// Returns a copy that renders the template of the same name in `environment`. Every analysis
+    /// still reads this one.
+    pub fn running_as(self, environment: Environment<'static>) -> Self {
+        Self {
+            written: Some(self.environment),
+            environment: Arc::new(environment),
+            ..self
+        }
+    }
+
+    fn written(&self) -> &Environment<'static> {
+        self.written.as_ref().unwrap_or(&self.environment)
+    }
+
     /// Returns the text of the template and of everything that it includes, by name.
     pub fn sources(&self) -> BTreeMap<&str, String> {
-        self.environment
+        self.written()
             .templates()
             .map(|(name, template)| (name, template.source().to_owned()))
             .collect()
@@ -98,7 +115,7 @@ impl Template {
             }
             text
         };
-        self.environment
+        self.written()
             .templates()
             .map(|(name, template)| (name, tokens(template.source())))
             .collect()
@@ -116,7 +133,7 @@ impl Template {
     /// The first call parses the template again.
     fn analysis(&self) -> &Analysis {
         self.analysis
-            .get_or_init(|| analyze(&self.environment, &self.name).into())
+            .get_or_init(|| analyze(self.written(), &self.name).into())
     }
 
     /// Whether the template may read this variable. `false` means that it certainly does not.
@@ -133,7 +150,7 @@ impl Template {
             &["args", "debug"]
         };
         let is_mentioned = || {
-            self.environment
+            self.written()
                 .templates()
                 .any(|(_, template)| words.iter().any(|word| template.source().contains(word)))
         };

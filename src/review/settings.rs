@@ -73,6 +73,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         folder: _,
         database,
         redis,
+        key,
     } = state;
     let license_differs = match (old.gate.license(), gate.license()) {
         (Some(earlier), Some(now)) => license_terms(earlier, before) != license_terms(now, after),
@@ -88,7 +89,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         ("journal", old.journal != *journal),
         (
             "state",
-            old.state.database != *database || old.state.redis != *redis,
+            old.state.database != *database || old.state.redis != *redis || old.state.key != *key,
         ),
         ("mcp.license", license_differs),
         (

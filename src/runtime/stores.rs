@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use url::Url;
 
 use crate::diagnostic::{Report, Spanned};
-use crate::plan::{Setting, StateSettings};
+use crate::plan::{Expanded, Setting, StateSettings};
 use crate::sources::{Binding, Environment};
 use crate::store::folder::{self, StateFolder};
 use crate::store::{Redis, Store};
@@ -29,10 +29,11 @@ pub struct Stores {
     addresses: Mutex<Addresses>,
 }
 
-/// The URLs of the `state` section, with their variables expanded.
+/// The settings of the `state` section, with their variables expanded.
 struct Addresses {
     database: Option<String>,
     redis: Option<String>,
+    key: Option<String>,
 }
 
 impl Stores {
@@ -64,6 +65,10 @@ impl Stores {
             }
         };
         let store = binding.usable(span(&settings.database), store)?;
+        let store = match &addresses.key {
+            Some(key) => binding.usable(span(&settings.key), store.with_key(key))?,
+            None => store,
+        };
         let redis = binding.usable(
             span(&settings.redis),
             addresses.redis.as_deref().map(Redis::new).transpose(),
@@ -95,6 +100,7 @@ impl Stores {
                 .database
                 .as_ref()
                 .or(settings.redis.as_ref())
+                .or(settings.key.as_ref())
                 .map(|setting| setting.span);
             let moved = report.warning(
                 "restart-needed",
@@ -107,14 +113,18 @@ impl Stores {
 
     /// Returns whether the stores now have the `wanted` addresses.
     fn rotate_passwords(&self, wanted: Addresses, folder: &Path) -> bool {
-        let Addresses { database, redis } = &mut *self.addresses.lock();
+        let Addresses {
+            database,
+            redis,
+            key,
+        } = &mut *self.addresses.lock();
         let has_database = rotate(database, wanted.database, |url| {
             self.store.use_url(url, folder)
         });
         let has_redis = rotate(redis, wanted.redis, |url| {
             self.redis.iter().try_for_each(|redis| redis.use_url(url))
         });
-        has_database && has_redis
+        has_database && has_redis && *key == wanted.key
     }
 }
 
@@ -146,15 +156,16 @@ fn without_password(text: &str) -> Option<Url> {
 
 /// Returns `None` if a variable cannot be expanded.
 fn expand_addresses(settings: &StateSettings, binding: &mut Binding) -> Option<Addresses> {
-    let mut expand = |setting: &Option<Spanned<Setting>>| {
+    let mut expand = |setting: &Option<Spanned<Setting>>, write: fn(&Expanded) -> String| {
         let Some(setting) = setting else {
             return Some(None);
         };
-        let url = binding.expand(setting)?.url();
-        Some((!url.is_empty()).then_some(url))
+        let text = write(&binding.expand(setting)?);
+        Some((!text.is_empty()).then_some(text))
     };
     Some(Addresses {
-        database: expand(&settings.database)?,
-        redis: expand(&settings.redis)?,
+        database: expand(&settings.database, Expanded::url)?,
+        redis: expand(&settings.redis, Expanded::url)?,
+        key: expand(&settings.key, |key| key.text().trim().into())?,
     })
 }

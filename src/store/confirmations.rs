@@ -3,12 +3,11 @@
 
 use std::time::Duration;
 
-use aws_lc_rs::hmac::{HMAC_SHA256, Key};
-use serde::Deserialize;
+use aws_lc_rs::hmac::Key;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{Store, micros, now, random_text};
+use super::{Store, micros, now};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
@@ -20,29 +19,7 @@ impl Store {
     /// The key that signs confirmations, and from which the keys of cursors are derived. The first
     /// replica that needs it creates it.
     pub async fn confirmation_key(&self) -> Result<&Key, Failure> {
-        #[derive(Deserialize)]
-        struct Row {
-            secret: String,
-        }
-        let fetch = async || {
-            let insert = "INSERT INTO routegate_keys (purpose, secret) VALUES ('confirm', ?) \
-                ON CONFLICT DO NOTHING";
-            self.change(vec![InternalQuery::new(
-                insert,
-                [json!(random_text::<32>())],
-            )])
-            .await?;
-            let query = InternalQuery::new(
-                "SELECT secret FROM routegate_keys WHERE purpose = 'confirm'",
-                [],
-            );
-            let row = self
-                .select::<Row>(query)
-                .await?
-                .pop()
-                .ok_or_else(|| Self::unavailable("it kept no key"))?;
-            Ok(Key::new(HMAC_SHA256, row.secret.as_bytes()))
-        };
+        let fetch = async || self.stored_key("confirm").await;
         self.confirmation_key.get_or_try_init(fetch).await
     }
 

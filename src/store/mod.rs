@@ -5,6 +5,7 @@
 mod activity;
 mod backfill;
 mod confirmations;
+mod encryption;
 mod filter;
 pub mod folder;
 pub mod history;
@@ -22,6 +23,7 @@ mod tokens;
 
 pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
+pub use encryption::StateKey;
 pub use filter::Filter;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, Record, UNKNOWN};
@@ -60,9 +62,12 @@ pub struct Store {
     ready_for_oauth: OnceCell<()>,
     /// This is set once the tables for the objects of an OData service exist too.
     ready_for_history: OnceCell<()>,
+    /// This is set once the tables of format 6 exist too.
+    ready_for_requests: OnceCell<()>,
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
+    key: OnceCell<StateKey>,
 }
 
 pub enum PrepareError {
@@ -96,7 +101,9 @@ impl Store {
             ready: OnceCell::new(),
             ready_for_oauth: OnceCell::new(),
             ready_for_history: OnceCell::new(),
+            ready_for_requests: OnceCell::new(),
             backfilled: OnceCell::new(),
+            key: OnceCell::new(),
             confirmation_key: OnceCell::new(),
         })
     }
@@ -162,6 +169,11 @@ impl Store {
 
     async fn prepare_for_history(&self) -> Result<(), PrepareError> {
         self.prepare_once(&self.ready_for_history, schema::FORMAT_WITH_HISTORY)
+            .await
+    }
+
+    async fn prepare_for_requests(&self) -> Result<(), PrepareError> {
+        self.prepare_once(&self.ready_for_requests, schema::FORMAT_WITH_REQUESTS)
             .await
     }
 

@@ -58,6 +58,9 @@ fn check_sources(plan: &Plan, report: &mut Report) {
     for url in plan.state.database.iter().chain(&plan.state.redis) {
         check("state", url, has_literal_secret(url));
     }
+    if let Some(key) = &plan.state.key {
+        check("state", key, is_written(key));
+    }
     for service in &plan.services {
         for (name, value) in &service.headers {
             let has_credential = may_be_credential_name(name) && value.has_written_value();

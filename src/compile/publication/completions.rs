@@ -68,14 +68,18 @@ impl Compiler<'_> {
             else {
                 continue;
             };
-            if route.writes || route.is_infrastructure() || !route.questions().is_empty() {
+            if route.writes
+                || route.is_infrastructure()
+                || !route.questions().is_empty()
+                || route.approval.is_some()
+            {
                 self.report
                     .error(
                         "invalid-value",
                         written.route.span,
                         "this route cannot be called at each keystroke",
                     )
-                    .hint("name a route of the map that only reads, and has no `confirm`");
+                    .hint("name a route of the map that only reads, and has no `confirm` or `approve`");
             }
             if let Some(name) = &written.argument
                 && !route.sent_params().any(|param| param.name == name.value)

@@ -17,7 +17,8 @@ DO $$ DECLARE own record; BEGIN
   FOR own IN SELECT grantee, privilege_type FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
     WHERE oid = 'routegate_journal'::regclass
   LOOP
-    EXECUTE format('GRANT %s ON routegate_meta, routegate_oauth, routegate_history, routegate_open_writes TO %s',
+    EXECUTE format('GRANT %s ON routegate_meta, routegate_oauth, routegate_history, routegate_open_writes,
+      routegate_requests TO %s',
       own.privilege_type,
       CASE own.grantee WHEN 0 THEN 'PUBLIC' ELSE own.grantee::regrole::text END);
   END LOOP;

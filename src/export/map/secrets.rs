@@ -200,7 +200,9 @@ fn new_variable(keys: &[&str], taken: &mut HashSet<String>) -> String {
 /// Returns the ranges of a setting's text that may be secrets.
 fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
     match keys {
-        ["users", _, "token" | "password"] | ["users", _, "secrets", _] => rest_of(text, 0),
+        ["users", _, "token" | "password"] | ["users", _, "secrets", _] | ["state", "key"] => {
+            rest_of(text, 0)
+        }
         ["sources", _, "headers", name] if !is_harmless_header(name) => in_credential_header(text),
         ["sources", _, "headers", name] | ["sources", _, "oauth", "params", name] => {
             if may_be_credential_name(name) || text.split(' ').next().is_some_and(is_usual_scheme) {

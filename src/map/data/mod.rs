@@ -29,6 +29,7 @@ const EXPORT: SectionKeys = SectionKeys {
     known: &[
         "description",
         "groups",
+        "approve",
         "params",
         "sql",
         "http",

@@ -10,9 +10,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{
-    Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation, Page, Param,
-    Publication, PublicationKind, Question, Requirements, Respond, ResultKind, RouteId, Shape,
-    Undo,
+    Approval, Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation,
+    Page, Param, Publication, PublicationKind, Question, Requirements, Respond, ResultKind,
+    RouteId, Shape, Undo,
 };
 use crate::call::Args;
 use crate::diagnostic::Span;
@@ -32,6 +32,7 @@ pub struct Route {
     /// False when the map switches off routes of this type.
     pub is_served: bool,
     pub requirements: Requirements,
+    pub approval: Option<Box<Approval>>,
     pub writes: bool,
     pub limits: LimitOverrides,
     /// How long successful responses are cached.

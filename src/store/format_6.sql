@@ -1,0 +1,13 @@
+CREATE TABLE routegate_requests (
+  id TEXT PRIMARY KEY,
+  asker TEXT NOT NULL,
+  route TEXT NOT NULL,
+  status TEXT NOT NULL,
+  created BIGINT NOT NULL,
+  ends BIGINT NOT NULL,
+  details TEXT NOT NULL,
+  call_digest TEXT UNIQUE,
+  call_data TEXT
+);
+CREATE INDEX routegate_requests_by_end ON routegate_requests (ends);
+CREATE INDEX routegate_requests_by_asker ON routegate_requests (asker, ends)
