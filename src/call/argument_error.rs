@@ -44,6 +44,8 @@ pub enum Problem {
     /// The value violates this JSON Schema keyword, which has no variant of its own.
     Keyword(String),
     Before(String),
+    /// The argument cannot be sent together with this one.
+    Excluded(&'static str),
     /// The cursor was changed, or is for another caller, route or set of arguments.
     ForeignCursor,
     /// The rows that the cursor points to have changed.
@@ -359,6 +361,11 @@ impl Problem {
                 language,
                 "points to rows that have since changed (leave `cursor` out to start again)",
                 "указывает на строки, которые с тех пор изменились (начните заново без `cursor`)"
+            ),
+            Self::Excluded(other) => phrase!(
+                language,
+                "cannot be used together with `{other}`",
+                "нельзя передать вместе с `{other}`"
             ),
             Self::Before(other) => phrase!(
                 language,

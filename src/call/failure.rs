@@ -22,6 +22,8 @@ pub enum Failure {
     Unauthorized(SignInProblem),
     NoRoute,
     NoRow,
+    /// `undo` knows of no call with the id that it was given.
+    NoCall,
     NothingChanged,
     MethodNotAllowed {
         allow: String,
@@ -209,9 +211,11 @@ impl Failure {
             | Self::MissingSecret(_)
             | Self::ForeignOrigin => (403, "FORBIDDEN"),
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
-            Self::NoRoute | Self::NoToolset(_) | Self::NoRow | Self::NothingChanged => {
-                (404, "NOT_FOUND")
-            }
+            Self::NoRoute
+            | Self::NoToolset(_)
+            | Self::NoRow
+            | Self::NoCall
+            | Self::NothingChanged => (404, "NOT_FOUND"),
             Self::MethodNotAllowed { .. } => (405, "METHOD_NOT_ALLOWED"),
             Self::Constraint(_)
             | Self::TooManyAffected { .. }

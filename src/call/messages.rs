@@ -114,6 +114,11 @@ impl Failure {
             }
             Self::NoRoute => phrase!(language, "There is no such route.", "Маршрут не найден."),
             Self::NoRow => phrase!(language, "The record was not found.", "Запись не найдена."),
+            Self::NoCall => phrase!(
+                language,
+                "No call with this id is on record. Its record may have expired, or the journal may be off.",
+                "Вызов с таким идентификатором не найден. Возможно, срок хранения записи истёк или журнал выключен."
+            ),
             Self::NothingChanged => phrase!(
                 language,
                 "The record to change was not found. Nothing was written.",

@@ -1,4 +1,4 @@
-//! `routegate undo`: lists or undoes one user's writes to business data.
+//! `routegate undo`: previews or takes back one call, or the writes of one user.
 
 use std::path::Path;
 
@@ -10,22 +10,27 @@ use crate::call::{Argument, ArgumentValue, CallResult, Failure};
 use crate::diagnostic::nearest;
 use crate::pipeline;
 use crate::store::iso_time;
+use crate::writes::undo::report::{SKIP, has_failed};
 
-/// Show a user's business-data writes and, with --apply, take them back
+/// Show how one call or a user's writes would be undone and, with --apply, take them back
 ///
-/// Each is reverted as a new version, the latest first. A created object is marked for deletion, or
-/// removed where it has no mark. What others have changed since is skipped and listed.
+/// It covers the business-data tools and the routes that have `undo`, the latest write first. What
+/// others have changed since is skipped and listed. It exits with 1 if an undo fails, or if the call
+/// that --call names is skipped.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  routegate undo --user agent --since 1h\n  routegate undo --user agent --since 1h --apply"
+    after_help = "Example:\n  routegate undo --user agent --since 1h\n  routegate undo --user agent --since 1h --apply\n  routegate undo --call 3f9c01d2a7be-1c --apply"
 )]
 pub struct Undo {
     /// Whose writes
-    #[arg(long, value_name = "USER")]
-    user: String,
+    #[arg(long, value_name = "USER", required_unless_present = "call")]
+    user: Option<String>,
     /// From this time (ISO 8601, in UTC unless it says otherwise), or this long ago, such as 1h
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    since: i64,
+    #[arg(long, value_name = "TIME", value_parser = parse_time, required_unless_present = "call")]
+    since: Option<i64>,
+    /// One call, by its X-Request-Id or its id in the journal
+    #[arg(long, value_name = "ID", conflicts_with_all = ["user", "since"])]
+    call: Option<String>,
     /// Revert them [default: only show what would be done]
     #[arg(long)]
     apply: bool,
@@ -40,28 +45,15 @@ impl Undo {
     pub fn run(self, map: &Path) -> CommandResult {
         let snapshot = local::load(map, &self.state)?;
         let plan = &snapshot.plan;
-        let data = plan.data.as_ref().ok_or(Exit::Failure(
-            "the map has no `data` section, so no write has versions".into(),
-        ))?;
         if let Some(file) = snapshot.state.store().missing_file() {
             print_to_stderr(&format!(
                 "note: there is no journal at `{}`, so writes with no versions are not listed\n",
                 file.display()
             ));
         }
-        let arguments = [
-            ("user", json!(self.user)),
-            ("since", json!(iso_time(self.since))),
-            ("apply", json!(self.apply)),
-        ];
-        let arguments = arguments.map(|(name, value)| Argument {
-            name: name.into(),
-            location: None,
-            value: ArgumentValue::Json(value),
-        });
         let result = local::call(&snapshot, plan.operator.clone(), async |cx| {
-            let result =
-                pipeline::run(cx, plan.route(data.undo), async |_| Ok(arguments.into())).await;
+            let route = plan.route(plan.undo.ok_or(Failure::NoRoute)?);
+            let result = pipeline::run(cx, route, async |_| Ok(self.arguments())).await;
             cx.record.end(&result);
             match result? {
                 CallResult::Done(reply) => Ok(reply),
@@ -70,32 +62,59 @@ impl Undo {
         })?;
         let reply = result.map_err(|failure| Exit::Failure(failure.for_operator()))?;
         let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-        if plan.user(&self.user).is_none()
-            && let Some(meant) =
-                nearest(&self.user, plan.users.iter().map(|user| user.name.as_str()))
+        if let Some(user) = &self.user
+            && plan.user(user).is_none()
+            && let Some(meant) = nearest(user, plan.users.iter().map(|user| user.name.as_str()))
         {
             print_to_stderr(&format!(
-                "note: the map has no user `{}`; did you mean `{meant}`?\n",
-                self.user
+                "note: the map has no user `{user}`; did you mean `{meant}`?\n"
             ));
         }
+        let steps = body["rows"].as_array().map_or(&[][..], Vec::as_slice);
         print(&if self.json {
             format!("{body}\n")
         } else {
-            self.report(body["rows"].as_array().map_or(&[], Vec::as_slice))
-        })
+            self.report(steps)
+        })?;
+        let is_unmet =
+            |step: &Value| has_failed(step) || self.call.is_some() && step["action"] == SKIP;
+        if steps.iter().any(is_unmet) {
+            return Err(Exit::Findings);
+        }
+        Ok(())
+    }
+
+    fn arguments(&self) -> Vec<Argument> {
+        let arguments = [
+            ("user", json!(self.user)),
+            ("since", json!(self.since.map(iso_time))),
+            ("call", json!(self.call)),
+            ("apply", json!(self.apply)),
+        ];
+        let given = arguments.into_iter().filter(|(_, value)| !value.is_null());
+        let argument = |(name, value): (&str, Value)| Argument {
+            name: name.into(),
+            location: None,
+            value: ArgumentValue::Json(value),
+        };
+        given.map(argument).collect()
     }
 
     fn report(&self, steps: &[Value]) -> String {
-        let skipped = steps.iter().filter(|step| step["action"] == "skip").count();
+        let skipped = steps.iter().filter(|step| step["action"] == SKIP).count();
+        let failed = steps.iter().filter(|step| has_failed(step)).count();
         let undone = steps.len() - skipped;
         let summary = match (self.apply, undone) {
             _ if steps.is_empty() => {
                 format!(
                     "No writes by {} are left to undo since {}.",
-                    self.user,
-                    iso_time(self.since)
+                    self.user.as_deref().unwrap_or_default(),
+                    iso_time(self.since.unwrap_or_default())
                 )
+            }
+            (true, _) if failed > 0 => {
+                let skipped = skipped - failed;
+                format!("Undone: {undone}. Skipped: {skipped}. Failed: {failed}.")
             }
             (true, _) => format!("Undone: {undone}. Skipped: {skipped}."),
             (false, 0) => format!("Nothing can be undone. Skipped: {skipped}."),
@@ -119,6 +138,7 @@ fn format_step(step: &Value) -> String {
     let version = step["version"]
         .as_i64()
         .map(|version| format!("(version {version})"));
+    let call = text("call").map(|call| format!("(call {call})"));
     let reason = text("reason").map(|reason| format!("- {reason}"));
     let action = text("action").map(|action| format!("{action:6}"));
     let parts = [
@@ -128,8 +148,14 @@ fn format_step(step: &Value) -> String {
         text("object"),
         id,
         version,
+        call,
         reason,
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    parts.join(" ").replace(char::is_control, " ") + "\n"
+    let details = step["details"].as_array().into_iter().flatten();
+    let details = details.filter_map(|line| Some(format!("       {}", line.as_str()?)));
+    std::iter::once(parts.join(" "))
+        .chain(details)
+        .map(|line| line.replace(char::is_control, " ") + "\n")
+        .collect()
 }

@@ -8,8 +8,7 @@ use super::sources::BUSINESS_DATA;
 use crate::dialect::{Dialect, Engine};
 use crate::map::{self, Definition, Source};
 use crate::plan::{
-    Data, DataTool, Movement, Name, Object, Route, SourceId, VERSIONS_TABLE, folded_name,
-    is_same_name,
+    Data, Movement, Name, Object, Route, SourceId, VERSIONS_TABLE, folded_name, is_same_name,
 };
 
 impl Compiler<'_> {
@@ -70,9 +69,6 @@ impl Compiler<'_> {
                 .iter()
                 .filter_map(|route| Some((route.data_tool()?, route.id)))
                 .collect(),
-            undo: routes
-                .iter()
-                .position(|route| route.data_tool() == Some(DataTool::Undo))?,
         })
     }
 

@@ -197,6 +197,7 @@ impl<'a> Compiler<'a> {
                 .collect(),
             endpoint: routes.iter().position(|route| route.is(Builtin::Endpoint)),
             console: routes.iter().position(|route| route.is(Builtin::Console)),
+            undo: routes.iter().position(|route| route.is(Builtin::Undo)),
             largest_tool_body: published()
                 .filter_map(|(route, _)| route.limits.max_body)
                 .max()

@@ -66,9 +66,9 @@ pub(super) fn add_console_paths(plan: &mut Plan) {
             paths.push((route.method, path, ConsoleTarget::Task(route.id)));
         }
     }
-    if let Some(data) = &plan.data {
+    if let Some(undo) = plan.undo {
         let path = format!("{page}/api/undo");
-        paths.push((Method::Post, path, ConsoleTarget::Task(data.undo)));
+        paths.push((Method::Post, path, ConsoleTarget::Task(undo)));
     }
     paths.push((
         Method::Post,

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Call, HandlerOutput, console, data, metrics};
+use super::{Call, HandlerOutput, console, data, metrics, undo};
 use crate::call::{Failure, Reply};
 use crate::export;
 use crate::plan::{Builtin, GateState};
@@ -66,6 +66,7 @@ pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<HandlerOutput, Fai
         ),
         // These futures are large. Boxing them keeps the future of every other call small.
         Builtin::Data(tool) => return Box::pin(data::run(tool, call)).await,
+        Builtin::Undo => return Box::pin(undo::run(call)).await,
         Builtin::ConsoleTask(task) => return Box::pin(console::run(task, call)).await,
         // The console's page is public, so the HTTP transport serves it.
         Builtin::Console => return Ok(Reply::empty().into()),

@@ -3,6 +3,7 @@
 mod builtin;
 mod console;
 mod data;
+mod detached;
 mod event_log;
 mod http;
 mod metrics;
@@ -12,6 +13,7 @@ mod respond;
 pub mod result_size;
 mod result_view;
 mod sql;
+mod undo;
 
 pub use self::http::describe_request;
 pub use data::can_replay_reply;
@@ -28,6 +30,7 @@ use crate::limits::Permit;
 use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route};
 use crate::runtime::Snapshot;
 use crate::sources::sql::{Job, QueryResult, Transaction};
+use crate::store::WriteOutcome;
 
 /// A call that is allowed, and whose arguments have been checked.
 pub struct Call<'a> {
@@ -76,6 +79,16 @@ pub async fn handle(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         Handler::Http(request) => Box::pin(http::run(request, call)).await,
         Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
         Handler::RespondOnly => Ok(Reply::empty().into()),
+    }
+}
+
+impl From<WriteOutcome> for Effect {
+    fn from(outcome: WriteOutcome) -> Self {
+        match outcome {
+            WriteOutcome::Made => Self::Permanent,
+            WriteOutcome::Unknown => Self::Uncertain,
+            WriteOutcome::NotMade | WriteOutcome::Replayed => Self::None,
+        }
     }
 }
 

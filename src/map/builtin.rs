@@ -14,7 +14,7 @@ use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RouteType};
 
 const ENDPOINT: &str = "/mcp";
 const CONSOLE: &str = "/console";
-const HANDLERS: [(&str, Builtin); 9] = [
+const HANDLERS: [(&str, Builtin); 10] = [
     ("endpoint", Builtin::Endpoint),
     ("endpoint_refusal", Builtin::EndpointRefusal),
     ("health", Builtin::Health),
@@ -24,6 +24,7 @@ const HANDLERS: [(&str, Builtin); 9] = [
     ("console", Builtin::Console),
     ("build", Builtin::Build),
     ("demo_orders", Builtin::DemoOrders),
+    ("undo", Builtin::Undo),
 ];
 
 /// Returns the built-in routes with the map's overrides applied, followed by the map's other
@@ -125,6 +126,7 @@ fn parse(has_data: bool, report: &mut Report) -> Option<Node> {
         include_str!("builtin.yaml"),
         include_str!("console.yaml"),
         data_routes,
+        include_str!("undo.yaml"),
     ]
     .concat();
     let file = report.add_file(BUILT_IN.into(), &text);

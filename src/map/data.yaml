@@ -204,15 +204,3 @@ POST /data/callExportProcedure:
     name: { type: string, required: true, description: The procedure's name }
     args: *args
   x-handler: callExportProcedure
-
-POST /data/undo:
-  type: service
-  profile: admin
-  limits: { timeout: 1h, max_response: 1GiB }
-  params:
-    user: { type: string, required: true }
-    since: { type: string, required: true }
-    apply: { type: boolean, default: false }
-    previewed: { type: string, description: "A preview's fingerprint. If the list now differs, nothing is applied" }
-  x-handler: undo
-  x-no-path: true

@@ -5,6 +5,8 @@
 //! hidden ones included. The traits have no default methods, so a new store must decide about each
 //! operation.
 
+use std::ops::RangeInclusive;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -152,13 +154,13 @@ impl<'a> ObjectChange<'a> {
 
 /// The further operations that undo needs. No tool of an agent uses them.
 pub trait UndoStore: ObjectStore {
-    /// Returns the writes by `user` that nobody has undone, the latest first. `since` is in
+    /// Returns the writes that `user` has made in this period, the latest first. Times are in
     /// microseconds since 1970.
-    async fn undoable_writes(
+    async fn writes_of(
         &mut self,
         user: &str,
-        since: i64,
-    ) -> Result<Vec<UndoableWrite>, Failure>;
+        period: RangeInclusive<i64>,
+    ) -> Result<Vec<VersionedWrite>, Failure>;
 
     /// Runs `work`, and rolls its changes back if it is refused. A refusal is a failure with a
     /// status below 500.
@@ -198,9 +200,9 @@ pub trait UndoStore: ObjectStore {
     ) -> Result<(), Failure>;
 }
 
-/// A write that has a version and has not been undone.
-#[derive(Deserialize)]
-pub struct UndoableWrite {
+/// A tool's write that has a version.
+#[derive(Clone, Deserialize)]
+pub struct VersionedWrite {
     /// The object's name at the time of the write.
     pub object: String,
     /// The object's identity, as the text of a JSON object.
@@ -209,6 +211,8 @@ pub struct UndoableWrite {
     /// The time of the write, in microseconds since 1970.
     pub time: i64,
     pub event: String,
+    /// The number of the version that has undone it, if there is one.
+    pub undone_by: Option<i64>,
 }
 
 /// A write whose answer was lost, and that has no version.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Failure, Problem, items};
 use crate::handlers::Call;
-use crate::plan::{CallerValue, DataTool, Name, Object};
+use crate::plan::{Builtin, CallerValue, Name, Object};
 use crate::store::Claim;
 
 const MAX_KEY_BYTES: usize = 255;
@@ -87,10 +87,10 @@ fn attributes(call: &Call) -> Value {
 
 /// The business objects that the call can read or write.
 fn objects<'a>(call: &Call<'a>) -> Vec<&'a Object> {
-    let (Some(tool), Some(data)) = (call.route.data_tool(), &call.snapshot.plan.data) else {
+    let Some(data) = &call.snapshot.plan.data else {
         return Vec::new();
     };
-    if tool == DataTool::Undo {
+    if call.route.is(Builtin::Undo) {
         return data.objects.iter().map(|object| &**object).collect();
     }
     let Some(object) = call.object() else {

@@ -31,8 +31,6 @@ pub struct Data {
     pub sql_functions: Vec<Name>,
     /// The route of each built-in tool, unless the map removed it or replaced its handler.
     pub tools: Vec<(DataTool, RouteId)>,
-    /// The route that runs `undo`. It is not served at any path.
-    pub undo: RouteId,
 }
 
 /// A business object, with the requirements for reading, writing and posting it.
@@ -135,8 +133,6 @@ pub enum DataTool {
     RestoreObjectVersion,
     CallExportFunction,
     CallExportProcedure,
-    /// Only the operator can use this. It is not published to agents.
-    Undo,
 }
 
 impl Data {
@@ -285,7 +281,7 @@ impl ObjectKind {
 }
 
 impl DataTool {
-    pub const NAMED: [(&'static str, Self); 16] = [
+    pub const NAMED: [(&'static str, Self); 15] = [
         ("query", Self::Query),
         ("getObject", Self::GetObject),
         ("getEventLog", Self::GetEventLog),
@@ -301,7 +297,6 @@ impl DataTool {
         ("restoreObjectVersion", Self::RestoreObjectVersion),
         ("callExportFunction", Self::CallExportFunction),
         ("callExportProcedure", Self::CallExportProcedure),
-        ("undo", Self::Undo),
     ];
 
     /// The tools that show an object's rows or its metadata.

@@ -44,6 +44,7 @@ mod sql;
 mod template;
 mod template_analysis;
 mod undo;
+mod undo_rights;
 mod upstream;
 mod upstream_page;
 mod user;
@@ -161,6 +162,8 @@ pub struct Plan {
     /// The route of the MCP endpoint.
     pub endpoint: Option<RouteId>,
     pub console: Option<RouteId>,
+    /// The route that runs `undo`. It has no path of its own.
+    pub undo: Option<RouteId>,
     /// The largest `max_body` that any published route sets.
     pub largest_tool_body: usize,
 }

@@ -216,7 +216,7 @@ impl Plan {
         tools.iter().filter_map(path).collect()
     }
 
-    fn data_route(&self, tool: DataTool) -> Option<&Route> {
+    pub fn data_route(&self, tool: DataTool) -> Option<&Route> {
         let (_, id) = self
             .data
             .as_ref()?

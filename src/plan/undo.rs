@@ -37,6 +37,10 @@ impl Route {
 }
 
 impl Plan {
+    pub fn has_route_with_undo(&self) -> bool {
+        self.routes.iter().any(|route| route.undo.is_some())
+    }
+
     /// Returns each table that some route records in the database with this index. A table is
     /// repeated if several routes list it.
     pub fn recorded_tables(&self, database: usize) -> impl Iterator<Item = &Spanned<String>> {

@@ -7,7 +7,7 @@ use super::fingerprints::{HANDLER, route_fingerprints};
 use super::policy::Policy;
 use super::schema::{narrowing, widening};
 use super::{arguments, sources, undo};
-use crate::plan::{Output, Plan, Publication, Route, Uri};
+use crate::plan::{Builtin, Output, Plan, Publication, Route, Uri};
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     let routes: HashMap<_, _> = new
@@ -17,8 +17,10 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
         .map(|route| (identity(route), route))
         .collect();
     // A route that was switched off had no callers.
-    let had_callers =
-        |route: &&Route| route.is_served || (!route.has_path && route.data_tool().is_none());
+    let had_callers = |route: &&Route| {
+        route.is_served
+            || (!route.has_path && route.data_tool().is_none() && !route.is(Builtin::Undo))
+    };
     for before in old.plan.routes.iter().filter(had_callers) {
         let after = routes.get(&identity(before)).copied();
         match after {

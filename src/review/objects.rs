@@ -32,11 +32,10 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
         }
     }
     let Some(new) = new else { return };
-    // The tools and `undo` are compared as routes.
+    // The tools are compared as routes.
     let Data {
         span: _,
         tools: _,
-        undo: _,
         positions: _,
         source,
         objects,

@@ -27,6 +27,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         resources: _,
         published_kinds: _,
         console: _,
+        undo: _,
         largest_tool_body: _,
         // `sources` compares these.
         databases: _,

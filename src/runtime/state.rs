@@ -20,10 +20,13 @@ use crate::plan;
 use crate::sources::BACKGROUND;
 use crate::sources::http::oauth::Grants;
 use crate::sources::sql::Database;
-use crate::store::{Redis, Store, random_text};
+use crate::store::{Redis, Store, WriteOutcome, random_text};
 use crate::writes::JournalBuffer;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
+/// An interrupted write may still take effect at its source for this long, or for its timeout if
+/// that is longer.
+const MIN_UNCERTAIN_TIME: Duration = Duration::from_secs(30);
 
 /// What all snapshots of one process share.
 pub struct State {
@@ -144,6 +147,20 @@ impl State {
 
     pub fn traffic(&self, source: &str) -> Arc<Traffic> {
         self.traffic.entry(source.into()).or_default().clone()
+    }
+
+    /// Expires the cached responses of a source after a write with this timeout. If the write's
+    /// outcome is unknown, nothing is cached for as long as it may still take effect.
+    pub async fn expire_cache(&self, source: &str, outcome: WriteOutcome, timeout: Duration) {
+        if !outcome.may_have_changed_data() {
+            return;
+        }
+        let is_uncertain = outcome == WriteOutcome::Unknown;
+        let uncertain_for = is_uncertain.then(|| timeout.max(MIN_UNCERTAIN_TIME));
+        self.traffic(source).count_write(uncertain_for);
+        if let Some(redis) = self.redis() {
+            redis.report_write(source, uncertain_for).await;
+        }
     }
 
     /// Returns the source's open database, or opens it if no snapshot uses it.

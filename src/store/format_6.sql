@@ -10,4 +10,17 @@ CREATE TABLE routegate_requests (
   call_data TEXT
 );
 CREATE INDEX routegate_requests_by_end ON routegate_requests (ends);
-CREATE INDEX routegate_requests_by_asker ON routegate_requests (asker, ends)
+CREATE INDEX routegate_requests_by_asker ON routegate_requests (asker, ends);
+CREATE TABLE routegate_undo_calls (
+  id TEXT PRIMARY KEY,
+  format INTEGER NOT NULL,
+  time BIGINT NOT NULL,
+  caller TEXT,
+  event TEXT NOT NULL,
+  route TEXT NOT NULL,
+  status TEXT NOT NULL,
+  claim TEXT,
+  data TEXT
+);
+CREATE INDEX routegate_undo_calls_by_time ON routegate_undo_calls (time);
+CREATE INDEX routegate_undo_calls_by_caller ON routegate_undo_calls (caller, time)

@@ -1,6 +1,8 @@
 //! Stores the versions of the objects in an OData service, which has no table for them, and the
 //! writes to it whose outcome is not known yet.
 
+use std::ops::RangeInclusive;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -70,23 +72,30 @@ impl History<'_> {
         self.select(InternalQuery::new(text, values)).await
     }
 
-    /// Returns the writes by `user` that nobody has undone, the latest first. `undo` is the event
-    /// of the versions that are no writes of their own.
-    pub async fn undoable_writes<T: DeserializeOwned>(
+    /// Returns the writes by `user` in this period, the latest first. `undo` is the event of the
+    /// versions that are no writes of their own.
+    pub async fn writes_of<T: DeserializeOwned>(
         self,
         user: &str,
-        since: i64,
+        period: RangeInclusive<i64>,
         undo: &str,
     ) -> Result<Vec<T>, Failure> {
         let text = format!(
-            "SELECT object, id, version, time, event FROM {TABLE} v
-            WHERE source = ? AND caller = ? AND time >= ? AND event <> ?
-              AND NOT EXISTS (SELECT 1 FROM {TABLE} u WHERE u.source = v.source \
+            "SELECT object, id, version, time, event,
+              (SELECT min(u.version) FROM {TABLE} u WHERE u.source = v.source \
                 AND u.object = v.object AND u.id = v.id AND u.version > v.version \
-                AND u.undoes = v.version)
+                AND u.undoes = v.version) AS undone_by
+            FROM {TABLE} v
+            WHERE source = ? AND caller = ? AND time >= ? AND time <= ? AND event <> ?
             ORDER BY time DESC, version DESC"
         );
-        let values = [json!(self.source), json!(user), json!(since), json!(undo)];
+        let values = [
+            json!(self.source),
+            json!(user),
+            json!(period.start()),
+            json!(period.end()),
+            json!(undo),
+        ];
         self.select(InternalQuery::new(text, values)).await
     }
 

@@ -25,6 +25,8 @@ pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND (le
 const TARGET: &str = "routegate_journal (id, time, caller, address, event, route, writes, \
     level, outcome, duration, arguments, comment, subject, write_outcome, reversal)";
 const PAGE_SIZE: usize = 2000;
+/// A search by id reads this many records in one query, so that no query outlasts its timeout.
+const SEARCH_WINDOW: i64 = 200_000;
 const PRUNE_BATCH_SIZE: usize = 5000;
 
 #[derive(Clone, Default, Deserialize)]
@@ -185,6 +187,23 @@ impl Store {
     pub async fn records_after(&self, seq: i64) -> Result<Vec<Record>, Failure> {
         self.page("seq > ?", "seq", PAGE_SIZE, vec![json!(seq)])
             .await
+    }
+
+    /// Returns the record of the call with this id. No index has the ids, so the search starts with
+    /// the latest records.
+    pub async fn record_of_call(&self, id: &str) -> Result<Option<Record>, Failure> {
+        let mut end = self.last_seq().await?;
+        let first = self.page("TRUE", "seq", 1, Vec::new()).await?;
+        while first.first().is_some_and(|first| first.seq <= end) {
+            let start = end - SEARCH_WINDOW;
+            let values = vec![json!(start), json!(end), json!(id)];
+            let condition = "seq > ? AND seq <= ? AND id = ?";
+            if let Some(record) = self.page(condition, "seq DESC", 1, values).await?.pop() {
+                return Ok(Some(record));
+            }
+            end = start;
+        }
+        Ok(None)
     }
 
     pub async fn last_seq(&self) -> Result<i64, Failure> {

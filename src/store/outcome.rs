@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::call::Failure;
+
 /// The SQL expression for the outcome of a record's write.
 ///
 /// A replica of an earlier release that is still running stores its writes with no outcome.
@@ -21,6 +23,21 @@ pub enum WriteOutcome {
 }
 
 impl WriteOutcome {
+    /// Returns the outcome of a write that ends with this result.
+    pub fn of<T>(result: &Result<T, Failure>) -> Self {
+        result
+            .as_ref()
+            .map_or_else(Self::of_failure, |_| Self::Made)
+    }
+
+    pub fn of_failure(failure: &Failure) -> Self {
+        match failure {
+            Failure::AfterWrite { is_known_made, .. } if *is_known_made => Self::Made,
+            Failure::AfterWrite { .. } => Self::Unknown,
+            _ => Self::NotMade,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Made => "made",

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::call::{Failure, Reply};
 use crate::handlers::Call;
 use crate::handlers::event_log::{restrict_to_caller, time_argument};
+use crate::handlers::undo::undoable_calls;
 use crate::plan::csv_field;
 use crate::store::{Filter, Grouping, Record, iso_time, micros, now};
 
@@ -32,11 +33,14 @@ pub async fn latest(call: &Call<'_>) -> Result<Value, Failure> {
     let store = call.snapshot.state.store();
     let filter = filter(call).await?;
     let records = store.latest_records(&filter, PAGE_SIZE + 1).await?;
-    let page: Value = records
-        .iter()
-        .take(PAGE_SIZE)
-        .map(Record::to_json)
-        .collect();
+    let shown = &records[..records.len().min(PAGE_SIZE)];
+    let undoable = undoable_calls(call, shown).await;
+    let present = |record: &Record| {
+        let mut json = record.to_json();
+        json["can_undo"] = undoable.contains(&record.id).into();
+        json
+    };
+    let page: Value = shown.iter().map(present).collect();
     Ok(json!({ "records": page, "has_more": records.len() > PAGE_SIZE }))
 }
 

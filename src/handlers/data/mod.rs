@@ -1,21 +1,20 @@
-//! Passes the arguments of each business-data tool, and of `undo`, to the code that does the work.
+//! Passes the arguments of each business-data tool to the code that does the work.
 //!
 //! The pipeline has already checked the requirements of the object that a call names.
 
-mod detached;
 mod odata;
 mod odata_query;
 mod request;
 mod sql;
-mod undo;
+
+pub(super) use self::odata::Access;
 
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use self::request::ObjectRequest;
-use self::undo::UndoRequest;
-use super::{Call, HandlerOutput, event_log};
+use super::{Call, HandlerOutput, detached, event_log};
 use crate::call::{Advice, DataError, Failure, Reply, Truncation};
 use crate::diagnostic::nearest;
 use crate::objects::model::Model;
@@ -54,7 +53,6 @@ async fn dispatch(tool: DataTool, call: &Call<'_>) -> Result<HandlerOutput, Fail
             .map(HandlerOutput::from),
         DataTool::ListMetadata => data_call.list_metadata().map(HandlerOutput::from),
         DataTool::GetMetadata => data_call.get_metadata().await.map(HandlerOutput::from),
-        DataTool::Undo => data_call.undo().await,
         _ => match ObjectRequest::of(tool, call) {
             Some(request) => data_call.run_on_object(request).await,
             // A function or procedure that exists has its own route, which the pipeline runs instead.
@@ -73,9 +71,8 @@ pub async fn can_replay_reply(call: &Call<'_>, reply: &Reply) -> Result<bool, Fa
         return Ok(true);
     };
     let data = data_call.data;
-    // Undo is the only write that names no object.
     let Some(index) = data.find(data_call.name()) else {
-        return Ok(call.route.id == data.undo);
+        return Ok(false);
     };
     let layout = &data.objects[index].layout;
     if layout.scope.is_empty() && layout.hide.is_empty() {
@@ -195,14 +192,6 @@ impl<'a> DataCall<'a> {
             DataSource::OData(source) => {
                 Box::pin(odata::run(self, source, object, request, id)).await
             }
-        }
-    }
-
-    async fn undo(&self) -> Result<HandlerOutput, Failure> {
-        let request = UndoRequest::of(self.call).await?;
-        match self.source {
-            DataSource::Sql(source) => sql::undo(self, source, request).await,
-            DataSource::OData(source) => Box::pin(odata::undo(self, source, request)).await,
         }
     }
 

@@ -1,16 +1,17 @@
 //! Runs the business-data tools on an OData service, where a write takes effect as it is sent.
 
+use std::sync::Arc;
+
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::DataCall;
 use super::request::ObjectRequest;
-use super::undo::UndoRequest;
 use crate::call::{DataError, Failure, Language, Reply, phrase};
 use crate::diagnostic::quoted_list;
 use crate::handlers::http::apply_rules;
-use crate::handlers::{Call, Effect, HandlerOutput};
-use crate::objects::model::Entity;
+use crate::handlers::{Call, HandlerOutput};
+use crate::objects::model::{Entity, Model};
 use crate::objects::odata::query::describe_virtual_tables;
 use crate::objects::odata::{Base, BaseModel, ODataStore, Purpose, WriteReport};
 use crate::objects::rules::hiding::redact_hidden_names;
@@ -27,7 +28,7 @@ const MAX_TRIES: usize = 20;
 const MAX_ALTERED_FIELDS: usize = 20;
 
 /// What one call needs to work with the service.
-pub(super) struct Access<'a> {
+pub struct Access<'a> {
     call: &'a Call<'a>,
     source: &'a ODataData,
     service: &'a Service,
@@ -43,7 +44,7 @@ pub async fn run(
     id: &Value,
 ) -> Result<HandlerOutput, Failure> {
     let call = data_call.call;
-    let access = Access::new(data_call, source, call.caller, call.caller).await?;
+    let access = Access::new(call, source, call.caller, call.caller).await?;
     let model = &access.models.model;
     let entity = &model.entities[object];
     let purpose = match request {
@@ -73,7 +74,7 @@ pub async fn run(
             }
             Ok(reply) => {
                 return Ok(HandlerOutput {
-                    effect: effect_of(store.report()),
+                    effect: store.report().outcome().into(),
                     ..with_remarks(reply, store.report(), call).into()
                 });
             }
@@ -104,7 +105,7 @@ pub async fn add_to_description(
     description: &mut Value,
 ) -> Result<(), Failure> {
     let call = data_call.call;
-    let access = Access::new(data_call, source, call.caller, call.caller).await?;
+    let access = Access::new(call, source, call.caller, call.caller).await?;
     let (base, language) = (access.base(), call.snapshot.plan.project.language);
     description["notes"] = base.notes(&base.model.entities[object], language).into();
     let tables = describe_virtual_tables(base, object);
@@ -114,52 +115,15 @@ pub async fn add_to_description(
     Ok(())
 }
 
-pub async fn undo(
-    data_call: &DataCall<'_>,
-    source: &ODataData,
-    request: UndoRequest<'_>,
-) -> Result<HandlerOutput, Failure> {
-    let call = data_call.call;
-    let plan = &call.snapshot.plan;
-    // The operator has no secrets, and signs in to the service as the user whose writes are undone.
-    let author = plan.user(request.user).filter(|_| call.caller.is_operator);
-    let signer = author.map_or(call.caller, |user| &user.caller);
-    let mut access = Access::new(data_call, source, signer, &plan.anonymous).await?;
-    // The timeout of undo is for all its writes, and is too long to keep one object locked for.
-    let mut tools = data_call.data.tools.iter();
-    let put = tools.find(|(tool, _)| *tool == DataTool::PutObject);
-    let limits = put.map_or(plan.limits, |(_, id)| {
-        plan.limits_for(plan.route(*id), call.caller)
-    });
-    access.deadline = Deadline::after(limits.timeout);
-    let model = &access.models.model;
-
-    let mut store = access.store(Purpose::Preview);
-    let unsettled = store.settle_writes(request.user, request.since).await?;
-    let applies = request.applies && !call.is_dry_run;
-    if !applies || request.previewed.is_some() {
-        let preview = request.run(model, &mut store, &unsettled).await?;
-        if !applies || !preview.matches_preview(request.previewed) {
-            return Ok(preview.into_reply(false).into());
-        }
-    }
-    let mut store = access.store(Purpose::Write);
-    let report = request.run(model, &mut store, &unsettled).await?;
-    Ok(HandlerOutput {
-        effect: effect_of(store.report()),
-        ..report.into_reply(true).into()
-    })
-}
-
 impl<'a> Access<'a> {
     /// The requests have the credentials of `signer`, and the model is the one that `viewer` sees.
     pub(super) async fn new(
-        data_call: &DataCall<'a>,
+        call: &'a Call<'a>,
         source: &'a ODataData,
         signer: &Caller,
         viewer: &Caller,
     ) -> Result<Self, Failure> {
-        let DataCall { call, data, .. } = *data_call;
+        let data = call.snapshot.plan.data.as_ref().ok_or(Failure::NoRoute)?;
         let service = call.snapshot.services[source.service].of(signer)?;
         let models = call
             .snapshot
@@ -171,6 +135,29 @@ impl<'a> Access<'a> {
             models: models.await?,
             deadline: call.deadline,
         })
+    }
+
+    /// Returns the access with which the writes of `user` are undone. Its model is that of a caller
+    /// who sees no hidden value.
+    pub async fn for_undo(
+        call: &'a Call<'a>,
+        source: &'a ODataData,
+        user: &str,
+    ) -> Result<Self, Failure> {
+        let plan = &call.snapshot.plan;
+        // The operator has no secrets, and signs in to the service as the user whose writes are undone.
+        let author = plan.user(user).filter(|_| call.caller.is_operator);
+        let signer = author.map_or(call.caller, |user| &user.caller);
+        let mut access = Self::new(call, source, signer, &plan.anonymous).await?;
+        // The timeout of undo is for all its writes, and is too long to keep one object locked for.
+        let put = plan.data_route(DataTool::PutObject);
+        let limits = put.map_or(plan.limits, |put| plan.limits_for(put, call.caller));
+        access.deadline = Deadline::after(limits.timeout);
+        Ok(access)
+    }
+
+    pub fn model(&self) -> &Arc<Model> {
+        &self.models.model
     }
 
     pub(super) fn base(&self) -> Base<'_> {
@@ -203,7 +190,7 @@ impl<'a> Access<'a> {
         }
     }
 
-    fn store(&self, purpose: Purpose) -> ODataStore<'_> {
+    pub fn store(&self, purpose: Purpose) -> ODataStore<'_> {
         let history = History {
             store: self.call.snapshot.state.store(),
             source: self.service.name(),
@@ -221,16 +208,6 @@ impl ErrorRules for Access<'_> {
             // The status makes this answer a failure even if a condition fails.
             found.ok().flatten().map(|(_, failure)| failure)
         })
-    }
-}
-
-fn effect_of(report: &WriteReport) -> Effect {
-    if report.has_made_a_change {
-        Effect::Permanent
-    } else if report.has_lost_an_answer {
-        Effect::Uncertain
-    } else {
-        Effect::None
     }
 }
 

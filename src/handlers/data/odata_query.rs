@@ -15,7 +15,7 @@ pub async fn run(
     params: &Row,
 ) -> Result<QueryResult, Failure> {
     let call = data_call.call;
-    let access = Access::new(data_call, source, call.caller, call.caller).await?;
+    let access = Access::new(call, source, call.caller, call.caller).await?;
     let limited = |job: Job| data_call.limited(job);
     query::run(access.base(), call.caller, text, params, limited).await
 }

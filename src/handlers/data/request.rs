@@ -80,8 +80,7 @@ impl<'a> ObjectRequest<'a> {
             | DataTool::ListMetadata
             | DataTool::GetMetadata
             | DataTool::CallExportFunction
-            | DataTool::CallExportProcedure
-            | DataTool::Undo => return None,
+            | DataTool::CallExportProcedure => return None,
         })
     }
 

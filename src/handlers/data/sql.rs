@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::DataCall;
 use super::request::ObjectRequest;
-use super::undo::UndoRequest;
 use crate::call::Failure;
 use crate::handlers::{Effect, HandlerOutput};
 use crate::objects::model::Row;
@@ -57,35 +56,13 @@ pub async fn run(
             Err(failure) => return Err(redact_hidden_names(&model, entity, failure)),
         }
     };
-    Ok(HandlerOutput {
-        effect: effect_of(store, writes),
-        ..reply.into()
-    })
-}
-
-/// A preview does the same work, and then drops the transaction.
-pub async fn undo(
-    data_call: &DataCall<'_>,
-    source: &SqlData,
-    request: UndoRequest<'_>,
-) -> Result<HandlerOutput, Failure> {
-    let call = data_call.call;
-    let snapshot = call.snapshot;
-    let model = snapshot.data_model(&snapshot.plan.anonymous, call.deadline);
-    let model = model.await?;
-    let mut store = SqlStore::begin(&model, &source.database, Role::Writer, call.deadline).await?;
-    let report = request.run(&model, &mut store, &[]).await?;
-    let is_applied = request.applies && report.matches_preview(request.previewed);
-    Ok(HandlerOutput {
-        effect: effect_of(store, is_applied),
-        ..report.into_reply(is_applied).into()
-    })
-}
-
-fn effect_of(store: SqlStore, is_to_commit: bool) -> Effect {
-    if is_to_commit {
+    let effect = if writes {
         Effect::Uncommitted(store.into_transaction())
     } else {
         Effect::None
-    }
+    };
+    Ok(HandlerOutput {
+        effect,
+        ..reply.into()
+    })
 }

@@ -43,6 +43,8 @@ impl Version {
     pub const INITIAL: &str = "initial";
     /// The event of a version that holds what another program wrote.
     pub const EXTERNAL: &str = "external";
+    /// The event of a version that an undo has stored.
+    pub const UNDO: &str = "undo";
 
     /// Returns the version that follows `previous`. A state of `None` is an object that does not
     /// exist.
@@ -145,6 +147,15 @@ impl Author {
         }
     }
 
+    /// The author of the version that undoes version `number`.
+    pub fn undoing(caller: &Caller, number: i64) -> Self {
+        Self {
+            caller: caller.name.clone(),
+            event: Version::UNDO.into(),
+            undoes: Some(number),
+        }
+    }
+
     /// The author of a state that the gateway has only found.
     pub fn nobody(event: &str) -> Self {
         Self {
@@ -155,6 +166,6 @@ impl Author {
     }
 
     pub fn is_undo(&self) -> bool {
-        self.event == DataTool::Undo.name()
+        self.event == Version::UNDO
     }
 }

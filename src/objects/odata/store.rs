@@ -1,6 +1,7 @@
 //! Implements the store's traits for an OData service. Their documentation is in `objects::store`.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
@@ -12,8 +13,8 @@ use crate::objects::model::{Column, Entity, ObjectState, Row, Section, Version};
 use crate::objects::rules::line_changes::LineChanges;
 use crate::objects::rules::scope::{Restriction, Scope};
 use crate::objects::store::{
-    AttemptWrites, Drift, ObjectChange, ObjectStore, Saved, UndoStore, UndoableWrite,
-    UnsettledWrite,
+    AttemptWrites, Drift, ObjectChange, ObjectStore, Saved, UndoStore, UnsettledWrite,
+    VersionedWrite,
 };
 use crate::plan::DataTool;
 use crate::sources::odata::is_empty;
@@ -323,13 +324,13 @@ impl ObjectStore for ODataStore<'_> {
 }
 
 impl UndoStore for ODataStore<'_> {
-    async fn undoable_writes(
+    async fn writes_of(
         &mut self,
         user: &str,
-        since: i64,
-    ) -> Result<Vec<UndoableWrite>, Failure> {
-        let undo = DataTool::Undo.name();
-        self.writer.history.undoable_writes(user, since, undo).await
+        period: RangeInclusive<i64>,
+    ) -> Result<Vec<VersionedWrite>, Failure> {
+        let history = self.writer.history;
+        history.writes_of(user, period, Version::UNDO).await
     }
 
     /// Once a request has left, no failure ends the undo, because its report must tell what was done.

@@ -14,16 +14,22 @@ pub fn object_reply(
     state: Option<&ObjectState>,
 ) -> Reply {
     let id = present_id(entity, row);
-    let summary = if id.is_null() {
-        format!("version {version}")
-    } else {
-        format!("id {id}, version {version}")
-    };
+    let summary = write_summary(&id, version);
     let data = state.map(|state| present_data(entity, state));
     let body = json!({ "id": id, "version": version, "data": data });
     Reply {
         summary: Some(summary),
         ..Reply::json(body.to_string())
+    }
+}
+
+/// Returns the journal's comment on a write. `undo --call` finds the write's version by it, so its
+/// form never changes.
+pub fn write_summary(id: &Value, version: i64) -> String {
+    if id.is_null() {
+        format!("version {version}")
+    } else {
+        format!("id {id}, version {version}")
     }
 }
 

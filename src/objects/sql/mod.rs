@@ -62,9 +62,24 @@ impl<'a> SqlStore<'a> {
         role: Role,
         deadline: Deadline,
     ) -> Result<Self, Failure> {
-        let mut store = Self {
+        let transaction = database.begin(role, deadline).await?;
+        let mut store = Self::within(model, transaction, role, deadline);
+        if role == Role::Writer {
+            store.prepare_versions_table().await?;
+        }
+        Ok(store)
+    }
+
+    /// Works in a transaction that is already open. It does not create the table of versions.
+    pub fn within(
+        model: &'a Model,
+        transaction: Transaction,
+        role: Role,
+        deadline: Deadline,
+    ) -> Self {
+        Self {
             model,
-            transaction: database.begin(role, deadline).await?,
+            transaction,
             role,
             deadline,
             deferred: Vec::new(),
@@ -72,11 +87,7 @@ impl<'a> SqlStore<'a> {
             has_versions_table: model.has_versions_table.load(Relaxed).then_some(true),
             latest_version: None,
             has_ignored_write: false,
-        };
-        if role == Role::Writer {
-            store.prepare_versions_table().await?;
         }
-        Ok(store)
     }
 
     /// Returns the open transaction, for the pipeline to commit. Dropping it rolls back.

@@ -1,5 +1,7 @@
 //! Implements the store's traits with SQL. Their documentation is in `objects::store`.
 
+use std::ops::RangeInclusive;
+
 use serde_json::Value;
 
 use super::SqlStore;
@@ -9,7 +11,7 @@ use crate::objects::model::{Column, Entity, ObjectState, Row, Section, Version};
 use crate::objects::rules::line_changes::LineChanges;
 use crate::objects::rules::scope::{Restriction, Scope};
 use crate::objects::store::{
-    AttemptWrites, Drift, ObjectChange, ObjectStore, Saved, UndoStore, UndoableWrite,
+    AttemptWrites, Drift, ObjectChange, ObjectStore, Saved, UndoStore, VersionedWrite,
 };
 
 impl ObjectStore for SqlStore<'_> {
@@ -166,12 +168,12 @@ impl ObjectStore for SqlStore<'_> {
 }
 
 impl UndoStore for SqlStore<'_> {
-    async fn undoable_writes(
+    async fn writes_of(
         &mut self,
         user: &str,
-        since: i64,
-    ) -> Result<Vec<UndoableWrite>, Failure> {
-        self.select_undoable_writes(user, since).await
+        period: RangeInclusive<i64>,
+    ) -> Result<Vec<VersionedWrite>, Failure> {
+        self.select_writes(user, period).await
     }
 
     async fn attempt<T>(

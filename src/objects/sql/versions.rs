@@ -1,11 +1,12 @@
 //! The table `routegate_versions`.
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::SqlStore;
 use crate::call::Failure;
 use crate::objects::model::{Entity, Row, Version};
-use crate::objects::store::{ObjectChange, UndoableWrite};
+use crate::objects::store::{ObjectChange, VersionedWrite};
 use crate::plan::VERSIONS_TABLE;
 use crate::sources::sql::{Job, QueryResult};
 
@@ -160,19 +161,24 @@ impl SqlStore<'_> {
         Ok(())
     }
 
-    pub(super) async fn select_undoable_writes(
+    pub(super) async fn select_writes(
         &mut self,
         user: &str,
-        since: i64,
-    ) -> Result<Vec<UndoableWrite>, Failure> {
+        period: RangeInclusive<i64>,
+    ) -> Result<Vec<VersionedWrite>, Failure> {
+        if !self.versions_table_exists().await? {
+            return Ok(Vec::new());
+        }
         let mut binder = self.binder();
         let user = binder.value("user", &user.into());
-        let since = binder.value("since", &since.into());
+        let since = binder.value("since", &(*period.start()).into());
+        let until = binder.value("until", &(*period.end()).into());
         let query = format!(
-            "SELECT object, id, version, time, event FROM {VERSIONS_TABLE} v
-            WHERE caller = {user} AND time >= {since} AND undoes IS NULL
-              AND NOT EXISTS (SELECT 1 FROM {VERSIONS_TABLE} u \
-                WHERE u.object = v.object AND u.id = v.id AND u.undoes = v.version)
+            "SELECT object, id, version, time, event,
+              (SELECT min(u.version) FROM {VERSIONS_TABLE} u \
+                WHERE u.object = v.object AND u.id = v.id AND u.undoes = v.version) AS undone_by
+            FROM {VERSIONS_TABLE} v
+            WHERE caller = {user} AND time >= {since} AND time <= {until} AND undoes IS NULL
             ORDER BY time DESC, version DESC"
         );
         self.select(query, binder).await

@@ -5,7 +5,6 @@ use crate::call::Failure;
 use crate::objects::model::{ObjectState, Row, Version, is_same_state};
 use crate::objects::store::{Drift, UndoStore};
 use crate::objects::tools::versions;
-use crate::plan::DataTool;
 
 pub enum LaterChange {
     ByUser { user: String, version: i64 },
@@ -27,18 +26,19 @@ pub async fn find_later_change(
     };
     // Each column that changed outside the gateway, with a value that it had before.
     let mut earlier_values = Row::new();
+    let mut has_other_changes = false;
     let mut later_state = step.current.cloned();
     // Walk back past undos and external versions, to the latest write that is still in effect.
     loop {
         let state = version.state()?;
-        let Some(differences) = differing_columns(state.as_ref(), later_state.as_ref()) else {
-            return Ok(Some(LaterChange::ByAnotherProgram));
-        };
-        earlier_values.extend(differences);
+        match differing_columns(state.as_ref(), later_state.as_ref()) {
+            Some(differences) => earlier_values.extend(differences),
+            None => has_other_changes = true,
+        }
         let undone = version.undoes.filter(|undone| *undone < version.number);
         let is_later_external = version.event == Version::EXTERNAL && version.number > number;
         // An undo that a store without transactions has made only in part undoes no version.
-        let is_undo = undone.is_some() || version.event == DataTool::Undo.name();
+        let is_undo = undone.is_some() || version.event == Version::UNDO;
         if !is_undo && !is_later_external {
             break;
         }
@@ -51,6 +51,14 @@ pub async fn find_later_change(
         version = previous;
     }
 
+    // A change that has been taken back since does not count. That is how a route's write ends,
+    // because neither it nor its undo stores a version.
+    match differing_columns(version.state()?.as_ref(), step.current) {
+        Some(remaining) if has_other_changes => earlier_values = remaining,
+        Some(remaining) => earlier_values.retain(|name, _| remaining.contains_key(name)),
+        None if has_other_changes => return Ok(Some(LaterChange::ByAnotherProgram)),
+        None => {}
+    }
     if !earlier_values.is_empty() && !are_stamps(store, step, earlier_values).await? {
         return Ok(Some(LaterChange::ByAnotherProgram));
     }

@@ -3,33 +3,34 @@
 use serde_json::{Value, json};
 
 use crate::call::Reply;
+use crate::objects::store::VersionedWrite;
 use crate::plan::digest;
+use crate::store::{WriteOutcome, iso_time};
 
 /// The `action` of a write that is not undone.
-pub(super) const SKIP: &str = "skip";
+pub const SKIP: &str = "skip";
 
 /// What an undo has done, or would do, about each write.
 pub struct UndoReport {
     /// One row for each write, the latest first.
     rows: Vec<Value>,
-    undone_count: usize,
-    /// A digest of the rows of the versioned writes. Other writes are only listed, so they cannot
-    /// change what the undo does.
+    /// A digest of the rows of the writes that were tried. Other writes are only listed, so they
+    /// cannot change what the undo does.
     fingerprint: String,
 }
 
 impl UndoReport {
-    pub fn new(versioned: Vec<Value>, unversioned: Vec<Value>) -> Self {
-        let fingerprint = hex::encode(digest(json!(versioned).to_string()));
-        let undone_count = versioned.iter().filter(|row| row["action"] != SKIP).count();
-        let mut rows = versioned;
-        rows.extend(unversioned);
-        rows.sort_by(|one, other| other["time"].as_str().cmp(&one["time"].as_str()));
-        Self {
-            rows,
-            undone_count,
-            fingerprint,
+    pub fn new(tried: Vec<Value>, listed: &[Value]) -> Self {
+        // The details may contain values that differ each time, such as the current time.
+        let mut decisions = tried.clone();
+        for row in decisions.iter_mut().filter_map(Value::as_object_mut) {
+            row.remove("details");
         }
+        let fingerprint = hex::encode(digest(json!(decisions).to_string()));
+        let mut rows = tried;
+        rows.extend_from_slice(listed);
+        rows.sort_by(|one, other| other["time"].as_str().cmp(&one["time"].as_str()));
+        Self { rows, fingerprint }
     }
 
     /// Returns whether the undo does what the preview with this fingerprint showed. Returns true if
@@ -38,11 +39,16 @@ impl UndoReport {
         fingerprint.is_none_or(|fingerprint| fingerprint == self.fingerprint)
     }
 
+    pub fn undone_count(&self) -> usize {
+        self.rows.iter().filter(|row| row["action"] != SKIP).count()
+    }
+
     pub fn into_reply(self, is_applied: bool) -> Reply {
-        let summary = if is_applied {
-            format!("{} undone", self.undone_count)
-        } else {
-            "a preview".into()
+        let undone = self.undone_count();
+        let summary = match self.rows.iter().filter(|row| has_failed(row)).count() {
+            _ if !is_applied => "a preview".into(),
+            0 => format!("{undone} undone"),
+            failed => format!("{undone} undone, {failed} failed"),
         };
         let body = json!({
             "applied": is_applied,
@@ -54,4 +60,44 @@ impl UndoReport {
             ..Reply::json(body.to_string())
         }
     }
+}
+
+/// Returns the row of a write that has a version.
+pub fn version_row(
+    write: &VersionedWrite,
+    id: Option<Value>,
+    action: &str,
+    reason: Option<String>,
+) -> Value {
+    json!({
+        "time": iso_time(write.time),
+        "event": write.event,
+        "object": write.object,
+        "id": id,
+        "version": write.version,
+        "action": action,
+        "reason": reason,
+    })
+}
+
+/// Returns the row of a route's call.
+pub fn call_row(id: &str, time: i64, event: &str, action: &str, reason: Option<String>) -> Value {
+    json!({
+        "time": iso_time(time),
+        "event": event,
+        "object": null,
+        "call": id,
+        "action": action,
+        "reason": reason,
+    })
+}
+
+/// Marks the row of a write whose undo has failed, with what became of that undo.
+pub fn with_failure(mut row: Value, outcome: WriteOutcome) -> Value {
+    row["failed"] = outcome.name().into();
+    row
+}
+
+pub fn has_failed(row: &Value) -> bool {
+    !row["failed"].is_null()
 }

@@ -8,12 +8,12 @@ use crate::objects::tools::scope::follow_links;
 use crate::objects::tools::versions;
 use crate::plan::Caller;
 
-/// Returns whether the caller may undo the write that made version `number`.
+/// Returns whether the write that made version `number` is within the caller's reach.
 ///
-/// The operator may undo any write, because the operator has the database itself. Any other caller
-/// needs the right to write the object, and to post it if it is posted. The object and its
-/// movements must be in the caller's scope, both before the write and after it.
-pub async fn may_undo(
+/// Every write is within that of the operator, who has the database itself. Any other caller needs
+/// the right to post the object if it is posted. The object and its movements must be in the
+/// caller's scope, both before the write and after it.
+pub async fn is_within_reach(
     store: &mut impl ObjectStore,
     model: &Model,
     caller: &Caller,
@@ -23,9 +23,6 @@ pub async fn may_undo(
 ) -> Result<bool, Failure> {
     if caller.is_operator {
         return Ok(true);
-    }
-    if !entity.object.writing.are_met(&caller.rights) {
-        return Ok(false);
     }
     let scope_of = |entity: &Entity| Scope::of(entity, caller, model.capabilities);
     let Ok(mut scope) = scope_of(entity) else {

@@ -1,12 +1,12 @@
-//! Goes through the writes that have versions, and undoes or skips each one.
+//! Undoes or skips a write that has a version.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::later_changes::{LaterChange, find_later_change};
 use super::read_back::KeptColumn;
-use super::report::SKIP;
+use super::report::{SKIP, version_row};
 use super::revert::revert;
-use super::rights::may_undo;
+use super::rights::is_within_reach;
 use super::step::{Action, UndoStep, target_for_created};
 use crate::call::{Failure, Language, phrase};
 use crate::diagnostic::quoted_list;
@@ -14,15 +14,17 @@ use crate::objects::model::{Author, Entity, Model, Row};
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::rules::presentation::present_id;
 use crate::objects::rules::scope::Scope;
-use crate::objects::store::{ObjectChange, UndoStore, UndoableWrite};
+use crate::objects::store::{ObjectChange, UndoStore, VersionedWrite};
 use crate::objects::tools::versions;
-use crate::plan::{Caller, DataTool};
-use crate::store::iso_time;
+use crate::plan::{Caller, Plan};
 
 pub struct Undo<'a> {
+    pub plan: &'a Plan,
     pub model: &'a Model,
     /// The caller who runs the undo, and not the user whose writes are undone.
     pub caller: &'a Caller,
+    /// The user whose writes are undone.
+    pub user: &'a str,
     pub language: Language,
 }
 
@@ -37,25 +39,11 @@ enum StepOutcome {
 }
 
 impl Undo<'_> {
-    /// Undoes the writes that `user` has made since this time. Returns a row of the report for
-    /// each.
-    pub async fn run(
-        &self,
-        store: &mut impl UndoStore,
-        user: &str,
-        since: i64,
-    ) -> Result<Vec<Value>, Failure> {
-        let mut rows = Vec::new();
-        for write in store.undoable_writes(user, since).await? {
-            rows.push(self.undo_write(store, &write).await?);
-        }
-        Ok(rows)
-    }
-
-    async fn undo_write<S: UndoStore>(
+    /// Undoes the write, or skips it. Returns its row of the report.
+    pub async fn run<S: UndoStore>(
         &self,
         store: &mut S,
-        write: &UndoableWrite,
+        write: &VersionedWrite,
     ) -> Result<Value, Failure> {
         let identity: Row = serde_json::from_str(&write.id).map_err(Failure::internal)?;
         let Some(entity) = self.model.entity_with_identity(&write.object, &identity) else {
@@ -67,7 +55,11 @@ impl Undo<'_> {
             return Ok(self.report_row(write, None, StepOutcome::Skipped { reason }));
         };
         let number = write.version;
-        if !may_undo(store, self.model, self.caller, entity, &identity, number).await? {
+        let may_undo = self
+            .plan
+            .may_undo_object(&entity.object, self.caller, self.user)
+            && is_within_reach(store, self.model, self.caller, entity, &identity, number).await?;
+        if !may_undo {
             let reason = phrase!(
                 self.language,
                 "You may not change this object. `routegate undo` can take it back.",
@@ -130,10 +122,7 @@ impl Undo<'_> {
             store.require_unreferenced(entity, identity).await?;
         }
         let change = ObjectChange {
-            author: Author {
-                undoes: Some(number),
-                ..Author::new(self.caller, DataTool::Undo)
-            },
+            author: Author::undoing(self.caller, number),
             before: current.as_ref(),
             after: result.state.as_ref(),
             scope: &Scope::unlimited(),
@@ -147,20 +136,12 @@ impl Undo<'_> {
         Ok(StepOutcome::Done { action, kept })
     }
 
-    fn report_row(&self, write: &UndoableWrite, id: Option<Value>, outcome: StepOutcome) -> Value {
+    fn report_row(&self, write: &VersionedWrite, id: Option<Value>, outcome: StepOutcome) -> Value {
         let (action, reason) = match outcome {
             StepOutcome::Done { action, kept } => (action.name(), self.describe_kept(&kept)),
             StepOutcome::Skipped { reason } => (SKIP, Some(reason)),
         };
-        json!({
-            "time": iso_time(write.time),
-            "event": write.event,
-            "object": write.object,
-            "id": id,
-            "version": write.version,
-            "action": action,
-            "reason": reason,
-        })
+        version_row(write, id, action, reason)
     }
 
     fn describe_later_change(&self, change: LaterChange) -> String {

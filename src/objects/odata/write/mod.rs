@@ -18,6 +18,7 @@ use super::Base;
 use crate::call::Failure;
 use crate::objects::model::{Entity, Row, Version, pick_columns};
 use crate::objects::store::ObjectChange;
+use crate::store::WriteOutcome;
 use crate::store::history::{self, History, Subject};
 
 pub struct Writer<'a> {
@@ -41,6 +42,16 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn outcome(&self) -> WriteOutcome {
+        if self.has_made_a_change {
+            WriteOutcome::Made
+        } else if self.has_lost_an_answer {
+            WriteOutcome::Unknown
+        } else {
+            WriteOutcome::NotMade
+        }
+    }
+
     pub fn may_have_changed_data(&self) -> bool {
         self.has_made_a_change || self.has_lost_an_answer
     }

@@ -24,6 +24,7 @@ pub enum Builtin {
     Build,
     DemoOrders,
     Data(DataTool),
+    Undo,
     Console,
     ConsoleTask(ConsoleTask),
 }
@@ -71,7 +72,8 @@ enum Target {
 impl Builtin {
     fn target(self) -> Target {
         match self {
-            Self::Data(_) => Target::BusinessData,
+            // Undo writes to other sources too, and expires their cached responses itself.
+            Self::Data(_) | Self::Undo => Target::BusinessData,
             Self::ConsoleTask(_) => Target::State,
             Self::Endpoint
             | Self::EndpointRefusal
@@ -97,6 +99,9 @@ impl Operation for Builtin {
     fn write_effect(&self, plan: &Plan) -> WriteEffect {
         match self.target() {
             Target::Nothing => WriteEffect::ReadsOnly,
+            Target::BusinessData if *self == Self::Undo && plan.has_route_with_undo() => {
+                WriteEffect::Irreversible
+            }
             Target::BusinessData => match self.source(plan) {
                 Some(SourceId::Database(_)) | None => WriteEffect::Transactional,
                 Some(SourceId::Service(_)) => WriteEffect::Irreversible,
@@ -137,6 +142,7 @@ impl Operation for Builtin {
             | Self::Build
             | Self::DemoOrders
             | Self::Data(_)
+            | Self::Undo
             | Self::ConsoleTask(_) => ResultKind::Object,
         }
     }

@@ -1,4 +1,4 @@
-//! Runs a write to an OData service apart from its request.
+//! Runs a write of several requests apart from its request.
 
 use tokio::sync::Semaphore;
 

@@ -1,0 +1,83 @@
+//! The route `undo`, which takes back one call, or all the writes of one user since some time.
+//!
+//! - `list` finds the writes, of every kind, and puts them in one order.
+//! - `pass` goes through them, as a preview or in earnest, and decides what shares a transaction.
+//! - `versions` finds the writes of the business-data tools.
+//! - `offers` tells the console which calls can still be taken back.
+
+mod list;
+mod offers;
+mod pass;
+mod versions;
+mod write;
+
+pub use self::offers::undoable_calls;
+
+use self::list::List;
+use self::pass::Pass;
+use super::{Call, Effect, HandlerOutput, detached, event_log};
+use crate::call::{ArgumentError, Failure, Problem};
+use crate::plan::WriteEffect;
+use crate::writes::undo::report::UndoReport;
+
+const USER_ARGUMENTS: [&str; 2] = ["user", "since"];
+
+pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
+    let effect = call.route.operation().write_effect(&call.snapshot.plan);
+    if effect == WriteEffect::Irreversible && !call.is_dry_run {
+        detached::run_to_its_end(call, async |call| Box::pin(undo(call)).await).await
+    } else {
+        undo(call).await
+    }
+}
+
+async fn undo(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
+    let list = Box::pin(find_writes(call)).await?;
+    let applies = *call.argument("apply") == true && !call.is_dry_run;
+    let previewed = call.text("previewed");
+    let mut pass = Pass::new(call, &list);
+
+    if let Some(database) = pass.only_database() {
+        // The work is done once, and is committed only if it is what the preview showed.
+        let (rows, transaction) = Box::pin(pass.in_transaction(database, &list.writes)).await?;
+        let report = UndoReport::new(rows, &list.listed);
+        let is_applied = applies && report.matches_preview(previewed);
+        let effect = if is_applied && report.undone_count() > 0 {
+            pass.commit_or_hand_over(database, transaction).await?
+        } else {
+            Effect::None
+        };
+        return Ok(output(report, is_applied, effect));
+    }
+    if !applies || previewed.is_some() {
+        let preview = UndoReport::new(Box::pin(pass.preview()).await?, &list.listed);
+        if !applies || !preview.matches_preview(previewed) {
+            return Ok(output(preview, false, Effect::None));
+        }
+    }
+    let report = UndoReport::new(Box::pin(pass.apply()).await?, &list.listed);
+    Ok(output(report, true, pass.effect()))
+}
+
+async fn find_writes(call: &Call<'_>) -> Result<List, Failure> {
+    let is_given = |name: &str| !call.argument(name).is_null();
+    let is_one_call = is_given("call");
+    let problem = |name| match (is_one_call, is_given(name)) {
+        (true, true) => Some(ArgumentError::new(name, Problem::Excluded("call"))),
+        (false, false) => Some(ArgumentError::new(name, Problem::Missing)),
+        _ => None,
+    };
+    Failure::from_argument_errors(USER_ARGUMENTS.into_iter().filter_map(problem).collect())?;
+    if is_one_call {
+        return List::of_call(call, call.text("call").unwrap_or_default()).await;
+    }
+    let since = event_log::time_argument(call, "since")?.unwrap_or_default();
+    List::of_user(call, call.text("user").unwrap_or_default(), since).await
+}
+
+fn output(report: UndoReport, is_applied: bool, effect: Effect) -> HandlerOutput {
+    HandlerOutput {
+        effect,
+        ..report.into_reply(is_applied).into()
+    }
+}

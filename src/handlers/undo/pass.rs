@@ -1,0 +1,248 @@
+//! Goes through the writes of an undo, and decides which of them share a transaction.
+//!
+//! At most one transaction is open at a time. So an undo never waits for a lock of its own, even
+//! if two sources name one database.
+
+use serde_json::Value;
+
+use super::list::List;
+use super::versions;
+use super::write::Write;
+use crate::call::{Failure, phrase};
+use crate::handlers::data::Access;
+use crate::handlers::{Call, Effect};
+use crate::objects::odata::Purpose;
+use crate::objects::sql::SqlStore;
+use crate::plan::SourceId;
+use crate::runtime::DataSource;
+use crate::sources::sql::{Role, Transaction};
+use crate::store::WriteOutcome;
+use crate::writes::undo::report::{SKIP, with_failure};
+
+pub struct Pass<'a> {
+    call: &'a Call<'a>,
+    list: &'a List,
+    /// What has become of the undo so far.
+    outcome: WriteOutcome,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(call: &'a Call<'a>, list: &'a List) -> Self {
+        Self {
+            call,
+            list,
+            outcome: WriteOutcome::NotMade,
+        }
+    }
+
+    /// Returns the database, if the whole undo can be one transaction.
+    pub fn only_database(&self) -> Option<usize> {
+        let mut parts = self.parts();
+        match self.source_of(parts.next()?.first()?)? {
+            SourceId::Database(index) => parts.next().is_none().then_some(index),
+            SourceId::Service(_) => None,
+        }
+    }
+
+    /// Tries all the writes of each source together, and keeps nothing.
+    pub async fn preview(&mut self) -> Result<Vec<Value>, Failure> {
+        let mut groups: Vec<Vec<&Write>> = Vec::new();
+        for write in &self.list.writes {
+            let has_its_source =
+                |group: &&mut Vec<&Write>| self.source_of(group[0]) == self.source_of(write);
+            match groups.iter_mut().find(has_its_source) {
+                Some(group) => group.push(write),
+                None => groups.push(vec![write]),
+            }
+        }
+        self.run_all(groups, false).await
+    }
+
+    /// Undoes the writes in their order, and commits each part before the next begins.
+    pub async fn apply(&mut self) -> Result<Vec<Value>, Failure> {
+        let parts = self.parts().map(Vec::from_iter).collect();
+        self.run_all(parts, true).await
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.outcome.into()
+    }
+
+    /// Returns a row of the report for each write, and the transaction, which is still open.
+    pub async fn in_transaction(
+        &self,
+        database: usize,
+        writes: impl IntoIterator<Item = &Write>,
+    ) -> Result<(Vec<Value>, Transaction), Failure> {
+        let Call {
+            snapshot, deadline, ..
+        } = *self.call;
+        let writes = Vec::from_iter(writes);
+        // Reading the schema needs a connection of its own, so it comes first.
+        let has_versions = writes
+            .iter()
+            .any(|write| matches!(write, Write::Version(_)));
+        let model = match has_versions {
+            true => Some(versions::sql_model(self.call).await?),
+            false => None,
+        };
+        let database = &snapshot.databases[database];
+        let mut transaction = database.begin(Role::Writer, deadline).await?;
+        let mut rows = Vec::new();
+        for write in writes {
+            rows.push(match write {
+                Write::Version(write) => {
+                    let model = model.as_deref().ok_or(Failure::NoRoute)?;
+                    let mut store = SqlStore::within(model, transaction, Role::Writer, deadline);
+                    let rules = versions::rules(self.call, model, &self.list.user);
+                    let row = Box::pin(rules.run(&mut store, write)).await?;
+                    transaction = store.into_transaction();
+                    row
+                }
+            });
+        }
+        Ok((rows, transaction))
+    }
+
+    /// The pipeline commits a transaction on the route's own source, as it does for any write.
+    pub async fn commit_or_hand_over(
+        &mut self,
+        database: usize,
+        transaction: Transaction,
+    ) -> Result<Effect, Failure> {
+        let own_source = self.call.route.operation().source(&self.call.snapshot.plan);
+        if own_source == Some(SourceId::Database(database)) {
+            return Ok(Effect::Uncommitted(transaction));
+        }
+        self.commit(database, transaction).await?;
+        Ok(self.effect())
+    }
+
+    /// Returns the runs of neighbouring writes that are undone together.
+    fn parts(&self) -> impl Iterator<Item = &'a [Write]> {
+        let writes = &self.list.writes;
+        writes.chunk_by(|one, next| self.source_of(one) == self.source_of(next))
+    }
+
+    fn source_of(&self, write: &Write) -> Option<SourceId> {
+        write.source(&self.call.snapshot.plan)
+    }
+
+    /// A failure is returned only if there is nothing else to report. Otherwise it becomes the
+    /// reason of the writes that it has stopped.
+    async fn run_all(
+        &mut self,
+        parts: Vec<Vec<&Write>>,
+        applies: bool,
+    ) -> Result<Vec<Value>, Failure> {
+        let mut rows = Vec::new();
+        for part in &parts {
+            let start = rows.len();
+            let Err(failure) = self.run_part(part, applies, &mut rows).await else {
+                continue;
+            };
+            if parts.len() == 1 && !self.outcome.may_have_changed_data() {
+                return Err(failure);
+            }
+            for write in &part[rows.len() - start..] {
+                rows.push(self.failed_row(write, &failure));
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Adds the rows of the writes that are settled, even if it then fails.
+    async fn run_part(
+        &mut self,
+        writes: &[&Write],
+        applies: bool,
+        rows: &mut Vec<Value>,
+    ) -> Result<(), Failure> {
+        if self.call.deadline.has_passed() {
+            return Err(self.call.deadline.failure());
+        }
+        match self.source_of(writes[0]) {
+            Some(SourceId::Database(database)) => {
+                let trying = self.in_transaction(database, writes.iter().copied());
+                let (tried, transaction) = Box::pin(trying).await?;
+                if applies && tried.iter().any(|row| row["action"] != SKIP) {
+                    self.commit(database, transaction).await?;
+                }
+                rows.extend(tried);
+                Ok(())
+            }
+            Some(service) => Box::pin(self.on_odata(service, writes, applies, rows)).await,
+            None => Err(Failure::NoRoute),
+        }
+    }
+
+    async fn on_odata(
+        &mut self,
+        service: SourceId,
+        writes: &[&Write],
+        applies: bool,
+        rows: &mut Vec<Value>,
+    ) -> Result<(), Failure> {
+        let Some(DataSource::OData(source)) = &self.call.snapshot.data_source else {
+            return Err(Failure::NoRoute);
+        };
+        let access = Access::for_undo(self.call, source, &self.list.user).await?;
+        let rules = versions::rules(self.call, access.model(), &self.list.user);
+        let mut store = access.store(match applies {
+            true => Purpose::Write,
+            false => Purpose::Preview,
+        });
+        let undoing = async {
+            for write in writes {
+                let Write::Version(write) = write;
+                rows.push(rules.run(&mut store, write).await?);
+            }
+            Ok(())
+        };
+        let result = undoing.await;
+        self.note(service, store.report().outcome()).await;
+        result
+    }
+
+    async fn commit(&mut self, database: usize, transaction: Transaction) -> Result<(), Failure> {
+        let result = transaction.commit().await;
+        let outcome = WriteOutcome::of(&result);
+        self.note(SourceId::Database(database), outcome).await;
+        result
+    }
+
+    /// Adds what one part has done at `source` to the outcome of the whole undo.
+    async fn note(&mut self, source: SourceId, outcome: WriteOutcome) {
+        if outcome.may_have_changed_data() && self.outcome != WriteOutcome::Made {
+            self.outcome = outcome;
+        }
+        let snapshot = self.call.snapshot;
+        let name = snapshot.plan.source_name(source);
+        let timeout = snapshot.plan.limits.timeout;
+        snapshot.state.expire_cache(name, outcome, timeout).await;
+    }
+
+    fn failed_row(&self, write: &Write, failure: &Failure) -> Value {
+        let language = self.call.snapshot.plan.project.language;
+        let outcome = WriteOutcome::of_failure(failure);
+        let advice = if outcome.may_have_changed_data() {
+            phrase!(
+                language,
+                "Its undo may have been made: check the data.",
+                "Отмена могла быть выполнена: проверьте данные."
+            )
+        } else {
+            phrase!(
+                language,
+                "It was not undone, and you can try again.",
+                "Отмена не выполнена, её можно повторить."
+            )
+        };
+        let cause = match failure.cause() {
+            Some(cause) if self.call.caller.is_operator => format!("{cause}."),
+            _ => failure.for_journal(language),
+        };
+        let reason = format!("{}: {cause} {advice}", failure.code());
+        with_failure(write.skipped_row(reason), outcome)
+    }
+}

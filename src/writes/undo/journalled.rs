@@ -1,0 +1,151 @@
+//! Describes the calls that only the journal knows of. Undo cannot take them back, so a person must.
+
+use serde_json::Value;
+
+use super::report::{SKIP, call_row};
+use crate::call::{Failure, Language, phrase};
+use crate::plan::{Plan, UndoMethod};
+use crate::store::{Filter, OK, Record, Store, WriteOutcome};
+
+/// Returns a row of the report for each write of `user` that has nothing to be undone from.
+/// `is_recorded` says whether the call with an id has left a record for its undo.
+pub async fn list_unrecorded_writes(
+    journal: &Store,
+    plan: &Plan,
+    user: &str,
+    since: i64,
+    is_recorded: impl Fn(&str) -> bool,
+) -> Result<Vec<Value>, Failure> {
+    let filter = Filter {
+        user: Some(user.into()),
+        since,
+        only_writes: true,
+        ..Filter::default()
+    };
+    let mut rows = Vec::new();
+    let mut page = journal.records(&filter, None).await?;
+    while !page.is_empty() {
+        for record in &page {
+            let may_have_changed_data = record
+                .write_outcome
+                .is_some_and(WriteOutcome::may_have_changed_data);
+            let method = undo_method(record, plan);
+            if may_have_changed_data
+                && !matches!(method, UndoMethod::Versions | UndoMethod::NotNeeded)
+                && !is_recorded(&record.id)
+            {
+                rows.push(explain(record, plan));
+            }
+        }
+        page = journal.records(&filter, page.last()).await?;
+    }
+    Ok(rows)
+}
+
+/// A record of an earlier format does not store how its write is undone. The current map then
+/// decides, if it still has the route.
+pub fn undo_method(record: &Record, plan: &Plan) -> UndoMethod {
+    if let Some(method) = record.reversal {
+        return method;
+    }
+    match plan.routes.iter().find(|route| route.key == record.route) {
+        Some(route) => route.undo_method(plan),
+        None => UndoMethod::Manual,
+    }
+}
+
+/// Returns the row that says why a call for which nothing else was found is not undone.
+pub fn explain(record: &Record, plan: &Plan) -> Value {
+    let language = plan.project.language;
+    let reason = match record.write_outcome {
+        None => phrase!(
+            language,
+            "It is a read, so there is nothing to undo.",
+            "Это чтение, и отменять нечего."
+        ),
+        Some(WriteOutcome::NotMade) => phrase!(
+            language,
+            "It wrote nothing, so there is nothing to undo.",
+            "Вызов ничего не записал, и отменять нечего."
+        ),
+        Some(WriteOutcome::Replayed) => phrase!(
+            language,
+            "It only repeated the answer of an earlier call. Undo that call.",
+            "Вызов лишь повторил ответ на более ранний вызов. Отмените тот вызов."
+        ),
+        Some(WriteOutcome::Made | WriteOutcome::Unknown) => {
+            let advice = advice(record, undo_method(record, plan), language);
+            if record.outcome == OK {
+                advice
+            } else {
+                format!("{}. {advice}", record.outcome)
+            }
+        }
+    };
+    skipped_row(record, reason)
+}
+
+pub fn skipped_row(record: &Record, reason: String) -> Value {
+    let mut row = call_row(&record.id, record.time, &record.event, SKIP, Some(reason));
+    row["object"] = record.subject.clone().into();
+    row["write_outcome"] = record.write_outcome.map(WriteOutcome::name).into();
+    row
+}
+
+fn advice(record: &Record, method: UndoMethod, language: Language) -> String {
+    let is_made = record.write_outcome == Some(WriteOutcome::Made);
+    match method {
+        UndoMethod::NotNeeded => phrase!(
+            language,
+            "It changed nothing at any source, so there is nothing to undo.",
+            "Вызов ничего не изменил в источниках, и отменять нечего."
+        ),
+        // Undo is the only such write that names no object.
+        UndoMethod::Versions if record.subject.is_none() => phrase!(
+            language,
+            "It is an undo, and cannot be undone itself.",
+            "Это отмена, и её саму отменить нельзя."
+        ),
+        UndoMethod::Versions => phrase!(
+            language,
+            "The journal does not tell which version it made. Undo by user and time to take it back.",
+            "Из журнала не видно, какую версию он создал. Отмените записи по пользователю и времени."
+        ),
+        UndoMethod::Manual if is_made => phrase!(
+            language,
+            "It has no versions: take it back by hand.",
+            "У неё нет версий: отмените её вручную."
+        ),
+        UndoMethod::Manual => phrase!(
+            language,
+            "It may have been made, and has no versions: check, and take it back by hand.",
+            "Она могла быть выполнена, и у неё нет версий: проверьте это и отмените её вручную."
+        ),
+        UndoMethod::Tables => missing_record(is_made, language),
+    }
+}
+
+/// Returns the advice for a call of a route with `undo` that has left nothing to be undone from.
+pub fn missing_record(is_made: bool, language: Language) -> String {
+    if is_made {
+        phrase!(
+            language,
+            "It was made, but the record that its undo needs is missing: take it back by hand.",
+            "Вызов выполнен, но нет записи, нужной для его отмены: отмените его вручную."
+        )
+    } else {
+        phrase!(
+            language,
+            "It may have been made, and has no record for its undo: check, and take it back by hand.",
+            "Вызов мог быть выполнен, и записи для его отмены нет: проверьте это и отмените его вручную."
+        )
+    }
+}
+
+pub fn already_undone(language: Language) -> String {
+    phrase!(
+        language,
+        "It has already been undone.",
+        "Вызов уже отменён."
+    )
+}
