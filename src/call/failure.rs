@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::progress::Progress;
 use super::{
-    ArgumentError, ConfirmationError, DataError, Interruption, Language, PagesProblem, Problem,
-    ReportedError, XmlError, redacted,
+    ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem, ReportedError,
+    StepRefusal, XmlError, redacted,
 };
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
@@ -108,10 +109,11 @@ pub enum Failure {
         source: String,
         problem: PagesProblem,
     },
-    /// A write of several requests has stopped part of the way. This is inside `AfterWrite`.
+    StepRefused(Box<StepRefusal>),
+    /// A write of several parts has stopped part of the way. This is inside `AfterWrite`.
     Interrupted {
         cause: Box<Failure>,
-        interruption: Box<Interruption>,
+        interruption: Box<dyn Progress>,
     },
     /// The failure happened after a write had left the gateway, so the gateway cannot roll it back.
     AfterWrite {
@@ -143,6 +145,12 @@ pub enum SignInProblem {
 impl From<DataError> for Failure {
     fn from(error: DataError) -> Self {
         Self::Data(error)
+    }
+}
+
+impl From<StepRefusal> for Failure {
+    fn from(refusal: StepRefusal) -> Self {
+        Self::StepRefused(Box::new(refusal))
     }
 }
 
@@ -182,8 +190,8 @@ impl Failure {
         }
     }
 
-    pub fn interrupting(self, interruption: Interruption) -> Self {
-        let is_known_made = !interruption.made.is_empty();
+    pub fn interrupting(self, interruption: impl Progress + 'static) -> Self {
+        let is_known_made = interruption.has_made_any();
         let failure = Self::Interrupted {
             cause: Box::new(self),
             interruption: Box::new(interruption),
@@ -246,6 +254,7 @@ impl Failure {
             Self::UpstreamFailed { .. } | Self::UpstreamXml(_) | Self::UpstreamPages { .. } => {
                 (502, "UPSTREAM_ERROR")
             }
+            Self::StepRefused(refusal) => refusal.class(),
             Self::Interrupted { cause, .. } => cause.class(),
             Self::AfterWrite { failure, .. } => failure.class(),
         }
@@ -290,9 +299,9 @@ impl Failure {
         }
     }
 
-    pub(super) fn interruption(&self) -> Option<&Interruption> {
+    pub(super) fn interruption(&self) -> Option<&dyn Progress> {
         match self {
-            Self::Interrupted { interruption, .. } => Some(interruption),
+            Self::Interrupted { interruption, .. } => Some(&**interruption),
             Self::AfterWrite { failure, .. } => failure.interruption(),
             _ => None,
         }
@@ -357,6 +366,7 @@ impl Failure {
                 &mut refusal.excerpt
             }
             Self::UpstreamReported(error) => return error.redact(secrets),
+            Self::StepRefused(refusal) => return refusal.redact(secrets),
             Self::Interrupted { cause, .. } => return cause.redact(secrets),
             Self::AfterWrite { failure, .. } => return failure.redact(secrets),
             _ => return,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::progress::{Progress, with_lists};
 use super::{Language, phrase};
 
 /// What one request of such a write does. The names are stored, so they never change.
@@ -45,8 +46,12 @@ impl StepKind {
     }
 }
 
-impl Interruption {
-    pub(super) fn details(&self) -> Value {
+impl Progress for Interruption {
+    fn has_made_any(&self) -> bool {
+        !self.made.is_empty()
+    }
+
+    fn details(&self) -> Value {
         json!({
             "id": self.id,
             "version": self.version,
@@ -56,26 +61,10 @@ impl Interruption {
         })
     }
 
-    /// `cause` is the message of the failure that stopped the write.
-    pub(super) fn message(&self, cause: &str, language: Language) -> String {
-        let mut message = cause.to_owned();
-        if !message.ends_with(['.', '!', '?']) {
-            message.push('.');
-        }
-        let not_known = phrase!(language, "Not known to be done", "Неизвестно, выполнено ли");
-        for (label, steps) in [
-            (phrase!(language, "Done", "Выполнено"), &self.made[..]),
-            (not_known, self.unknown.as_slice()),
-            (
-                phrase!(language, "Not done", "Не выполнено"),
-                &self.not_made,
-            ),
-        ] {
-            let titles: Vec<_> = steps.iter().map(|step| step.title(language)).collect();
-            if !titles.is_empty() {
-                message += &format!(" {label}: {}.", titles.join(", "));
-            }
-        }
+    fn message(&self, cause: &str, language: Language) -> String {
+        let titles = |steps: &[StepKind]| steps.iter().map(|step| step.title(language)).collect();
+        let lists = [&self.made, self.unknown.as_slice(), &self.not_made].map(titles);
+        let mut message = with_lists(cause, lists, language);
         if let Self { id, .. } = self
             && !id.is_null()
         {
@@ -91,7 +80,7 @@ impl Interruption {
         message
     }
 
-    pub(super) fn hint(&self, language: Language) -> String {
+    fn hint(&self, language: Language) -> String {
         let is_reposted = !self.not_made.contains(&StepKind::Repost);
         match self.unknown {
             Some(StepKind::Repost) => phrase!(

@@ -61,6 +61,7 @@ impl Failure {
             }
             .message(language),
             Self::UpstreamReported(error) if error.is_private => error.plain_message(language),
+            Self::StepRefused(refusal) if refusal.is_private => refusal.plain_message(language),
             Self::Interrupted {
                 cause,
                 interruption,
@@ -339,6 +340,7 @@ impl Failure {
             ),
             Self::UpstreamReported(error) => error.message(language),
             Self::UpstreamXml(error) => error.message(language),
+            Self::StepRefused(refusal) => refusal.message(language),
             Self::Interrupted {
                 cause,
                 interruption,

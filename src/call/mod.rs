@@ -13,13 +13,16 @@ mod limited_buffer;
 mod link;
 mod messages;
 mod pages_problem;
+mod progress;
 mod redact;
 mod reported_error;
 mod response_head;
 mod result;
 mod shorten;
+mod step_error;
 mod truncation;
 mod unescape;
+mod variables;
 mod xml;
 mod xml_document;
 
@@ -41,7 +44,9 @@ pub use reported_error::{ReportedError, RuleCode};
 pub use response_head::ResponseHead;
 pub use result::{CallResult, Form};
 pub use shorten::Shortener;
+pub use step_error::{RefusalReason, StepName, StepRefusal, StepsProgress};
 pub use truncation::{Advice, Cut, Truncation};
+pub use variables::{StepResult, Variables};
 pub use xml::{XmlError, parse_xml};
 pub use xml_document::{XmlDocument, xml_tree};
 
@@ -91,6 +96,8 @@ pub struct Reply {
     pub summary: Option<String>,
     /// If this is an upstream's answer and a template needs it, the variable `response`.
     pub response: Option<Arc<ResponseHead>>,
+    /// If this is the result of steps, what they gave to `respond` and `undo`.
+    pub variables: Option<Arc<Variables>>,
 }
 
 impl Reply {
@@ -109,6 +116,7 @@ impl Reply {
             truncation: None,
             summary: None,
             response: None,
+            variables: None,
         }
     }
 

@@ -28,6 +28,7 @@ mod sent_fields;
 mod service;
 mod sources;
 mod sql;
+mod steps;
 mod templates;
 mod undo;
 

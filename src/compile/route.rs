@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::Compiler;
 use super::routing::is_served;
+use super::sql::SqlUse;
+use super::steps::Earlier;
 use crate::map;
 use crate::plan::{Builtin, Handler, Method, Route, RouteId};
 
@@ -12,9 +14,15 @@ impl Compiler<'_> {
         let writes = self.writes(written);
         let (mut params, placeholders) = self.params(written);
         let mut page = None;
+        let mut earlier = Earlier::default();
         let handler = written.handlers.first().and_then(|handler| match handler {
             map::Handler::Sql(sql) => {
-                let sql = self.sql(sql, written, &mut params, writes)?;
+                let usage = SqlUse {
+                    writes,
+                    is_result: true,
+                    earlier: None,
+                };
+                let sql = self.sql(sql, written, &mut params, usage)?;
                 page = self.page(written, &sql, &mut params, writes).map(Box::new);
                 Some(Handler::Sql(Arc::new(sql)))
             }
@@ -25,6 +33,10 @@ impl Compiler<'_> {
                 };
                 self.guard_pinned_names(written, &upstream, &mut params);
                 Some(Handler::Http(Box::new(upstream)))
+            }
+            map::Handler::Steps(steps) => {
+                let steps = self.steps(steps, written, &mut params, writes, &mut earlier)?;
+                Some(Handler::Steps(Box::new(steps)))
             }
             map::Handler::Builtin(builtin) => Some(Handler::Builtin(*builtin)),
         });
@@ -60,6 +72,11 @@ impl Compiler<'_> {
                 .and_then(|respond| self.respond(respond, commits, written.has_handler())),
             publication: None,
         };
+        if !route.operation().steps().is_empty() {
+            for template in route.respond_templates() {
+                earlier.check_steps_in(template, self.report);
+            }
+        }
         if let Some(cache) = &written.cache
             && (writes || route.is_at_endpoint())
         {
@@ -123,6 +140,7 @@ fn always_reads(route: &map::Route) -> bool {
     let only_reads = |handler: &map::Handler| match handler {
         map::Handler::Sql(_) => is_get,
         map::Handler::Http(http) => is_get && http.method.is_none_or(|sent| sent == Method::Get),
+        map::Handler::Steps(steps) => is_get && !steps.all.iter().any(map::Step::sends_write),
         map::Handler::Builtin(builtin) => is_get || *builtin == Builtin::Endpoint,
     };
     if route.has_handler() {

@@ -127,6 +127,22 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    /// Returns the name of the database that has this index in the plan.
+    pub(super) fn database_name(&self, index: usize) -> Option<String> {
+        self.name_among(&DATABASE, index)
+    }
+
+    /// Returns the name of the service that has this index in the plan.
+    pub(super) fn service_name(&self, index: usize) -> Option<String> {
+        self.name_among(&SERVICE, index)
+    }
+
+    fn name_among(&self, kind: &SourceKind, index: usize) -> Option<String> {
+        let all = self.map.sources.iter();
+        let mut peers = all.filter(|source| source.body.as_ref().is_some_and(kind.accepts));
+        Some(peers.nth(index)?.name.value.clone())
+    }
+
     /// Returns the source that `named` refers to or, without a name, the only source of the right
     /// kind. The index is into the plan's databases or into its services.
     pub(super) fn source_of(

@@ -109,6 +109,7 @@ route:
   params: named param | Each argument, as a JSON Schema or the name of a type
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
+  steps: list of step | Runs statements, requests and checks in order
   page: page or upstream_page | Splits the rows of a reading route into pages
   undo: undo | How a call of a writing route is undone
   respond: respond | Shapes the answer
@@ -187,6 +188,14 @@ http:
   multipart: flag | Sends the body as parts. An argument in Base64 is a file
   filenames: named any | The name of the file in each part. Values are templates
   errors: list of error_rule | Rules that find an error in the answer. They come before those of the source
+step:
+  id: text | The name under which later steps and respond read its result
+  when: text | A condition. The step is skipped unless it holds
+  sql: sql | Runs SQL in the transaction that the steps share
+  http: http | Sends a request with only what it names. Its method is GET by default
+  require: text | A condition. The call fails with 409 unless it holds
+  else: text | A template of the message if the condition fails, or the step finds or changes nothing
+  read_only: flag | Whether an http step only reads. By default, only GET does
 respond:
   template: text | A file under templates/
   text: text | A template for a plain-text answer
@@ -261,5 +270,6 @@ export:
   params: named param | Each argument
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
+  steps: list of step | Runs statements, requests and checks in order
   respond: respond | Shapes the answer
   read_only: flag | True runs it where the database refuses writes

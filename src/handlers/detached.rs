@@ -2,8 +2,8 @@
 
 use tokio::sync::Semaphore;
 
+use super::Call;
 use crate::call::Failure;
-use crate::handlers::{Call, HandlerOutput};
 use crate::sources::BACKGROUND;
 
 /// Each write has a thread, because the futures of undo are not `Send`. The limit counts the writes
@@ -11,11 +11,11 @@ use crate::sources::BACKGROUND;
 static THREADS: Semaphore = Semaphore::const_new(128);
 
 /// Runs a write even if its caller leaves. Half of one could leave a posted document with the
-/// movements of its old content.
-pub async fn run_to_its_end(
+/// movements of its old content, or a payment with no order.
+pub async fn run_to_its_end<T: Send + 'static>(
     call: &Call<'_>,
-    work: impl AsyncFnOnce(&Call<'_>) -> Result<HandlerOutput, Failure> + Send + 'static,
-) -> Result<HandlerOutput, Failure> {
+    work: impl AsyncFnOnce(&Call<'_>) -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
     let waiting = async { THREADS.acquire().await.map_err(Failure::internal) };
     let permit = call.deadline.bound(waiting).await?;
     let (snapshot, route) = (call.snapshot.clone(), call.route.id);
@@ -45,6 +45,7 @@ pub async fn run_to_its_end(
             max_result,
             source_permit: None,
             is_dry_run: false,
+            step: None,
         }))
     };
     let task = call

@@ -14,9 +14,11 @@ pub mod result_size;
 mod result_view;
 mod sql;
 mod undo;
+pub mod steps;
 
 pub use self::http::describe_request;
 pub use data::can_replay_reply;
+pub use detached::run_to_its_end;
 pub use page::Cursors;
 pub use render::Renderer;
 pub use respond::respond;
@@ -25,9 +27,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::call::{Args, Failure, Reply};
-use crate::limits::Permit;
-use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route};
+use crate::call::{Args, Failure, Reply, Variables};
+use crate::limits::{Permit, Traffic};
+use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route, SourceId};
 use crate::runtime::Snapshot;
 use crate::sources::sql::{Job, QueryResult, Transaction};
 use crate::store::WriteOutcome;
@@ -51,6 +53,15 @@ pub struct Call<'a> {
     pub source_permit: Option<&'a Permit<'a>>,
     /// Whether a handler that cannot roll its writes back must not send them.
     pub is_dry_run: bool,
+    /// This is set while one of the route's steps runs.
+    pub step: Option<StepContext<'a>>,
+}
+
+/// What differs between the steps of one call.
+#[derive(Clone, Copy)]
+pub struct StepContext<'a> {
+    variables: &'a Variables,
+    writes: bool,
 }
 
 /// A handler's successful response, and what the handler has changed.
@@ -70,6 +81,8 @@ pub enum Effect {
     Permanent,
     /// A write that cannot be rolled back, and that is not known to have taken effect.
     Uncertain,
+    /// Writes that cannot be rolled back, and a database write that may still be.
+    Staged(Box<steps::StagedWrite>),
 }
 
 pub async fn handle(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
@@ -77,6 +90,7 @@ pub async fn handle(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         Handler::Sql(statements) => sql::run(statements, call).await,
         // These futures are large. Boxing them keeps the future of every other call small.
         Handler::Http(request) => Box::pin(http::run(request, call)).await,
+        Handler::Steps(all) => Box::pin(steps::run(all, call, Variables::default())).await,
         Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
         Handler::RespondOnly => Ok(Reply::empty().into()),
     }
@@ -123,6 +137,17 @@ impl<'a> Call<'a> {
         }
         let data = self.snapshot.plan.data.as_ref()?;
         Some(&data.objects[data.find(self.text("name")?)?])
+    }
+
+    /// Whether the request that is being sent is a write. In a writing route, a step may only read.
+    fn writes(&self) -> bool {
+        self.step.map_or(self.route.writes, |step| step.writes)
+    }
+
+    /// Returns the traffic of one of the route's sources.
+    fn traffic_of(&self, source: SourceId) -> Option<&'a Traffic> {
+        let mut sources = self.snapshot.traffic[self.route.id].iter();
+        Some(&sources.find(|(used, _)| *used == source)?.1)
     }
 
     /// Runs a job of the route's own SQL. For a writer, it also returns the open transaction.

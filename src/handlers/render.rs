@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use super::Call;
 use super::result_view::ResultView;
-use crate::call::{Failure, LimitedBuffer, Reply};
+use crate::call::{Failure, LimitedBuffer, Reply, StepResult};
 use crate::plan::{DEFAULT_CONNECTIONS, Expression, Pattern, Template, WriteEffect};
 
 static CORES: LazyLock<usize> =
@@ -29,6 +29,7 @@ static TRANSACTION_THREAD_PERMITS: Semaphore = Semaphore::const_new(DEFAULT_CONN
 /// Renders the templates of one upstream request, question or response.
 pub struct Renderer<'a> {
     call: &'a Call<'a>,
+    purpose: Purpose,
     /// The handler's result, once there is one.
     result: Option<&'a Reply>,
     /// The variables that templates see, for each view of `result`. They are built on first use.
@@ -43,12 +44,21 @@ pub struct Renderer<'a> {
     postponed: Cell<Option<Template>>,
 }
 
+/// Where the output of a renderer goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Request,
+    Condition,
+    Caller,
+}
+
 impl<'a> Renderer<'a> {
     /// Returns a renderer for use before the handler has a result. Its output is limited by
     /// `max_body`.
     pub fn for_request(call: &'a Call) -> Self {
         Self {
             call,
+            purpose: Purpose::Request,
             result: None,
             scopes: Default::default(),
             remaining_bytes: Cell::new(call.limits.max_body),
@@ -64,6 +74,22 @@ impl<'a> Renderer<'a> {
         Self {
             result: Some(result),
             remaining_bytes: Cell::new(call.limits.max_response),
+            ..Self::for_message(call)
+        }
+    }
+
+    /// Returns a renderer for what a step tells the caller.
+    pub fn for_message(call: &'a Call) -> Self {
+        Self {
+            purpose: Purpose::Caller,
+            ..Self::for_request(call)
+        }
+    }
+
+    /// Returns a renderer for a step's condition, in which the decimals of a result are numbers.
+    pub fn for_condition(call: &'a Call) -> Self {
+        Self {
+            purpose: Purpose::Condition,
             ..Self::for_request(call)
         }
     }
@@ -150,11 +176,14 @@ impl<'a> Renderer<'a> {
             ..
         } = *self.call;
         let may_hold_transaction = match route.operation().write_effect(&snapshot.plan) {
-            WriteEffect::Transactional | WriteEffect::MayCommitEarly => route.writes,
+            WriteEffect::Transactional
+            | WriteEffect::MayCommitEarly
+            | WriteEffect::Staged { .. } => route.writes,
             WriteEffect::ReadsOnly | WriteEffect::Irreversible => false,
         };
+        let has_begun = self.result.is_some() || self.call.step.is_some();
         // An open transaction holds locks, so its template does not wait behind the others.
-        let (thread_permits, _queue_permit) = if may_hold_transaction && self.result.is_some() {
+        let (thread_permits, _queue_permit) = if may_hold_transaction && has_begun {
             (&TRANSACTION_THREAD_PERMITS, None)
         } else {
             let queue = &snapshot.state.render_queue;
@@ -211,10 +240,10 @@ impl<'a> Renderer<'a> {
             return Ok(scope);
         }
         let result = self.result.map(|result| view.value(result)).transpose()?;
-        Ok(cell.get_or_init(|| self.build_scope(result.unwrap_or_default())))
+        Ok(cell.get_or_init(|| self.build_scope(result)))
     }
 
-    fn build_scope(&self, result: minijinja::Value) -> minijinja::Value {
+    fn build_scope(&self, result: Option<minijinja::Value>) -> minijinja::Value {
         let Call {
             snapshot,
             route,
@@ -227,21 +256,36 @@ impl<'a> Renderer<'a> {
         let response = self.result.and_then(|result| result.response.clone());
         let values = route.params.iter().zip(args.iter()).map(|(param, value)| {
             // A pinned variable is for the source alone, and a response goes to the caller.
-            if self.result.is_some() && param.pin().is_some_and(|pin| pin.has_variable) {
+            if self.purpose == Purpose::Caller && param.pin().is_some_and(|pin| pin.has_variable) {
                 "***".into()
             } else {
                 minijinja::Value::from(Serde(value))
             }
         });
+        let of_reply = self.result.and_then(|result| result.variables.as_deref());
+        let variables = self.call.step.map(|step| step.variables).or(of_reply);
+        let steps = variables.map(|variables| {
+            let steps = variables.steps.iter();
+            minijinja::Value::from_pairs(steps.map(|(id, step)| (id.as_str(), self.view_of(step))))
+        });
+        let result = result.or_else(|| Some(self.view_of(variables?.result.as_ref()?)));
         context! {
             args => minijinja::Value::from_pairs(names.zip(values)),
-            result,
+            result => result.unwrap_or_default(),
+            steps => steps.unwrap_or_default(),
             response => response.map(minijinja::Value::from_dyn_object).unwrap_or_default(),
             caller => caller.view.clone(),
             project => context! {
                 name => project.name.as_str(),
                 language => project.language.code(),
             },
+        }
+    }
+
+    fn view_of(&self, step: &StepResult) -> minijinja::Value {
+        match self.purpose {
+            Purpose::Condition => Serde(step.with_numbers()).into(),
+            Purpose::Request | Purpose::Caller => Serde(&step.value).into(),
         }
     }
 }

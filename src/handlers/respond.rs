@@ -39,6 +39,7 @@ pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
             .map_or(result.content_type, Into::into),
         body,
         response: None,
+        variables: None,
         ..result
     })
 }

@@ -36,6 +36,15 @@ impl ResultView {
         }
     }
 
+    /// Returns the view for a step, whose result is always read as data.
+    pub fn of_data(result: &Reply) -> Self {
+        if holds_xml(result) {
+            Self::XmlTree
+        } else {
+            Self::Data
+        }
+    }
+
     pub fn value(self, result: &Reply) -> Result<Value, Failure> {
         let text = || String::from_utf8_lossy(&result.body);
         Ok(match self {

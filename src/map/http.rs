@@ -43,6 +43,11 @@ pub struct Http {
 }
 
 impl Http {
+    /// A step does not take the method of its route.
+    pub fn method_of_step(&self) -> Method {
+        self.method.unwrap_or(Method::Get)
+    }
+
     /// Returns the values whose strings are templates.
     pub fn templates(&self) -> impl Iterator<Item = &Node> {
         let fields = self

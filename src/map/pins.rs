@@ -16,6 +16,7 @@ pub struct Pin {
 }
 
 /// What a pin fills its arguments with.
+#[derive(PartialEq)]
 pub enum PinValue {
     Text(String),
     /// A text with at least one variable.

@@ -12,13 +12,14 @@ use super::route_key::RouteKey;
 use super::scalar::{FromNode, parse_choice};
 use super::section::{Definition, Section, SectionKeys, expect_mapping};
 use super::sql::Sql;
+use super::steps::Steps;
 use super::undo::Undo;
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Builtin, LimitOverrides, Profile, RouteType};
 
 pub const ACCESS_KEYS: [&str; 3] = ["groups", "profile", "public"];
-pub const HANDLER_KEYS: [&str; 3] = ["sql", "http", "respond"];
+pub const HANDLER_KEYS: [&str; 4] = ["sql", "http", "steps", "respond"];
 
 const ROUTE: SectionKeys = SectionKeys {
     label: "a route",
@@ -34,6 +35,7 @@ const ROUTE: SectionKeys = SectionKeys {
         "params",
         "sql",
         "http",
+        "steps",
         "page",
         "respond",
         "undo",
@@ -74,6 +76,7 @@ pub struct Route {
 pub enum Handler {
     Sql(Sql),
     Http(Http),
+    Steps(Steps),
     Builtin(Builtin),
 }
 
@@ -101,22 +104,46 @@ impl Route {
     pub fn http(&self) -> Option<&Http> {
         self.handlers.iter().find_map(|handler| match handler {
             Handler::Http(http) => Some(http),
-            Handler::Sql(_) | Handler::Builtin(_) => None,
+            Handler::Sql(_) | Handler::Steps(_) | Handler::Builtin(_) => None,
         })
     }
 
     pub fn http_mut(&mut self) -> Option<&mut Http> {
         self.handlers.iter_mut().find_map(|handler| match handler {
             Handler::Http(http) => Some(http),
-            Handler::Sql(_) | Handler::Builtin(_) => None,
+            Handler::Sql(_) | Handler::Steps(_) | Handler::Builtin(_) => None,
         })
     }
 
-    pub fn sql(&self) -> Option<&Sql> {
+    fn sql(&self) -> Option<&Sql> {
         self.handlers.iter().find_map(|handler| match handler {
             Handler::Sql(sql) => Some(sql),
-            Handler::Http(_) | Handler::Builtin(_) => None,
+            Handler::Http(_) | Handler::Steps(_) | Handler::Builtin(_) => None,
         })
+    }
+
+    /// Returns the route's `steps`, and those of its `undo`.
+    fn step_lists(&self) -> impl Iterator<Item = &Steps> {
+        self.handlers.iter().filter_map(|handler| match handler {
+            Handler::Steps(steps) => Some(steps),
+            Handler::Sql(_) | Handler::Http(_) | Handler::Builtin(_) => None,
+        })
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.step_lists().next().is_some()
+    }
+
+    /// Returns each `sql` section in the route, whether it is the handler or a step.
+    pub fn all_sql(&self) -> impl Iterator<Item = &Sql> {
+        let of_steps = self.step_lists().flat_map(Steps::sql);
+        self.sql().into_iter().chain(of_steps)
+    }
+
+    /// Returns each `http` section in the route, whether it is the handler or a step.
+    pub fn all_requests(&self) -> impl Iterator<Item = &Http> {
+        let of_steps = self.step_lists().flat_map(Steps::requests);
+        self.http().into_iter().chain(of_steps)
     }
 
     /// Returns where the argument is declared. For an undeclared placeholder, that is the route's
@@ -144,7 +171,7 @@ impl Route {
             section
                 .report
                 .error("missing-handler", key.span, message)
-                .hint("give it `sql`, `http` or `respond`");
+                .hint("give it `sql`, `http`, `steps` or `respond`");
         }
         // `respond` is the last of the keys, and the only one that may be combined with another.
         let [exclusive_keys @ .., _respond] = &HANDLER_KEYS;
@@ -191,6 +218,7 @@ fn read_handlers(route: &mut Section, builtin: Option<Builtin>) -> Box<[Handler]
     let handlers = [
         route.get("sql").map(Handler::Sql),
         read_http(route).map(Handler::Http),
+        route.get("steps").map(Handler::Steps),
         builtin.map(Handler::Builtin),
     ];
     handlers.into_iter().flatten().collect()

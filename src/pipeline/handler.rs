@@ -24,6 +24,7 @@ pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         }),
         (Err(failure), Effect::Permanent) => Err(redact(failure.after_write(true))),
         (Err(failure), Effect::Uncertain) => Err(redact(failure.after_write(false))),
+        (Err(failure), Effect::Staged(write)) => Err(redact(write.roll_back(failure))),
         (Err(failure), _) => Err(redact(failure)),
     }
 }

@@ -52,6 +52,7 @@ impl Invocation {
             max_result: self.max_result,
             source_permit: None,
             is_dry_run: false,
+            step: None,
             deadline: Deadline::after(self.limits.timeout),
         }
     }

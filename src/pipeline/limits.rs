@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 use super::Context;
 use crate::call::Failure;
 use crate::handlers::Call;
-use crate::limits::Permit;
+use crate::limits::{Permit, Traffic};
 use crate::plan::{Caller, Limits, Route, SourceId};
 use crate::runtime::State;
 use crate::store::Verdict;
@@ -57,22 +57,37 @@ pub async fn charge(
     }
 }
 
-/// Waits for the caller's turn at the route's source.
-pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, Failure> {
-    let Some(traffic) = &call.snapshot.traffic[call.route.id] else {
-        return Ok(None);
-    };
+/// Waits for the caller's turn at each of the route's sources. Returns the place at the first apart,
+/// so that a route with one source allocates nothing.
+pub async fn acquire_permits<'a>(
+    call: &Call<'a>,
+) -> Result<(Option<Permit<'a>>, Vec<Permit<'a>>), Failure> {
+    let (mut first, mut others) = (None, Vec::new());
+    for (source, traffic) in &call.snapshot.traffic[call.route.id] {
+        let permit = acquire_permit(call, *source, traffic).await?;
+        match first {
+            None => first = Some(permit),
+            Some(_) => others.push(permit),
+        }
+    }
+    Ok((first, others))
+}
+
+async fn acquire_permit<'a>(
+    call: &Call<'a>,
+    source: SourceId,
+    traffic: &'a Traffic,
+) -> Result<Permit<'a>, Failure> {
     let Call {
         snapshot, route, ..
     } = call;
     let plan = &snapshot.plan;
-    let (connections, may_share) = match route.operation().source(plan) {
-        Some(SourceId::Database(index)) => (
+    let (connections, may_share) = match source {
+        SourceId::Database(index) => (
             Some(plan.databases[index].connections),
             snapshot.databases[index].shares_reads(&snapshot.read_timings[route.id]),
         ),
-        Some(SourceId::Service(index)) => (plan.services[index].connections, false),
-        None => (None, false),
+        SourceId::Service(index) => (plan.services[index].connections, false),
     };
     // The rest of a source's connections are left for the other callers.
     let max_concurrent = connections.map_or(Semaphore::MAX_PERMITS, |all| (all * 3 / 4).max(1));
@@ -81,7 +96,7 @@ pub async fn acquire_permit<'a>(call: &Call<'a>) -> Result<Option<Permit<'a>>, F
     if !may_share {
         permit.wait_for_turn(call.deadline).await?;
     }
-    Ok(Some(permit))
+    Ok(permit)
 }
 
 /// Await this before the response is sent, so that the caller's next call can get the permit on any

@@ -117,8 +117,8 @@ pub async fn execute(
     }
     let concurrency_permit = invocation.concurrency_permit.take();
     let call = invocation.as_call();
-    let source_permit = limits::acquire_permit(&call).await?;
     let request_id = cx.record.id.clone();
+    let (source_permit, _other_permits) = limits::acquire_permits(&call).await?;
     let call = Call {
         request_id: &request_id,
         source_permit: source_permit.as_ref(),

@@ -40,6 +40,14 @@ pub async fn finish(
             Ok(()) => return (WriteOutcome::Made, Ok(reply)),
             Err(failure) => failure,
         },
+        Ok(HandlerOutput {
+            reply,
+            effect: Effect::Staged(write),
+            ..
+        }) => match write.commit().await {
+            Ok(()) => return (WriteOutcome::Made, Ok(reply)),
+            Err(failure) => failure,
+        },
         Err(failure) => failure,
     };
     match failure {
@@ -59,24 +67,30 @@ pub async fn finish(
 pub fn of_abandoned_write(call: &Call) -> WriteOutcome {
     match write_effect(call) {
         WriteEffect::ReadsOnly | WriteEffect::Transactional => WriteOutcome::NotMade,
-        WriteEffect::MayCommitEarly | WriteEffect::Irreversible => WriteOutcome::Unknown,
+        WriteEffect::MayCommitEarly | WriteEffect::Irreversible | WriteEffect::Staged { .. } => {
+            WriteOutcome::Unknown
+        }
     }
 }
 
-/// Whether a rollback is sure to leave nothing of the write behind.
+/// Whether a rollback is sure to leave nothing of the write behind, apart from the requests of steps.
 pub async fn can_roll_back(call: &Call<'_>, timeout: Duration) -> Result<bool, Failure> {
     match write_effect(call) {
-        WriteEffect::ReadsOnly => Ok(true),
-        WriteEffect::MayCommitEarly | WriteEffect::Irreversible => Ok(false),
-        WriteEffect::Transactional => match call.route.operation().source(&call.snapshot.plan) {
-            Some(SourceId::Database(index)) => {
-                call.snapshot.databases[index]
-                    .is_fully_transactional(timeout)
-                    .await
-            }
-            Some(SourceId::Service(_)) | None => Ok(false),
-        },
+        WriteEffect::ReadsOnly => return Ok(true),
+        WriteEffect::MayCommitEarly
+        | WriteEffect::Irreversible
+        | WriteEffect::Staged {
+            may_commit_early: true,
+        } => return Ok(false),
+        WriteEffect::Transactional | WriteEffect::Staged { .. } => {}
     }
+    for source in call.route.operation().written_sources(&call.snapshot.plan) {
+        if let SourceId::Database(index) = source {
+            let database = &call.snapshot.databases[index];
+            return database.is_fully_transactional(timeout).await;
+        }
+    }
+    Ok(true)
 }
 
 /// Marks a failure as one that may have left the write behind, if a rollback cannot rule that out.

@@ -90,21 +90,19 @@ fn is_export(call: &Call) -> bool {
     }
 }
 
-/// Returns a value that changes at each write to the route's source. Returns `None` while a write
+/// Returns a value that changes at each write to the route's sources. Returns `None` while a write
 /// could go unnoticed.
 async fn generation(call: &Call<'_>) -> Option<String> {
     let Call {
         snapshot, route, ..
     } = call;
-    let local_writes = match &snapshot.traffic[route.id] {
-        Some(traffic) => traffic.write_count()?,
-        None => 0,
-    };
-    if let Some(redis) = snapshot.state.redis()
-        && let Some(source) = snapshot.plan.source_of(route)
-    {
-        let shared_writes = redis.generation(source).await?;
-        return Some(format!("{local_writes} {shared_writes}"));
+    let mut generation = String::new();
+    for (source, traffic) in &snapshot.traffic[route.id] {
+        generation += &format!("{} ", traffic.write_count()?);
+        if let Some(redis) = snapshot.state.redis() {
+            let shared_writes = redis.generation(snapshot.plan.source_name(*source)).await?;
+            generation += &format!("{shared_writes} ");
+        }
     }
-    Some(local_writes.to_string())
+    Some(generation)
 }

@@ -13,6 +13,7 @@ impl Secrets {
         for (param, value) in call.route.argument_values(&call.args) {
             // A service masks its own variables, and the rest of its error is still logged.
             let is_masked_by_service = param.pin().is_some_and(|pin| pin.has_variable)
+                && call.route.steps().next().is_none()
                 && !call.route.operation().requests().is_empty();
             if param.secret && !is_masked_by_service {
                 secrets.add(value);

@@ -9,6 +9,7 @@ use super::{Context, RecordedOutcome, handler, idempotency, outcome};
 use crate::call::{Failure, Language, Reply};
 use crate::handlers::{self, Call, HandlerOutput};
 use crate::limits::Traffic;
+use crate::plan::WriteEffect;
 use crate::runtime::State;
 use crate::store::{Claim, EarlierCall, Record, WriteOutcome};
 
@@ -31,8 +32,8 @@ struct PendingWrite {
     state: Arc<State>,
     record: Option<Record>,
     claim: Option<Claim>,
-    /// The name of the route's source, and its traffic.
-    source: Option<(String, Arc<Traffic>)>,
+    /// The name and the traffic of each source that the route may change.
+    sources: Vec<(String, Arc<Traffic>)>,
     timeout: Duration,
     language: Language,
 }
@@ -53,16 +54,12 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             .as_deref()
             .map(|key| idempotency::claim(key, call))
             .transpose()?,
-        source: snapshot
-            .plan
-            .source_of(route)
-            .map(str::to_owned)
-            .zip(snapshot.traffic[route.id].clone()),
+        sources: written_sources(call),
         timeout: call.limits.timeout,
         language: snapshot.plan.project.language,
     };
     let waiting_since = Instant::now();
-    let mut started_write = loop {
+    let started_write = loop {
         cx.record.is_journalled = true;
         let started_write = run_detached(&write.state, write.clone().begin()).await;
         cx.record.is_journalled = matches!(started_write, Ok(Some(_)));
@@ -90,13 +87,21 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             EarlierCall::NoResponse => return Err(Failure::KeyUnsettled),
         }
     };
-    started_write.if_dropped = outcome::of_abandoned_write(call);
-    let output = match handler::run(call).await {
-        Err(failure) => Err(outcome::mark_if_uncertain(call, failure).await),
-        output => output,
-    };
-    let finishing = started_write.finish(output, Secrets::of(call));
-    run_detached(&write.state, finishing).await
+    match route.operation().write_effect(&snapshot.plan) {
+        WriteEffect::Staged { .. } => {
+            handlers::run_to_its_end(call, async |call| started_write.run(call).await).await
+        }
+        _ => started_write.run(call).await,
+    }
+}
+
+fn written_sources(call: &Call) -> Vec<(String, Arc<Traffic>)> {
+    let plan = &call.snapshot.plan;
+    let written = call.route.operation().written_sources(plan);
+    let used = call.snapshot.traffic[call.route.id].iter();
+    used.filter(|(source, _)| written.contains(source))
+        .map(|(source, traffic)| (plan.source_name(*source).to_owned(), traffic.clone()))
+        .collect()
 }
 
 /// Awaits work that runs to its end even if the caller leaves.
@@ -174,19 +179,28 @@ impl PendingWrite {
         }
     }
 
-    /// No reply from the source is cached during `uncertain_for`.
+    /// No reply from the sources is cached during `uncertain_for`.
     async fn invalidate_cache(&self, uncertain_for: Option<Duration>) {
-        let Some((source, traffic)) = &self.source else {
-            return;
-        };
-        traffic.count_write(uncertain_for);
-        if let Some(redis) = self.state.redis() {
-            redis.report_write(source, uncertain_for).await;
+        for (source, traffic) in &self.sources {
+            traffic.count_write(uncertain_for);
+            if let Some(redis) = self.state.redis() {
+                redis.report_write(source, uncertain_for).await;
+            }
         }
     }
 }
 
 impl StartedWrite {
+    async fn run(mut self, call: &Call<'_>) -> Result<Reply, Failure> {
+        self.if_dropped = outcome::of_abandoned_write(call);
+        let output = match handler::run(call).await {
+            Err(failure) => Err(outcome::mark_if_uncertain(call, failure).await),
+            output => output,
+        };
+        let finishing = self.finish(output, Secrets::of(call));
+        run_detached(&call.snapshot.state, finishing).await
+    }
+
     async fn finish(
         mut self,
         output: Result<HandlerOutput, Failure>,

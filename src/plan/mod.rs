@@ -41,6 +41,7 @@ mod schema_view;
 mod setting;
 mod source;
 mod sql;
+mod steps;
 mod template;
 mod template_analysis;
 mod undo;
@@ -100,6 +101,7 @@ pub use source::{
 pub use sql::{
     DEFAULT_ROWS, MAX_ROWS, OptionalFilter, Scalar, Shape, Slot, SlotKind, Sql, Statement,
 };
+pub use steps::{Action, LATEST_RESULT, Step, Steps};
 pub use template::{ResultForm, Template, csv_field};
 pub use template_analysis::Variable;
 pub use undo::{OWN_TABLE_PREFIX, Undo, UndoTables};
@@ -228,9 +230,10 @@ impl Plan {
         limits
     }
 
-    /// Returns the name of the source that the route's handler uses.
-    pub fn source_of(&self, route: &Route) -> Option<&str> {
-        Some(self.source_name(route.operation().source(self)?))
+    /// Returns the names of the sources that the route's handler uses.
+    pub fn sources_of(&self, route: &Route) -> Vec<&str> {
+        let sources = route.operation().sources(self).into_iter();
+        sources.map(|source| self.source_name(source)).collect()
     }
 
     pub fn source_name(&self, source: SourceId) -> &str {

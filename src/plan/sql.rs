@@ -57,12 +57,15 @@ pub struct Statement {
     pub json_columns: Vec<String>,
     /// How many of its last columns give a row's position for a cursor. They are not sent.
     pub position_columns: usize,
+    /// Whether it belongs to a step, so that the statements after it may depend on its result.
+    pub is_step: bool,
 }
 
 /// One occurrence of `:name` in a statement.
 #[derive(Clone)]
 pub struct Slot {
-    /// An index into the route's arguments.
+    /// An index into the route's arguments. For a step's `:copy.id`, it is past those that its SQL
+    /// can use.
     pub param: usize,
     /// The offset of its marker in the statement's text.
     pub at: usize,
@@ -99,6 +102,20 @@ pub enum Scalar {
     Integer,
     Number,
     Boolean,
+    /// An exact decimal that an earlier step has read, and that is kept as a string.
+    Decimal,
+}
+
+impl Slot {
+    /// If the slot takes an earlier step's result, returns the step's id and the path of the member.
+    pub fn reference(&self) -> Option<(&str, &str)> {
+        self.name.split_once('.')
+    }
+
+    /// Returns the index of the route's argument that fills the slot, if one does.
+    pub fn argument(&self) -> Option<usize> {
+        self.reference().is_none().then_some(self.param)
+    }
 }
 
 impl Sql {
@@ -109,6 +126,13 @@ impl Sql {
             .iter()
             .enumerate()
             .map(move |(index, statement)| (statement, index + 1 == count))
+    }
+
+    /// Whether some statement is more than a query.
+    pub fn changes_data(&self) -> bool {
+        self.statements
+            .iter()
+            .any(|statement| !statement.only_queries || statement.after_writing_tables.is_some())
     }
 
     /// Whether MySQL may commit while it runs, as it does for a procedure's own COMMIT or a change

@@ -123,6 +123,7 @@ impl<'a> FlowMatching<'a> {
                     Destination::Field(ArgumentLocation::Query, _) => Some("the query".into()),
                     Destination::Field(ArgumentLocation::Header, _) => Some("the headers".into()),
                     Destination::Field(ArgumentLocation::Body, _) => Some("the body".into()),
+                    Destination::Condition => Some("a step's condition".into()),
                     _ => None,
                 };
                 let restriction = LostRestriction {
@@ -226,8 +227,8 @@ impl<'a> FlowMatching<'a> {
     }
 
     /// Whether the flow is a removed statement whose removal loses no restriction. A removed
-    /// statement accesses no rows. It still matters if it guarded the others with `must_affect`, or
-    /// if no remaining statement uses the value.
+    /// statement accesses no rows. It still matters if it guarded the others with `must_affect`, if it
+    /// was a step, or if no remaining statement uses the value.
     fn has_only_dropped_a_statement(&self, removed: &Flow, value: &CallerValue) -> bool {
         let mut inputs = self
             .new_flows()
@@ -236,7 +237,9 @@ impl<'a> FlowMatching<'a> {
         let Destination::Statement(_, statement) = removed.destination else {
             return false;
         };
-        !statement.must_affect && inputs.any(|input| input.caller_value() == Some(value))
+        !statement.must_affect
+            && !statement.is_step
+            && inputs.any(|input| input.caller_value() == Some(value))
     }
 }
 
@@ -401,6 +404,7 @@ fn flows_with_text<'a>(
             Destination::Path(pieces) => Some(pieces.iter().map(piece).collect()),
             Destination::Field(..)
             | Destination::Builtin(_)
+            | Destination::Condition
             | Destination::Errors
             | Destination::Response
             | Destination::Questions => None,

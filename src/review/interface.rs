@@ -89,10 +89,9 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
             "plain HTTP and older clients cannot confirm it, and are refused".into(),
         );
     }
-    let source_differs = match (old.plan.source_of(before), new.plan.source_of(after)) {
-        (Some(earlier), Some(now)) => !sources::are_same((old, earlier), (new, now)),
-        (earlier, now) => earlier != now,
-    };
+    let (earlier, now) = (old.plan.sources_of(before), new.plan.sources_of(after));
+    let is_same = |(earlier, now): (&&str, &&str)| sources::are_same((old, earlier), (new, now));
+    let source_differs = earlier.len() != now.len() || !earlier.iter().zip(&now).all(is_same);
     let parts = route_fingerprints(before, old.plan)
         .into_iter()
         .zip(route_fingerprints(after, new.plan));

@@ -17,7 +17,7 @@ use crate::diagnostic::Report;
 use crate::limits::Traffic;
 use crate::objects::model::Model;
 use crate::objects::odata::{BaseModel, Errand};
-use crate::plan::{Caller, Data, Deadline, GateState, Listings, Plan, Rights};
+use crate::plan::{Caller, Data, Deadline, GateState, Listings, Plan, Rights, SourceId};
 use crate::sources::http::Service;
 use crate::sources::sql::check::{check_files, create_files};
 use crate::sources::sql::{Database, ReadTiming};
@@ -44,8 +44,9 @@ pub struct Snapshot {
     pub pins: Vec<Value>,
     /// This is set if the plan has a `data` section.
     pub data_source: Option<DataSource>,
-    /// For each route of the plan, the traffic of its source.
-    pub traffic: Vec<Option<Arc<Traffic>>>,
+    /// For each route of the plan, its sources with their traffic. All routes have them in one
+    /// order, so that two calls never wait for each other's turns.
+    pub traffic: Vec<Box<[(SourceId, Arc<Traffic>)]>>,
     /// For each route of the plan, how long its recent SQLite reads took.
     pub read_timings: Vec<Arc<ReadTiming>>,
     /// The cached MCP lists. The first entry is for the whole map, and one follows for each
@@ -94,7 +95,12 @@ impl Snapshot {
             traffic: plan
                 .routes
                 .iter()
-                .map(|route| plan.source_of(route).map(|name| state.traffic(name)))
+                .map(|route| {
+                    let mut sources = route.operation().sources(&plan);
+                    sources.sort_by_key(|source| plan.source_name(*source));
+                    let with_traffic = |source| (source, state.traffic(plan.source_name(source)));
+                    sources.into_iter().map(with_traffic).collect()
+                })
                 .collect(),
             databases,
             services,

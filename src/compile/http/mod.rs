@@ -14,7 +14,8 @@ use super::sources::SERVICE;
 use crate::call::{ArgumentLocation, JSON, is_json};
 use crate::map::{self, MapEntry, Node, NodeKind, Source};
 use crate::plan::{
-    Encoding, Field, Param, Pattern, Payload, Style, Upstream, is_guarded_header, is_same_header,
+    Encoding, Field, Method, Param, PathPiece, Pattern, Payload, Style, Upstream,
+    is_guarded_header, is_same_header,
 };
 
 impl Compiler<'_> {
@@ -26,6 +27,35 @@ impl Compiler<'_> {
         route: &map::Route,
         params: &[Param],
         sent: usize,
+    ) -> Option<Upstream> {
+        let mut arguments = Arguments::of(http, route, &params[..sent]);
+        let path = self.upstream_path(http, route, &mut arguments);
+        let method = http.method.unwrap_or(route.key.method);
+        self.request(http, method, path, &arguments, params)
+    }
+
+    /// Compiles the `http` of a step, which sends only what it names.
+    pub(super) fn step_request(
+        &mut self,
+        http: &map::Http,
+        route: &map::Route,
+        params: &[Param],
+    ) -> Option<Upstream> {
+        let mut arguments = Arguments::of(http, route, params);
+        for argument in &mut arguments.0 {
+            argument.location = None;
+        }
+        let path = self.step_path(http, &mut arguments, params);
+        self.request(http, http.method_of_step(), path, &arguments, params)
+    }
+
+    fn request(
+        &mut self,
+        http: &map::Http,
+        method: Method,
+        (path, fixed_query): (Vec<PathPiece>, String),
+        arguments: &Arguments,
+        params: &[Param],
     ) -> Option<Upstream> {
         let source = self.source_of(http.source.as_ref(), http.span, &SERVICE);
         let source_headers = match source {
@@ -39,13 +69,11 @@ impl Compiler<'_> {
                     .any(|(header, _)| is_same_header(header, name))
         };
 
-        let mut arguments = Arguments::of(http, route, &params[..sent]);
-        let (path, fixed_query) = self.upstream_path(http, route, &mut arguments);
-        self.check_names(&arguments, http, is_guarded);
-        self.check_unsent_arguments(&arguments, http);
-        self.check_whole_body(&arguments, http);
+        self.check_names(arguments, http, is_guarded);
+        self.check_unsent_arguments(arguments, http);
+        self.check_whole_body(arguments, http);
 
-        let mut headers = self.fields(&arguments, ArgumentLocation::Header);
+        let mut headers = self.fields(arguments, ArgumentLocation::Header);
         for header in &http.headers {
             if is_guarded(&header.key) && has_template_with(&header.value, "args") {
                 let message = format!("no argument may set the header `{}`", header.key);
@@ -61,16 +89,16 @@ impl Compiler<'_> {
                 .iter()
                 .map(|entry| self.written_field(entry, Style::Form, params))
                 .collect(),
-            None => self.fields(&arguments, ArgumentLocation::Query),
+            None => self.fields(arguments, ArgumentLocation::Query),
         };
         Some(Upstream {
-            method: http.method.unwrap_or(route.key.method),
+            method,
             path,
             fixed_query,
             page: None,
             query,
             headers,
-            body: self.payload(http, &arguments, params),
+            body: self.payload(http, arguments, params),
             errors: self.error_rules(&http.errors, "http.errors"),
             source_errors: self.source_errors[source?.0].clone(),
             service: source?.0,

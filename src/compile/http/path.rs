@@ -1,11 +1,12 @@
 //! Compiles the path of an upstream request, splitting it around its placeholders.
 
 use super::arguments::Arguments;
+use super::field;
 use crate::call::ArgumentLocation;
 use crate::compile::Compiler;
 use crate::diagnostic::Span;
-use crate::map;
-use crate::plan::PathPiece;
+use crate::map::{self, Node, NodeKind};
+use crate::plan::{Field, Param, PathPiece, Style};
 
 impl Compiler<'_> {
     /// Returns the pieces of the path, and the fixed query string after it.
@@ -19,6 +20,47 @@ impl Compiler<'_> {
             .path
             .as_ref()
             .map_or((&route.key.path, route.key.span), |path| (path, path.span));
+        self.path_pieces(written, span, arguments, Vec::new())
+    }
+
+    /// Like `upstream_path`, for a step. There each `{{ expression }}` is a placeholder too.
+    pub(super) fn step_path(
+        &mut self,
+        http: &map::Http,
+        arguments: &mut Arguments,
+        params: &[Param],
+    ) -> (Vec<PathPiece>, String) {
+        let Some(written) = &http.path else {
+            return Default::default();
+        };
+        let mut outline = String::new();
+        let mut expressions = Vec::new();
+        let mut rest = written.as_str();
+        while let Some((before, inside)) = rest.split_once("{{")
+            && let Some((expression, after)) = inside.split_once("}}")
+        {
+            let range = written.len() - inside.len() - "{{".len()..written.len() - after.len();
+            let node = Node {
+                span: self.locate(written, range.clone()),
+                kind: NodeKind::Text(written[range].into()),
+            };
+            let value = self.pattern(&node, "http.path", params);
+            expressions.push(field(expression.trim(), value, Style::Simple, params));
+            outline.extend([before, "{}"]);
+            rest = after;
+        }
+        self.path_pieces(&(outline + rest), written.span, arguments, expressions)
+    }
+
+    /// `expressions` fill the placeholders that have no name.
+    fn path_pieces(
+        &mut self,
+        written: &str,
+        span: Span,
+        arguments: &mut Arguments,
+        expressions: Vec<Field>,
+    ) -> (Vec<PathPiece>, String) {
+        let mut expressions = expressions.into_iter();
         let (path, query) = written
             .trim()
             .split_once('?')
@@ -43,6 +85,10 @@ impl Compiler<'_> {
             // The parts alternate between text and the names of placeholders.
             if index % 2 == 0 {
                 pieces.push(PathPiece::Text(part.into()));
+            } else if part.is_empty()
+                && let Some(expression) = expressions.next()
+            {
+                pieces.push(PathPiece::Placeholder(expression));
             } else if let Some(placeholder) = self.placeholder(part, span, arguments) {
                 pieces.push(placeholder);
             }

@@ -8,7 +8,7 @@ use url::Url;
 use crate::diagnostic::{Report, Spanned};
 use crate::map::{RouteMap, contains_variable};
 use crate::plan::{
-    CallerValue, ConnectionOption, ConnectionString, Plan, Route, Setting, Template, Upstream,
+    CallerValue, ConnectionOption, ConnectionString, Plan, Route, Setting, Template,
     is_credential_name, may_be_credential_name, proxy_url,
 };
 
@@ -86,10 +86,8 @@ fn is_written(setting: &Setting) -> bool {
 
 fn check_requests(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let has_credential = |request: &&Upstream| request.written_credentials().next().is_some();
-        if let Some(http) = written.http()
-            && route.operation().requests().iter().any(has_credential)
-        {
+        let requests = written.all_requests().zip(route.requests());
+        for (http, _) in requests.filter(|(_, sent)| sent.written_credentials().next().is_some()) {
             let hint = "move it to the source's URL or `headers`, as \"${NAME}\"";
             report
                 .warning(
@@ -221,7 +219,7 @@ fn attributes_sent_as_credentials(plan: &Plan) -> HashSet<String> {
     let may_send = |route: &&Route| {
         let reads_caller =
             |template: &Template| template.names.iter().any(|name| name.starts_with("caller"));
-        !route.operation().requests().is_empty()
+        route.requests().next().is_some()
             && (route.params.iter().any(|param| param.attribute().is_some())
                 || route.request_templates().any(reads_caller))
     };

@@ -29,10 +29,7 @@ const MAX_DEPTH: usize = 8;
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     for (written, route) in map.routes.iter().zip(&plan.routes) {
-        let Some(http) = written.http() else {
-            continue;
-        };
-        for request in route.operation().requests() {
+        for (http, request) in written.all_requests().zip(route.requests()) {
             check_request(request, http, route, report);
         }
     }

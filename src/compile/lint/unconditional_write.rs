@@ -6,7 +6,7 @@ use crate::plan::Plan;
 
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     let writing_routes = plan.routes.iter().filter(|route| route.writes);
-    for sql in writing_routes.flat_map(|route| route.operation().sql()) {
+    for sql in writing_routes.flat_map(|route| route.sql()) {
         let unguarded = sql
             .statements
             .iter()

@@ -17,6 +17,8 @@ struct Scope<'a> {
     /// What the template belongs to.
     owner: &'a str,
     roots: &'a [&'a str],
+    /// The compiler checks what the templates of such a route read from `steps` and `result`.
+    has_steps: bool,
     arguments: &'a [&'a str],
     /// This is `None` if some callers are not in the map.
     caller_members: Option<&'a [&'a str]>,
@@ -34,6 +36,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         let mut scope = Scope {
             owner: &route.key,
             roots: BEFORE_HANDLER,
+            has_steps: written.has_steps(),
             arguments: &arguments(route),
             caller_members,
         };
@@ -50,22 +53,20 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 AFTER_HANDLER
             };
         }
-        let requests = route.operation().requests();
-        let rules = requests.iter().flat_map(|request| &request.errors);
+        let rules = route.requests().flat_map(|request| &request.errors);
         let in_rules = rules.flat_map(ErrorRule::templates);
         for template in in_rules.chain(route.response_templates()) {
             scope.check(template, report);
         }
     }
     for (index, service) in plan.services.iter().enumerate() {
-        let uses_service = |route: &&Route| {
-            let requests = route.operation().requests();
-            requests.iter().any(|request| request.service == index)
-        };
+        let uses_service =
+            |route: &&Route| route.requests().any(|request| request.service == index);
         let routes = plan.routes.iter().filter(uses_service);
         let scope = Scope {
             owner: &service.name,
             roots: AFTER_REQUEST,
+            has_steps: false,
             arguments: &routes.flat_map(arguments).collect::<Vec<_>>(),
             caller_members,
         };
@@ -89,6 +90,7 @@ impl Scope<'_> {
                 ("caller", Some(member)) if let Some(known) = self.caller_members => {
                     (member, known)
                 }
+                ("steps" | "result", _) if self.has_steps => continue,
                 _ if environment.globals().any(|(global, _)| global == root) => continue,
                 _ if may_be_set() => continue,
                 ("response", Some(member)) if self.roots.contains(&root) => {

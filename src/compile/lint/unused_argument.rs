@@ -8,6 +8,7 @@ use crate::plan::Plan;
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let errors = report.spans_of(&[
         "unknown-parameter",
+        "unknown-step",
         "invalid-page",
         "invalid-param",
         "unsent-argument",

@@ -20,7 +20,9 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let used: HashSet<_> = plan
         .routes
         .iter()
-        .filter_map(|route| plan.source_of(route))
+        .flat_map(|route| route.operations())
+        .flat_map(|operation| operation.sources(plan))
+        .map(|source| plan.source_name(source))
         .collect();
     for source in map
         .sources

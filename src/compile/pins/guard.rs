@@ -20,7 +20,11 @@ impl Compiler<'_> {
             return;
         }
         let map = self.map;
-        let pins = route.pins.iter().map(|pin| &map.pins[*pin].name);
+        let source = self.service_name(upstream.service);
+        let pins = route.pins.iter().map(|pin| &map.pins[*pin]);
+        let pins = pins
+            .filter(|pin| Some(&pin.source) == source.as_ref())
+            .map(|pin| &pin.name);
         // A pin that cannot fill its argument is already reported.
         let is_pinned = |index: usize| {
             let mut declared = route
@@ -51,7 +55,7 @@ impl Compiler<'_> {
         let names: Vec<_> = pins.chain(aliases).map(|name| name.value.clone()).collect();
         for (_, value) in spread_values(upstream) {
             for index in callers_arguments(value, params) {
-                params[index].reserved_keys.clone_from(&names);
+                params[index].reserved_keys.extend_from_slice(&names);
             }
         }
         for param in params {

@@ -22,18 +22,45 @@ pub fn apply(map: &mut RouteMap, report: &mut Report) {
         return;
     }
     for route in &mut map.routes {
-        let source = match (route.sql(), route.http()) {
-            (Some(sql), _) => source_name(&sql.source, &map.sources, &DATABASE),
-            (_, Some(http)) => source_name(&http.source, &map.sources, &SERVICE),
-            (None, None) => None,
-        };
-        let is_its_own = |pin: &usize| Some(&map.pins[*pin].source) == source.as_ref();
+        let of_sql = |sql: &map::Sql| source_name(&sql.source, &map.sources, &DATABASE);
+        let of_http = |http: &map::Http| source_name(&http.source, &map.sources, &SERVICE);
+        let sources: Vec<_> = (route.all_sql().filter_map(of_sql))
+            .chain(route.all_requests().filter_map(of_http))
+            .collect();
+        let is_its_own = |pin: &usize| sources.contains(&map.pins[*pin].source);
         route.pins = (0..map.pins.len()).filter(is_its_own).collect();
-        for pin in route.pins.clone() {
+        for pin in distinct_pins(route, &map.pins, report) {
             declare_arguments(route, &map.pins[pin], report);
             fill_arguments(route, pin, &map.pins[pin], report);
         }
     }
+}
+
+/// Returns the route's pins, with one for each name that several of its sources pin. Its steps share
+/// their arguments, so such pins must have one value.
+fn distinct_pins(route: &map::Route, pins: &[map::Pin], report: &mut Report) -> Vec<usize> {
+    let mut distinct: Vec<usize> = Vec::new();
+    for &index in &route.pins {
+        let pin = &pins[index];
+        let is_namesake = |other: &&map::Pin| {
+            other.source != pin.source && is_pinned_name(&other.name, &pin.name)
+        };
+        match distinct.iter().map(|it| &pins[*it]).find(is_namesake) {
+            None => distinct.push(index),
+            Some(first) if first.value.value == pin.value.value => {}
+            Some(first) => {
+                let message = format!(
+                    "this route uses `{}` and `{}`, which pin `{}` to different values",
+                    first.source, pin.source, *pin.name
+                );
+                report
+                    .error("invalid-pin", route.key.span, message)
+                    .related(pin.name.span, "pinned here")
+                    .hint("rename one of the pins, or split the route");
+            }
+        }
+    }
+    distinct
 }
 
 fn source_name(
@@ -48,10 +75,12 @@ fn source_name(
 /// Declares the arguments that the route uses under the pin's name, and that `params` lacks.
 fn declare_arguments(route: &mut map::Route, pin: &map::Pin, report: &mut Report) {
     let mut used = route.key.placeholders.clone();
-    if let Some(http) = route.http() {
+    for http in route.all_requests() {
         let path = http.path.as_deref().map_or("", String::as_str);
         used.extend(path.split(['{', '}']).skip(1).step_by(2).map(str::to_owned));
-        let is_read = |text: &String| http.templates().any(|node| has_template_with(node, text));
+        let is_read = |text: &String| {
+            path.contains(text) || http.templates().any(|node| has_template_with(node, text))
+        };
         if [".", "['", "[\""]
             .map(|access| format!("args{access}{}", *pin.name))
             .iter()

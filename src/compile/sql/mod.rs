@@ -11,6 +11,7 @@ use serde_json::json;
 use self::scan::ScannedStatement;
 use super::Compiler;
 use super::sources::DATABASE;
+use super::steps::Earlier;
 use crate::diagnostic::{Span, Spanned};
 use crate::dialect::{Dialect, Engine, lex};
 use crate::map::{self, QueryText, ResultShape, Source};
@@ -24,6 +25,16 @@ struct Script<'a> {
     statements: Vec<ScannedStatement>,
 }
 
+/// How a route uses an `sql` section.
+#[derive(Clone, Copy)]
+pub(super) struct SqlUse<'a> {
+    pub writes: bool,
+    /// Whether nothing runs after it, so that the caller may limit its rows.
+    pub is_result: bool,
+    /// For a step, the results that it can read.
+    pub earlier: Option<&'a Earlier>,
+}
+
 impl Compiler<'_> {
     /// Adds to `params` the pinned arguments that are not declared, and `limit` if the route gains it.
     pub(super) fn sql(
@@ -31,8 +42,9 @@ impl Compiler<'_> {
         written: &map::Sql,
         route: &map::Route,
         params: &mut Vec<Param>,
-        writes: bool,
+        usage: SqlUse,
     ) -> Option<Sql> {
+        let writes = usage.writes;
         let source = self.source_of(written.source.as_ref(), written.span, &DATABASE);
         let dialect = match source {
             Some((_, Source::Database { engine, .. })) => engine.dialect(),
@@ -46,7 +58,7 @@ impl Compiler<'_> {
         let mut scripts: Vec<_> = written
             .queries
             .iter()
-            .map(|query| self.script(query, dialect))
+            .map(|query| self.script(query, dialect, usage.earlier.is_some()))
             .collect();
         for script in scripts.iter().flatten() {
             let parameters = script
@@ -79,9 +91,10 @@ impl Compiler<'_> {
             written,
             last.is_none_or(|last| last.returns_columns || returns_rows(last)),
             params,
-            writes,
+            usage,
         );
 
+        let mut references = Vec::new();
         let mut statements = Vec::with_capacity(scripts.len());
         for script in scripts.iter().flatten() {
             self.check_guards(script, written.max_affected.as_ref(), writes);
@@ -89,7 +102,7 @@ impl Compiler<'_> {
                 script
                     .statements
                     .iter()
-                    .map(|scanned| self.statement(script, scanned, params, writes)),
+                    .map(|scanned| self.statement(script, scanned, params, usage, &mut references)),
             );
         }
         if let Some(limit) = written.max_affected.as_ref().filter(|_| !writes) {
@@ -118,7 +131,7 @@ impl Compiler<'_> {
             must_affect: None,
             max_affected: None,
         };
-        let select = match &self.script(&query, dialect)?.statements[..] {
+        let select = match &self.script(&query, dialect, false)?.statements[..] {
             [only] if only.verb == "SELECT" && only.after_writing_tables.is_none() => only.clone(),
             _ => {
                 let hint = "select the register's columns for the document `:id`; \
@@ -167,6 +180,7 @@ impl Compiler<'_> {
         &mut self,
         query: &'q map::Query,
         dialect: &'static dyn Dialect,
+        is_step: bool,
     ) -> Option<Script<'q>> {
         let text = match &query.text {
             QueryText::Inline(text) => text.clone(),
@@ -193,7 +207,12 @@ impl Compiler<'_> {
                 self.check_comment(self.locate(&text, comment), text.span);
             }
         }
-        let statements = scan::statements(&lexed.lexemes, dialect);
+        let lexemes = if is_step {
+            parameters::join_references(lexed.lexemes)
+        } else {
+            lexed.lexemes
+        };
+        let statements = scan::statements(&lexemes, dialect);
         if statements.is_empty() {
             self.invalid_sql(text.span, "there is no statement here", "write one");
             return None;
@@ -249,7 +268,7 @@ impl Compiler<'_> {
         written: &map::Sql,
         returns_columns: bool,
         params: &mut Vec<Param>,
-        writes: bool,
+        usage: SqlUse,
     ) -> Shape {
         match &written.result {
             None if !returns_columns => Shape::Affected,
@@ -263,7 +282,10 @@ impl Compiler<'_> {
                 value: ResultShape::Row,
                 ..
             }) => Shape::Row,
-            _ if writes || params.iter().any(|param| param.name == "limit") => {
+            _ if usage.writes
+                || !usage.is_result
+                || params.iter().any(|param| param.name == "limit") =>
+            {
                 Shape::Rows { limit: None }
             }
             _ => {

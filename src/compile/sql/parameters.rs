@@ -17,6 +17,24 @@ pub struct Parameter {
     pub membership: Option<(usize, bool)>,
 }
 
+/// Makes one word of what follows the colon in each `:step.member`.
+pub fn join_references(lexemes: Vec<Lexeme>) -> Vec<Lexeme> {
+    let mut joined: Vec<Lexeme> = Vec::with_capacity(lexemes.len());
+    for lexeme in lexemes {
+        joined.push(lexeme);
+        if let [.., colon, name, period, member] = &mut joined[..]
+            && (&colon.token, &period.token) == (&Token::Colon, &Token::Period)
+            && let (Some(first), Some(last)) = (name.word(), member.word())
+            && member.range.end - colon.range.start == first.len() + last.len() + ":.".len()
+        {
+            name.token = Token::make_word(&format!("{first}.{last}"), None);
+            name.range.end = member.range.end;
+            joined.truncate(joined.len() - 2);
+        }
+    }
+    joined
+}
+
 pub fn find_named(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Vec<Parameter> {
     (0..lexemes.len())
         .filter_map(|at| parameter(lexemes, at, dialect))

@@ -2,24 +2,26 @@
 
 use std::ops::Range;
 
-use super::Script;
 use super::scan::ScannedStatement;
+use super::{Script, SqlUse};
 use crate::compile::Compiler;
 use crate::diagnostic::{Span, quoted_list};
 use crate::dialect::Dialect;
 use crate::plan::{OptionalFilter, Param, Scalar, Slot, Statement};
 
 impl Compiler<'_> {
+    /// `references` has the distinct `:step.member` names of the section's statements so far.
     pub(super) fn statement(
         &mut self,
         script: &Script,
         scanned: &ScannedStatement,
         params: &[Param],
-        writes: bool,
+        usage: SqlUse,
+        references: &mut Vec<String>,
     ) -> Statement {
         let sql = &script.text;
         let span = self.locate(sql, scanned.range.clone());
-        self.check_verb(scanned, script.dialect, span, writes);
+        self.check_verb(scanned, script.dialect, span, usage.writes);
         for range in &scanned.native_parameters {
             let span = self.locate(sql, range.clone());
             self.invalid_sql(
@@ -43,6 +45,7 @@ impl Compiler<'_> {
             changes_schema: ["CREATE", "ALTER", "DROP"].contains(&scanned.verb.as_str()),
             must_affect: script.query.must_affect.is_some(),
             max_affected: script.query.max_affected.as_deref().copied(),
+            is_step: usage.earlier.is_some(),
             ..Statement::default()
         };
         let mut copied = scanned.range.start;
@@ -71,17 +74,23 @@ impl Compiler<'_> {
             };
             copy_up_to(start, parameter.range.end, &mut statement);
             let name = &sql[parameter.range.start + 1..parameter.range.end];
-            match params.iter().position(|param| param.name == name) {
+            let span = |compiler: &Self| compiler.locate(sql, parameter.range.clone());
+            let param = match usage.earlier.filter(|_| name.contains('.')) {
+                Some(earlier) => {
+                    earlier.check_reference(name, span(self), self.report);
+                    Some(params.len() + index_in(references, name))
+                }
+                None => params.iter().position(|param| param.name == name),
+            };
+            match param {
                 Some(param) => statement.slots.push(Slot {
                     param,
                     at: statement.text.len(),
                     name: name.into(),
                     kind: parameter.kind,
-                    declared: scalar(&params[param]),
+                    declared: params.get(param).and_then(scalar),
                 }),
-                None => {
-                    self.unknown_parameter(name, self.locate(sql, parameter.range.clone()), params)
-                }
+                None => self.unknown_parameter(name, span(self), params),
             }
             let at = statement.text.len();
             statement.text.push_str(&marker);
@@ -133,6 +142,14 @@ impl Compiler<'_> {
                 .hint("use POST, PUT, PATCH or DELETE, without `read_only`");
         }
     }
+}
+
+/// Returns the position of the name in the list, to which it is added if it is new.
+fn index_in(names: &mut Vec<String>, name: &str) -> usize {
+    names.iter().position(|it| it == name).unwrap_or_else(|| {
+        names.push(name.into());
+        names.len() - 1
+    })
 }
 
 fn scalar(param: &Param) -> Option<Scalar> {

@@ -92,10 +92,13 @@ fn rewrite<'n>(
 
 /// Returns the keys below a route, a function or a procedure, if `keys` lead into one.
 fn below_route<'k>(keys: &'k [&'k str]) -> Option<&'k [&'k str]> {
-    match keys {
-        ["routes", _, rest @ ..] | ["data", "functions" | "procedures", _, rest @ ..] => Some(rest),
-        _ => None,
-    }
+    let (["routes", _, rest @ ..] | ["data", "functions" | "procedures", _, rest @ ..]) = keys
+    else {
+        return None;
+    };
+    // The `sql` and `http` of a step or an undo have the same keys as those of a route.
+    let rest = rest.strip_prefix(&["undo"]).unwrap_or(rest);
+    Some(rest.strip_prefix(&["steps"]).unwrap_or(rest))
 }
 
 /// Whether `keys` lead to a value in which variables are expanded.

@@ -36,7 +36,7 @@ pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<HandlerOutput, Failu
         return dispatch(tool, call).await;
     }
     let output = if call.route.writes && !call.is_dry_run {
-        detached::run_to_its_end(call, async move |call| dispatch(tool, call).await).await
+        super::run_to_its_end(call, async move |call| dispatch(tool, call).await).await
     } else {
         dispatch(tool, call).await
     };

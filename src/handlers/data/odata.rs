@@ -91,7 +91,7 @@ pub fn record_outcome(tool: DataTool, call: &Call, failure: Option<&Failure>) {
     };
     if is_from_service
         && !matches!(tool, DataTool::ListMetadata | DataTool::GetEventLog)
-        && let Some(traffic) = &call.snapshot.traffic[call.route.id]
+        && let [(_, traffic)] = &*call.snapshot.traffic[call.route.id]
     {
         traffic.record_outcome(failure);
     }

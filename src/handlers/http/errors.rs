@@ -30,7 +30,7 @@ pub async fn check(
         // The status makes this answer a failure in any case.
         Err(_) => return Ok(answer),
     };
-    Err(if call.route.writes && !is_refusal {
+    Err(if call.writes() && !is_refusal {
         failure.after_write(false)
     } else {
         failure

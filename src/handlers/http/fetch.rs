@@ -3,7 +3,7 @@
 use super::errors;
 use crate::call::Failure;
 use crate::handlers::Call;
-use crate::plan::{Route, Upstream};
+use crate::plan::{SourceId, Upstream};
 use crate::sources::http::{Answer, Request, Service, Terms, retry};
 
 pub async fn fetch(
@@ -15,12 +15,12 @@ pub async fn fetch(
     let retries = call.snapshot.plan.services[upstream.service].retry;
     let attempt = || ask(upstream, service, request, call);
     let answer = match attempt().await {
-        Err(failure) if !call.route.writes && retries > 0 => {
+        Err(failure) if !call.writes() && retries > 0 => {
             Box::pin(retry::repeat(failure, retries, call.deadline, attempt)).await
         }
         answer => answer,
     };
-    if let Some(traffic) = &call.snapshot.traffic[call.route.id] {
+    if let Some(traffic) = call.traffic_of(SourceId::Service(upstream.service)) {
         traffic.record_outcome(answer.as_ref().err());
     }
     answer
@@ -36,12 +36,12 @@ async fn ask(
     let terms = Terms {
         packs_body: false,
         caller: call.sender,
-        writes: call.route.writes,
+        writes: call.writes(),
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
     };
     let sent = match service.send(request, terms).await {
-        Ok(answer) if answer.is_packed() && needs_content(call.route, &answer) => {
+        Ok(answer) if answer.is_packed() && needs_content(call, &answer) => {
             Err(service.packed_body_error(terms.writes))
         }
         sent => sent,
@@ -55,8 +55,10 @@ async fn ask(
 }
 
 /// A file may stay packed, and so may a body that nothing reads.
-fn needs_content(route: &Route, answer: &Answer) -> bool {
-    let may_show_body = route.returns_handler_result() || route.responds_with_items();
+fn needs_content(call: &Call, answer: &Answer) -> bool {
+    let route = call.route;
+    let may_show_body =
+        call.step.is_some() || route.returns_handler_result() || route.responds_with_items();
     let mut templates = route.error_templates().chain(route.response_templates());
     (may_show_body && answer.is_text()) || templates.any(|template| template.answer_use().result)
 }

@@ -25,7 +25,7 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<HandlerOutput, 
     Ok(HandlerOutput {
         reply: answer::into_reply(answer, service, call.route.respond_templates()),
         cursors: None,
-        effect: if call.route.writes {
+        effect: if call.writes() {
             Effect::Permanent
         } else {
             Effect::None

@@ -33,6 +33,7 @@ const EXPORT: SectionKeys = SectionKeys {
         "params",
         "sql",
         "http",
+        "steps",
         "respond",
         "read_only",
     ],
@@ -128,7 +129,7 @@ impl Data {
         let mut entries = vec![text("type", "mcp"), text("profile", "export_functions")];
         if tool == DataTool::CallExportProcedure
             && !section.has("respond")
-            && (section.has("sql") || section.has("http"))
+            && ["sql", "http", "steps"].iter().any(|key| section.has(key))
         {
             let success =
                 NodeKind::Map([entry("success", NodeKind::Bool(true, "true".into()))].into());

@@ -20,7 +20,7 @@ impl Route {
             return true;
         }
         // A person's answer is stored in the journal, even if nothing else reads it.
-        if self.operation().uses_argument(index) || param.is_asked() {
+        if self.operations().any(|it| it.uses_argument(index)) || param.is_asked() {
             return true;
         }
         let mut in_request = self.request_templates().chain(self.error_templates());
@@ -34,19 +34,19 @@ impl Route {
 
     /// Returns the templates that are rendered before the handler has a result.
     pub fn request_templates(&self) -> impl Iterator<Item = &Template> {
-        let sent = self
-            .operation()
-            .requests()
-            .into_iter()
-            .flat_map(Upstream::fields)
-            .flat_map(|field| field.value.templates());
+        let fields = self.requests().flat_map(Upstream::fields);
+        let of_steps = self
+            .steps()
+            .flat_map(|step| step.conditions().chain(&step.otherwise));
+        let sent = fields
+            .flat_map(|field| field.value.templates())
+            .chain(of_steps);
         sent.chain(self.questions().iter().map(|question| &question.message))
     }
 
     /// Returns the templates of `errors`, both those of the route and those of its source.
     pub fn error_templates(&self) -> impl Iterator<Item = &Template> {
-        let requests = self.operation().requests().into_iter();
-        requests
+        self.requests()
             .flat_map(Upstream::error_rules)
             .flat_map(ErrorRule::templates)
     }

@@ -26,7 +26,9 @@ pub enum Destination<'a> {
     Field(ArgumentLocation, String),
     /// An argument of a built-in handler.
     Builtin(&'a str),
-    /// All the rules of `errors`, both those of the route and those of its source.
+    /// The `when` or the `require` of a step.
+    Condition,
+    /// All the rules of `errors` of a request and of its source, or the `else` of a step.
     Errors,
     /// All the templates of `page` and `respond`.
     Response,
@@ -163,7 +165,10 @@ impl Flow<'_> {
             Destination::Statement(..) | Destination::Path(_) => input.argument,
             Destination::Field(_, name) => Some(name),
             Destination::Builtin(name) => Some(name),
-            Destination::Errors | Destination::Response | Destination::Questions => None,
+            Destination::Condition
+            | Destination::Errors
+            | Destination::Response
+            | Destination::Questions => None,
         }
     }
 }

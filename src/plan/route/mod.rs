@@ -5,6 +5,7 @@ pub mod fingerprint;
 pub mod flow;
 pub mod operation;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -12,7 +13,7 @@ use serde_json::Value;
 use super::{
     Approval, Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation,
     Page, Param, Publication, PublicationKind, Question, Requirements, Respond, ResultKind,
-    RouteId, Shape, Undo,
+    RouteId, Shape, Sql, Step, Undo, Upstream,
 };
 use crate::call::Args;
 use crate::diagnostic::Span;
@@ -58,6 +59,26 @@ pub enum RouteType {
 impl Route {
     pub fn operation(&self) -> &dyn Operation {
         self.handler.operation()
+    }
+
+    /// Returns the handler's operation, and that of the handler that undoes it.
+    pub fn operations(&self) -> impl Iterator<Item = &dyn Operation> {
+        std::iter::once(self.operation())
+    }
+
+    /// Returns each `sql` section that a call of the route or its undo may run.
+    pub fn sql(&self) -> impl Iterator<Item = &Arc<Sql>> {
+        self.operations().flat_map(Operation::sql)
+    }
+
+    /// Returns each request that a call of the route or its undo may send.
+    pub fn requests(&self) -> impl Iterator<Item = &Upstream> {
+        self.operations().flat_map(Operation::requests)
+    }
+
+    /// Returns the steps of the handler, and then those of its undo.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.operations().flat_map(Operation::steps)
     }
 
     pub fn is(&self, builtin: Builtin) -> bool {

@@ -105,7 +105,7 @@ fn check_statements(
     let all: Vec<_> = plan
         .routes
         .iter()
-        .flat_map(|route| route.operation().sql())
+        .flat_map(|route| route.sql())
         .filter(|sql| sql.database == index)
         .collect();
     if all.is_empty() {

@@ -253,7 +253,7 @@ impl Database {
 }
 
 impl Transaction {
-    async fn run(&mut self, job: Job, more: More) -> Result<QueryResult, Failure> {
+    pub async fn run(&mut self, job: Job, more: More) -> Result<QueryResult, Failure> {
         let result = self.run_all(vec![job], more).await?.pop();
         result.ok_or_else(|| Failure::internal("a job gave no result"))
     }

@@ -55,6 +55,8 @@ pub struct QueryResult {
     pub server_time: Option<Duration>,
     /// For a page, the position of each row and of the first row that was left out.
     pub positions: Vec<SortValue>,
+    /// For a step, the columns whose strings are exact decimals.
+    pub decimals: Vec<String>,
 }
 
 impl Job {

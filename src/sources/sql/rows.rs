@@ -1,7 +1,7 @@
 //! Writes rows directly into a result's JSON, within the call's limits.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -39,6 +39,8 @@ pub struct RowWriter {
     keys: Vec<Vec<u8>>,
     position_columns: usize,
     positions: Vec<SortValue>,
+    /// For a step, the indices of the columns that have had a decimal.
+    decimals: Option<BTreeSet<usize>>,
     shape: Shape,
     rows: usize,
     truncated: bool,
@@ -60,14 +62,12 @@ impl RowWriter {
             ..
         } = *job;
         let is_exact = matches!(job.author, SqlAuthor::Gateway);
+        let last = job.sql.statements.last();
         Self {
             out,
             keys: Vec::new(),
-            position_columns: job
-                .sql
-                .statements
-                .last()
-                .map_or(0, |last| last.position_columns),
+            position_columns: last.map_or(0, |last| last.position_columns),
+            decimals: last.is_some_and(|last| last.is_step).then(BTreeSet::new),
             positions: Vec::new(),
             shape: job.sql.shape,
             rows: 0,
@@ -131,7 +131,10 @@ impl RowWriter {
         }
         self.out
             .extend_from_slice(if self.rows == 0 { b"{" } else { b",{" });
-        for (key, cell) in self.keys.iter().zip(&mut cells) {
+        for (index, (key, cell)) in self.keys.iter().zip(&mut cells).enumerate() {
+            if let (Cell::Decimal(_), Some(decimals)) = (&cell, &mut self.decimals) {
+                decimals.insert(index);
+            }
             if self.out.len() + cell.min_size() > self.max_bytes {
                 return Err(Failure::ResponseTooLarge {
                     limit: self.max_bytes,
@@ -157,7 +160,12 @@ impl RowWriter {
             Shape::Row => {}
             Shape::Affected => self.out = format!("{{\"affected\":{}}}", affected_rows.last).into(),
         }
+        let name = |index: &usize| {
+            let key = self.keys[*index].strip_suffix(b":")?;
+            serde_json::from_slice(key.strip_prefix(b",").unwrap_or(key)).ok()
+        };
         Ok(QueryResult {
+            decimals: self.decimals.iter().flatten().filter_map(name).collect(),
             json: self.out,
             truncated: self.truncated,
             affected: affected_rows.each,

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::{
-    DataTool, Destination, Flow, Input, Param, Plan, Route, SourceId, Sql, Upstream, ValueUse,
-    fingerprint,
+    DataTool, Destination, Flow, Input, Param, Plan, Route, SourceId, Sql, Step, Upstream,
+    ValueUse, fingerprint,
 };
 
 /// A handler that is part of the gateway's own code.
@@ -89,11 +89,15 @@ impl Builtin {
 }
 
 impl Operation for Builtin {
-    fn source(&self, plan: &Plan) -> Option<SourceId> {
+    fn sources(&self, plan: &Plan) -> Vec<SourceId> {
         match self.target() {
-            Target::BusinessData => Some(plan.data.as_ref()?.source),
-            Target::Nothing | Target::State => None,
+            Target::BusinessData => plan.data.iter().map(|data| data.source).collect(),
+            Target::Nothing | Target::State => Vec::new(),
         }
+    }
+
+    fn written_sources(&self, plan: &Plan) -> Vec<SourceId> {
+        self.sources(plan)
     }
 
     fn write_effect(&self, plan: &Plan) -> WriteEffect {
@@ -102,7 +106,7 @@ impl Operation for Builtin {
             Target::BusinessData if *self == Self::Undo && plan.has_route_with_undo() => {
                 WriteEffect::Irreversible
             }
-            Target::BusinessData => match self.source(plan) {
+            Target::BusinessData => match plan.data.as_ref().map(|data| data.source) {
                 Some(SourceId::Database(_)) | None => WriteEffect::Transactional,
                 Some(SourceId::Service(_)) => WriteEffect::Irreversible,
             },
@@ -171,5 +175,9 @@ impl Operation for Builtin {
 
     fn requests(&self) -> Vec<&Upstream> {
         Vec::new()
+    }
+
+    fn steps(&self) -> &[Step] {
+        &[]
     }
 }

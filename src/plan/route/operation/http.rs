@@ -8,12 +8,16 @@ use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::call::ArgumentLocation;
 use crate::plan::{
     Destination, ErrorRule, Field, Flow, PathPiece, Pattern, Payload, Plan, Route, SourceId, Sql,
-    Style, Upstream, fingerprint,
+    Step, Style, Upstream, fingerprint,
 };
 
 impl Operation for Upstream {
-    fn source(&self, _: &Plan) -> Option<SourceId> {
-        Some(SourceId::Service(self.service))
+    fn sources(&self, _: &Plan) -> Vec<SourceId> {
+        vec![SourceId::Service(self.service)]
+    }
+
+    fn written_sources(&self, plan: &Plan) -> Vec<SourceId> {
+        self.sources(plan)
     }
 
     fn write_effect(&self, _: &Plan) -> WriteEffect {
@@ -117,6 +121,10 @@ impl Operation for Upstream {
 
     fn requests(&self) -> Vec<&Upstream> {
         vec![self]
+    }
+
+    fn steps(&self) -> &[Step] {
+        &[]
     }
 }
 

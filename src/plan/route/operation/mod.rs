@@ -7,6 +7,7 @@ mod builtin;
 mod http;
 mod respond_only;
 mod sql;
+mod steps;
 
 pub use builtin::{Builtin, ConsoleTask};
 
@@ -16,7 +17,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::respond_only::RespondOnly;
-use crate::plan::{Flow, Plan, Route, Shape, SourceId, Sql, Upstream};
+use crate::plan::{Flow, Plan, Route, Shape, SourceId, Sql, Step, Steps, Upstream};
 
 /// The part of a route that does the work.
 pub enum Handler {
@@ -24,6 +25,7 @@ pub enum Handler {
     RespondOnly,
     Sql(Arc<Sql>),
     Http(Box<Upstream>),
+    Steps(Box<Steps>),
     Builtin(Builtin),
 }
 
@@ -31,9 +33,12 @@ pub enum Handler {
 ///
 /// No method has a default, so a new kind of handler must implement all of them.
 pub trait Operation {
-    /// Returns the source that the handler uses. Calls queue at that source, and a write to it
-    /// expires its cached responses.
-    fn source(&self, plan: &Plan) -> Option<SourceId>;
+    /// Returns the sources that the handler uses. Calls queue at each, and a write to any of them
+    /// expires the route's cached responses.
+    fn sources(&self, plan: &Plan) -> Vec<SourceId>;
+
+    /// Returns the sources that the handler may change, if its route writes.
+    fn written_sources(&self, plan: &Plan) -> Vec<SourceId>;
 
     /// Returns when the handler's changes become permanent, if its route writes.
     fn write_effect(&self, plan: &Plan) -> WriteEffect;
@@ -64,6 +69,9 @@ pub trait Operation {
     /// Returns each HTTP request that the handler sends. The lint rules and the access rules check
     /// them.
     fn requests(&self) -> Vec<&Upstream>;
+
+    /// Returns the handler's steps. The lint rules and `diff` check their conditions and messages.
+    fn steps(&self) -> &[Step];
 }
 
 /// When the changes of a handler become permanent.
@@ -78,6 +86,9 @@ pub enum WriteEffect {
     /// The change is permanent once the handler has run. If the handler fails, its failure reports
     /// whether the change may have been made.
     Irreversible,
+    /// The handler sends irreversible writes between its other work, and may return an open
+    /// transaction too. It must run to its end, and its failure reports which writes were sent.
+    Staged { may_commit_early: bool },
 }
 
 /// What a dry run does for a handler.
@@ -89,6 +100,8 @@ pub enum DryRun<'a> {
     ShowRequest(&'a Upstream),
     /// The handler runs and reads, and only reports the writes that it would send.
     RunWithoutSending,
+    /// The steps run and are rolled back, but each request that writes is printed and is not sent.
+    ShowSteps(&'a Steps),
     /// There is no safe way to try the handler.
     Refuse,
 }
@@ -133,6 +146,7 @@ impl Handler {
             Self::RespondOnly => &RespondOnly,
             Self::Sql(sql) => sql,
             Self::Http(request) => &**request,
+            Self::Steps(steps) => &**steps,
             Self::Builtin(builtin) => builtin,
         }
     }
@@ -140,7 +154,7 @@ impl Handler {
     pub fn builtin(&self) -> Option<Builtin> {
         match self {
             Self::Builtin(builtin) => Some(*builtin),
-            Self::RespondOnly | Self::Sql(_) | Self::Http(_) => None,
+            Self::RespondOnly | Self::Sql(_) | Self::Http(_) | Self::Steps(_) => None,
         }
     }
 

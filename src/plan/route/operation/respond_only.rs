@@ -5,13 +5,17 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
-use crate::plan::{Flow, Plan, Route, SourceId, Sql, Upstream};
+use crate::plan::{Flow, Plan, Route, SourceId, Sql, Step, Upstream};
 
 pub struct RespondOnly;
 
 impl Operation for RespondOnly {
-    fn source(&self, _: &Plan) -> Option<SourceId> {
-        None
+    fn sources(&self, _: &Plan) -> Vec<SourceId> {
+        Vec::new()
+    }
+
+    fn written_sources(&self, plan: &Plan) -> Vec<SourceId> {
+        self.sources(plan)
     }
 
     fn write_effect(&self, _: &Plan) -> WriteEffect {
@@ -48,5 +52,9 @@ impl Operation for RespondOnly {
 
     fn requests(&self) -> Vec<&Upstream> {
         Vec::new()
+    }
+
+    fn steps(&self) -> &[Step] {
+        &[]
     }
 }

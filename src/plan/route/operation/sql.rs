@@ -10,12 +10,16 @@ use crate::dialect::lex::words_of;
 use crate::plan::in_list_analysis::use_of_list;
 use crate::plan::{
     DataTool, Destination, Flow, Input, Plan, Route, Shape, Slot, SlotKind, SourceId, Sql,
-    Statement, Upstream, ValueUse, fingerprint,
+    Statement, Step, Upstream, ValueUse, fingerprint,
 };
 
 impl Operation for Arc<Sql> {
-    fn source(&self, _: &Plan) -> Option<SourceId> {
-        Some(SourceId::Database(self.database))
+    fn sources(&self, _: &Plan) -> Vec<SourceId> {
+        vec![SourceId::Database(self.database)]
+    }
+
+    fn written_sources(&self, plan: &Plan) -> Vec<SourceId> {
+        self.sources(plan)
     }
 
     fn write_effect(&self, plan: &Plan) -> WriteEffect {
@@ -32,13 +36,9 @@ impl Operation for Arc<Sql> {
     }
 
     fn undo_method(&self, route: &Route, plan: &Plan) -> UndoMethod {
-        let only_queries = self
-            .statements
-            .iter()
-            .all(|statement| statement.only_queries && statement.after_writing_tables.is_none());
         // A SELECT can call a database function that writes. That is rare when the map publishes
         // the SELECT as an export function, as opposed to a procedure.
-        if only_queries && is_export_function(route, plan) {
+        if !self.changes_data() && is_export_function(route, plan) {
             UndoMethod::NotNeeded
         } else {
             UndoMethod::Manual
@@ -63,7 +63,7 @@ impl Operation for Arc<Sql> {
             .statements
             .iter()
             .flat_map(|statement| &statement.slots);
-        is_row_limit || slots.any(|slot| slot.param == index)
+        is_row_limit || slots.any(|slot| slot.argument() == Some(index))
     }
 
     fn fingerprint(&self, route: &Route, plan: &Plan) -> Value {
@@ -93,6 +93,10 @@ impl Operation for Arc<Sql> {
     fn requests(&self) -> Vec<&Upstream> {
         Vec::new()
     }
+
+    fn steps(&self) -> &[Step] {
+        &[]
+    }
 }
 
 fn is_export_function(route: &Route, plan: &Plan) -> bool {
@@ -108,7 +112,7 @@ fn statement_inputs<'a>(statement: &Statement, route: &'a Route) -> Vec<Input<'a
             // `:region IS NULL` does not compare the value with any data.
             SlotKind::NullTest => return None,
         };
-        Some(Input::of(&route.params[slot.param], usage))
+        Some(Input::of(&route.params[slot.argument()?], usage))
     };
     statement.slots.iter().filter_map(input).collect()
 }
@@ -125,6 +129,8 @@ fn statement_fingerprint(statement: &Statement, route: &Route, dialect: &dyn Dia
         changes_schema: _,
         json_columns: _,
         position_columns: _,
+        // This follows from the kind of handler.
+        is_step: _,
         text,
         slots,
         must_affect,
@@ -132,14 +138,17 @@ fn statement_fingerprint(statement: &Statement, route: &Route, dialect: &dyn Dia
     } = statement;
     let slot = |slot: &Slot| {
         let Slot {
-            param,
+            name,
             // These follow from the text and from the argument's schema.
+            param: _,
             at: _,
-            name: _,
             kind: _,
             declared: _,
         } = slot;
-        fingerprint::argument(&route.params[*param], route)
+        match slot.argument() {
+            Some(index) => fingerprint::argument(&route.params[index], route),
+            None => json!(["step", name]),
+        }
     };
     let slots: Value = slots.iter().map(slot).collect();
     json!([words_of(text, dialect), slots, must_affect, max_affected])

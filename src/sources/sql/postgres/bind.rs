@@ -62,7 +62,9 @@ fn stated_type(slot: &Slot, value: &Value) -> Type {
         {
             Type::INT4
         }
-        (_, Value::Number(_), _) | (_, Value::Null, Some(Scalar::Number)) => Type::NUMERIC,
+        (_, Value::Number(_), _)
+        | (_, Value::Null, Some(Scalar::Number))
+        | (_, _, Some(Scalar::Decimal)) => Type::NUMERIC,
         (_, Value::Null, Some(Scalar::Integer)) => Type::INT4,
         (_, Value::Bool(_), _) | (_, Value::Null, Some(Scalar::Boolean)) => Type::BOOL,
         _ => Type::UNKNOWN,

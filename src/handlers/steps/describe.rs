@@ -1,0 +1,54 @@
+//! Tries steps without sending a write, and says what each would do.
+
+use super::run::Run;
+use crate::call::{Failure, Variables};
+use crate::handlers::{Call, describe_request};
+use crate::plan::{LATEST_RESULT, Step, Steps};
+
+/// Runs the reads, the checks and the SQL, which is rolled back. A request that writes is shown with
+/// its `secrets` redacted. The run ends at the first step that needs the answer to such a request.
+pub async fn describe(
+    steps: &Steps,
+    call: &Call<'_>,
+    earlier: Variables,
+    secrets: &[String],
+) -> Result<String, Failure> {
+    let has_fixed_result = earlier.result.is_some();
+    let mut run = Run::new(steps, call, earlier);
+    let mut unanswered: Vec<&str> = Vec::new();
+    let mut lines = Vec::new();
+    for step in &steps.all {
+        let name = &step.name;
+        if let Some(needed) = unanswered.iter().find(|id| step.may_read(id)) {
+            lines.push(format!(
+                "{name}: the run ends here, because this step needs `{needed}`, which was not sent"
+            ));
+            break;
+        }
+        if !run.is_due(step).await? {
+            lines.push(format!("{name}: skipped, because its `when` does not hold"));
+        } else if let Some(request) = step.request().filter(|_| step.writes) {
+            let request = describe_request(request, &run.call_of(step), secrets).await?;
+            lines.push(format!("{name}: not sent\n\n{}\n", request.trim_end()));
+            unanswered.extend(name.id.as_deref());
+            unanswered.extend((!has_fixed_result).then_some(LATEST_RESULT));
+        } else {
+            run.perform(step).await?;
+            lines.push(format!("{name}: {}", outcome(step, run.summaries.pop())));
+            if step.operation().is_some() {
+                unanswered.retain(|id| *id != LATEST_RESULT);
+            }
+        }
+    }
+    Ok(lines.join("\n") + "\n")
+}
+
+/// No result is shown, because a real call might not show it either.
+fn outcome(step: &Step, summary: Option<String>) -> String {
+    match summary {
+        Some(summary) => format!("{summary} (rolled back)"),
+        None if step.writes => "ran (rolled back)".into(),
+        None if step.operation().is_some() => "read".into(),
+        None => "holds".into(),
+    }
+}

@@ -1,0 +1,84 @@
+//! The `steps` handler, which runs statements, requests and checks in order.
+
+mod describe;
+mod references;
+mod run;
+mod transactions;
+mod writes;
+
+pub use describe::describe;
+pub use writes::StagedWrite;
+
+use std::sync::Arc;
+
+use self::run::Run;
+use super::result_view::ResultView;
+use super::{Call, Effect, HandlerOutput};
+use crate::call::{Failure, Reply, StepResult, Variables};
+use crate::plan::Steps;
+
+/// Runs the steps. Their SQL is returned uncommitted.
+///
+/// `earlier` is what the first step can read. If it has a `result`, no step replaces that.
+pub async fn run(
+    steps: &Steps,
+    call: &Call<'_>,
+    earlier: Variables,
+) -> Result<HandlerOutput, Failure> {
+    let mut run = Run::new(steps, call, earlier.clone());
+    let mut ended = run.all_steps().await;
+    if ended.is_err() && run.may_start_again() {
+        run = Run::new(steps, call, earlier);
+        ended = run.all_steps().await;
+    }
+    let Run {
+        transactions,
+        variables,
+        reply,
+        writes,
+        summaries,
+        ..
+    } = run;
+    if let Err(failure) = ended {
+        return Err(writes.explain(failure));
+    }
+    let transaction = transactions.into_written();
+    let effect = if writes.has_sent_any() {
+        Effect::Staged(Box::new(StagedWrite {
+            transaction,
+            writes,
+        }))
+    } else {
+        transaction.map_or(Effect::None, Effect::Uncommitted)
+    };
+    let is_read_later = call.route.respond.is_some() || call.route.writes;
+    let reply = Reply {
+        summary: (!summaries.is_empty()).then(|| summaries.join("; ")),
+        variables: is_read_later.then(|| Arc::new(variables)),
+        ..reply
+    };
+    Ok(HandlerOutput {
+        effect,
+        ..reply.into()
+    })
+}
+
+impl Variables {
+    /// Returns the `result` and the `steps` of a handler's reply, for the handler that undoes it.
+    pub fn of_reply(reply: &Reply) -> Result<Self, Failure> {
+        let mut variables = reply.variables.as_deref().cloned().unwrap_or_default();
+        if variables.result.is_none() {
+            variables.result = Some(result_of(reply)?);
+        }
+        Ok(variables)
+    }
+}
+
+/// Reads a reply as data. XML becomes a tree, and any other body that is not JSON becomes text.
+fn result_of(reply: &Reply) -> Result<StepResult, Failure> {
+    let value = ResultView::of_data(reply).value(reply)?;
+    Ok(StepResult {
+        value: serde_json::to_value(value).map_err(Failure::internal)?,
+        decimals: Vec::new(),
+    })
+}

@@ -1,0 +1,181 @@
+//! Runs one step after another, and keeps what each has given.
+
+use std::sync::Arc;
+
+use super::transactions::Transactions;
+use super::writes::Writes;
+use super::{references, result_of};
+use crate::call::{Failure, RefusalReason, Reply, StepRefusal, StepResult, Variables};
+use crate::handlers::{Call, Renderer, StepContext, http, sql};
+use crate::plan::{Action, Expression, LATEST_RESULT, MAX_ROWS, Shape, Sql, Step, Steps, Upstream};
+
+/// One attempt to run a list of steps.
+pub struct Run<'a> {
+    steps: &'a Steps,
+    call: &'a Call<'a>,
+    /// Whether `result` is that of the call that these steps undo.
+    has_fixed_result: bool,
+    pub transactions: Transactions<'a>,
+    pub variables: Variables,
+    /// The reply of the last step that has one.
+    pub reply: Reply,
+    pub writes: Writes,
+    /// What each writing step has done, for the journal.
+    pub summaries: Vec<String>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(steps: &'a Steps, call: &'a Call<'a>, earlier: Variables) -> Self {
+        Self {
+            steps,
+            call,
+            has_fixed_result: earlier.result.is_some(),
+            transactions: Transactions::new(steps, call),
+            variables: earlier,
+            reply: Reply::empty(),
+            writes: Writes::of(steps),
+            summaries: Vec::new(),
+        }
+    }
+
+    pub async fn all_steps(&mut self) -> Result<(), Failure> {
+        for step in &self.steps.all {
+            if self.is_due(step).await? {
+                self.perform(step).await?;
+            }
+            self.transactions.end_reads_after(step);
+        }
+        Ok(())
+    }
+
+    /// Whether a table was altered under the attempt, and a new one would repeat no write.
+    pub fn may_start_again(&self) -> bool {
+        self.transactions.met_changed_table() && !self.writes.has_sent_any()
+    }
+
+    /// Returns the call as this step's templates and request see it.
+    pub fn call_of(&self, step: &Step) -> Call<'_> {
+        Call {
+            args: self.call.args.clone(),
+            step: Some(StepContext {
+                variables: &self.variables,
+                writes: step.writes,
+            }),
+            ..*self.call
+        }
+    }
+
+    /// Whether the step's `when` holds.
+    pub async fn is_due(&mut self, step: &Step) -> Result<bool, Failure> {
+        let is_due = match &step.when {
+            Some(condition) => self.holds(condition, step).await?,
+            None => true,
+        };
+        if !is_due {
+            self.writes.skip(step);
+        }
+        Ok(is_due)
+    }
+
+    pub async fn perform(&mut self, step: &Step) -> Result<(), Failure> {
+        let performed = match &step.action {
+            Action::Sql(statements) => self.run_sql(statements, step).await,
+            Action::Http(request) => self.send(request, step).await,
+            Action::Require(condition) if self.holds(condition, step).await? => Ok(()),
+            Action::Require(_) => Err(self.refusal(step, RefusalReason::ConditionIsFalse).await),
+        };
+        match performed {
+            Err(failure) if step.otherwise.is_some() && has_found_nothing(&failure) => {
+                Err(self.refusal(step, RefusalReason::FoundNothing).await)
+            }
+            Err(Failure::Internal { cause }) => {
+                Err(Failure::internal(format!("{}: {cause}", step.name)))
+            }
+            performed => performed,
+        }
+    }
+
+    async fn run_sql(&mut self, statements: &Arc<Sql>, step: &Step) -> Result<(), Failure> {
+        let (statements, args) = references::bind(statements, &self.call.args, &self.variables)?;
+        let job = sql::job(&statements, args, self.call)?;
+        let max_rows = job.max_rows;
+        let ran = self.transactions.run(job).await;
+        let mut result = ran.map_err(|failure| self.writes.note_failure(step, failure))?;
+        let decimals = std::mem::take(&mut result.decimals);
+        let reply = sql::reply(&statements, result, max_rows, self.call);
+        let value = serde_json::from_slice(&reply.body).map_err(Failure::internal)?;
+        let result = StepResult { value, decimals };
+        let is_empty = match statements.shape {
+            Shape::Rows { .. } => result.value["rows"][0].is_null(),
+            Shape::Affected => result.value["affected"] == 0,
+            Shape::Row => false,
+        };
+        if is_empty && step.otherwise.is_some() {
+            return Err(Failure::NoRow);
+        }
+        if reply.truncation.is_some() && !self.is_last(step) {
+            let reason = RefusalReason::TooManyRows(MAX_ROWS);
+            return Err(StepRefusal::new(step.name.clone(), reason, None).into());
+        }
+        self.summaries.extend(reply.summary.clone());
+        self.keep(step, Some(result), reply);
+        Ok(())
+    }
+
+    async fn send(&mut self, request: &Upstream, step: &Step) -> Result<(), Failure> {
+        let sent = Box::pin(http::run(request, &self.call_of(step))).await;
+        let output = sent.map_err(|failure| self.writes.note_failure(step, failure))?;
+        if step.writes {
+            self.writes.note_made(step);
+            self.summaries.push(format!("sent: {}", step.name));
+        }
+        // An answer that nothing reads need not be valid.
+        let later = &self.steps.all[step.name.number..];
+        let is_read = step.name.id.is_some() || later.iter().any(|it| it.may_read(LATEST_RESULT));
+        let result = is_read.then(|| result_of(&output.reply)).transpose()?;
+        self.keep(step, result, output.reply);
+        Ok(())
+    }
+
+    fn keep(&mut self, step: &Step, result: Option<StepResult>, reply: Reply) {
+        if let (Some(id), Some(result)) = (&step.name.id, &result) {
+            self.variables.steps.insert(id.clone(), result.clone());
+        }
+        if !self.has_fixed_result {
+            self.variables.result = result;
+        }
+        self.reply = reply;
+    }
+
+    fn is_last(&self, step: &Step) -> bool {
+        step.name.number == self.steps.all.len()
+    }
+
+    async fn holds(&self, condition: &Expression, step: &Step) -> Result<bool, Failure> {
+        Renderer::for_condition(&self.call_of(step))
+            .fill(|renderer| renderer.holds(condition))
+            .await
+    }
+
+    /// Returns the failure that has the step's `else` as its message.
+    async fn refusal(&self, step: &Step, reason: RefusalReason) -> Failure {
+        let call = self.call_of(step);
+        let render = |renderer: &Renderer| {
+            let message = step.otherwise.as_ref();
+            message.map(|text| renderer.text(text)).transpose()
+        };
+        match Renderer::for_message(&call).fill(render).await {
+            Ok(message) => StepRefusal::new(step.name.clone(), reason, message).into(),
+            Err(failure) => failure,
+        }
+    }
+}
+
+/// A rule of `errors` has a message of its own, so `else` does not replace that.
+fn has_found_nothing(failure: &Failure) -> bool {
+    match failure {
+        Failure::NoRow | Failure::NothingChanged => true,
+        Failure::UpstreamRefused(refusal) => refusal.status == 404,
+        _ => false,
+    }
+}

@@ -1,0 +1,119 @@
+//! Keeps account of the writing steps, so that a failure can say which of them stand.
+
+use crate::call::{Failure, StepName, StepsProgress};
+use crate::plan::{Step, Steps};
+use crate::sources::sql::Transaction;
+
+/// The writing steps that `when` has not skipped, in their order.
+pub struct Writes(Vec<Write>);
+
+struct Write {
+    name: StepName,
+    is_request: bool,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// A statement stays in this state until it is committed.
+    NotMade,
+    Unknown,
+    Made,
+}
+
+/// Steps that have sent a write, and whose SQL is not committed yet.
+pub struct StagedWrite {
+    pub transaction: Option<Transaction>,
+    pub(super) writes: Writes,
+}
+
+impl Writes {
+    pub fn of(steps: &Steps) -> Self {
+        let write = |step: &Step| Write {
+            name: step.name.clone(),
+            is_request: step.sends_write(),
+            state: State::NotMade,
+        };
+        let writing = steps.all.iter().filter(|step| step.writes);
+        Self(writing.map(write).collect())
+    }
+
+    pub fn skip(&mut self, step: &Step) {
+        self.0.retain(|write| write.name.number != step.name.number);
+    }
+
+    pub fn note_made(&mut self, step: &Step) {
+        self.set(State::Made, |write| write.name.number == step.name.number);
+    }
+
+    /// Records what the step's failure says about its write, and returns the failure.
+    pub fn note_failure(&mut self, step: &Step, failure: Failure) -> Failure {
+        let number = step.name.number;
+        match &failure {
+            Failure::AfterWrite {
+                is_known_made: true,
+                ..
+            } => self.note_made(step),
+            Failure::AfterWrite { .. } if step.sends_write() => {
+                self.set(State::Unknown, |write| write.name.number == number);
+            }
+            // The database may have kept any of the statements so far.
+            Failure::AfterWrite { .. } => self.set(State::Unknown, |write| {
+                !write.is_request && write.name.number <= number
+            }),
+            _ => {}
+        }
+        failure
+    }
+
+    /// Whether a service has made a write, or may have.
+    pub fn has_sent_any(&self) -> bool {
+        let mut requests = self.0.iter().filter(|write| write.is_request);
+        requests.any(|write| write.state != State::NotMade)
+    }
+
+    /// Adds to the failure which steps were made, if a rollback does not take all of them back.
+    pub fn explain(&self, failure: Failure) -> Failure {
+        if !self.has_sent_any() {
+            return failure;
+        }
+        let names = |state| {
+            let writes = self.0.iter().filter(|write| write.state == state);
+            writes.map(|write| write.name.clone()).collect()
+        };
+        let cause = match failure {
+            Failure::AfterWrite { failure, .. } => *failure,
+            other => other,
+        };
+        cause.interrupting(StepsProgress {
+            made: names(State::Made),
+            unknown: names(State::Unknown),
+            not_made: names(State::NotMade),
+        })
+    }
+
+    fn set(&mut self, state: State, is_meant: impl Fn(&Write) -> bool) {
+        for write in self.0.iter_mut().filter(|write| is_meant(write)) {
+            write.state = state;
+        }
+    }
+}
+
+impl StagedWrite {
+    /// Rolls the SQL back because of this failure, and adds to it which steps were made.
+    pub fn roll_back(self, failure: Failure) -> Failure {
+        self.writes.explain(failure)
+    }
+
+    pub async fn commit(mut self) -> Result<(), Failure> {
+        let Some(transaction) = self.transaction.take() else {
+            return Ok(());
+        };
+        transaction.commit().await.map_err(|failure| {
+            if matches!(failure, Failure::AfterWrite { .. }) {
+                self.writes.set(State::Unknown, |write| !write.is_request);
+            }
+            self.roll_back(failure)
+        })
+    }
+}
