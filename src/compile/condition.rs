@@ -19,9 +19,9 @@ use crate::plan::{Expression, Template};
 /// with `is none` or `is defined`, replace it with `default`, or take `none` as false.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum MissingValues {
-    /// The condition fails if it puts one in order, as `<` does.
+    /// An ordering such as `<` never holds for `none`, as it never does for NULL in SQL.
     NeverOrdered,
-    /// It also fails if it compares one in another way, or computes with one.
+    /// The condition fails if it compares one in any way, or computes with one.
     NeverUsed,
 }
 
@@ -93,7 +93,10 @@ fn add_checks(environment: &mut Environment, missing: MissingValues) {
     // Filters such as `selectattr` compare by these tests too.
     for (names, accepts) in ORDERINGS {
         for name in names {
-            environment.add_test(*name, move |a: &Value, b: &Value| order(a, b).map(accepts));
+            environment.add_test(*name, move |a: &Value, b: &Value| match missing {
+                MissingValues::NeverOrdered if a.is_none() || b.is_none() => Ok(false),
+                _ => order(a, b).map(accepts),
+            });
         }
     }
     if missing == MissingValues::NeverUsed {

@@ -40,6 +40,7 @@ impl Compiler<'_> {
             }
             map::Handler::Builtin(builtin) => Some(Handler::Builtin(*builtin)),
         });
+        let undo_handler = self.undo_handler(written, &mut params, earlier.clone());
         let commits = writes && handler.is_some();
         let handler = handler.unwrap_or(Handler::RespondOnly);
         let path = if written.key.placeholders.is_empty() {
@@ -89,7 +90,7 @@ impl Compiler<'_> {
                 )
                 .hint(hint);
         }
-        route.undo = self.undo(written, &route).map(Box::new);
+        route.undo = self.undo(written, &route, undo_handler).map(Box::new);
         if route.is_at_endpoint() {
             self.check_endpoint(written);
         } else {

@@ -1,15 +1,39 @@
 //! Compiles the `undo` section of a route.
 
 use super::Compiler;
+use super::steps::Earlier;
 use crate::diagnostic::{Span, Spanned};
 use crate::map::{self, Source, UndoForm};
-use crate::plan::{OWN_TABLE_PREFIX, Route, Undo, UndoTables};
+use crate::plan::{OWN_TABLE_PREFIX, Param, Route, Steps, Undo, UndoTables};
 
 /// The most tables that one route may record.
 const MAX_TABLES: usize = 100;
 
 impl Compiler<'_> {
-    pub(super) fn undo(&mut self, written: &map::Route, route: &Route) -> Option<Undo> {
+    /// Compiles the handler of `undo`, if it has one. `earlier` has the route's own steps.
+    pub(super) fn undo_handler(
+        &mut self,
+        route: &map::Route,
+        params: &mut Vec<Param>,
+        mut earlier: Earlier,
+    ) -> Option<Steps> {
+        let written = route.undo.as_ref()?.handler()?;
+        earlier.add_result_of_call();
+        let steps = self.steps(written, route, params, true, &mut earlier)?;
+        if steps.written_database.is_none() && !steps.sends_write() {
+            let hint = "give its `http` a `method`, such as DELETE; \
+                        a step whose GET writes needs `read_only: false`";
+            return self.invalid_undo(written.span, "this undo changes nothing", hint);
+        }
+        Some(steps)
+    }
+
+    pub(super) fn undo(
+        &mut self,
+        written: &map::Route,
+        route: &Route,
+        handler: Option<Steps>,
+    ) -> Option<Undo> {
         let undo = written.undo.as_ref()?;
         if written.is_builtin() {
             let hint = "remove it; the business-data tools are undone from their versions";
@@ -27,6 +51,7 @@ impl Compiler<'_> {
             UndoForm::Tables(tables) => {
                 self.undo_tables(undo.span, tables, route).map(Undo::Tables)
             }
+            UndoForm::Handler(_) => handler.map(Undo::Handler),
         }
     }
 

@@ -168,6 +168,9 @@ page:
   sort: list of text | The columns that a caller may sort by
 undo:
   tables: list of text | The tables whose changed rows are recorded, on SQLite or PostgreSQL
+  sql: sql | SQL that takes a call back. It can use :result.NAME
+  http: http | A request that takes a call back. It sees the call's args, result and steps
+  steps: list of step | Steps that take a call back
 upstream_page:
   items!: text | A template that gives the rows of the upstream's answer
   next!: text | A template that gives the token or the URL of the next page
@@ -271,5 +274,6 @@ export:
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
   steps: list of step | Runs statements, requests and checks in order
+  undo: undo | How a call of it is undone
   respond: respond | Shapes the answer
   read_only: flag | True runs it where the database refuses writes

@@ -13,8 +13,8 @@ mod respond;
 pub mod result_size;
 mod result_view;
 mod sql;
-mod undo;
 pub mod steps;
+mod undo;
 
 pub use self::http::describe_request;
 pub use data::can_replay_reply;

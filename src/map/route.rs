@@ -124,10 +124,11 @@ impl Route {
 
     /// Returns the route's `steps`, and those of its `undo`.
     fn step_lists(&self) -> impl Iterator<Item = &Steps> {
-        self.handlers.iter().filter_map(|handler| match handler {
+        let own = self.handlers.iter().filter_map(|handler| match handler {
             Handler::Steps(steps) => Some(steps),
             Handler::Sql(_) | Handler::Http(_) | Handler::Builtin(_) => None,
-        })
+        });
+        own.chain(self.undo.iter().filter_map(|undo| undo.handler()))
     }
 
     pub fn has_steps(&self) -> bool {
@@ -192,7 +193,7 @@ impl Route {
                 )
                 .hint(hint);
         }
-        Some(Self {
+        let mut route = Self {
             served_at: key.pattern.clone(),
             has_path: true,
             kind: section.get_or("type", RouteType::Api),
@@ -210,7 +211,14 @@ impl Route {
             period: None,
             pins: Vec::new(),
             key,
-        })
+        };
+        // An undo goes to the route's own source, unless it names another.
+        let database = route.sql().and_then(|sql| sql.source.clone());
+        let service = route.http().and_then(|http| http.source.clone());
+        if let Some(undo) = &mut route.undo {
+            undo.default_to(database, service);
+        }
+        Some(route)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use super::scalar::FromNode;
 use super::section::{Section, SectionKeys};
+use super::steps::{Action, Steps};
 use super::yaml::Node;
 use crate::diagnostic::{Report, Span, Spanned};
 
 const UNDO: SectionKeys = SectionKeys {
     label: "`undo`",
-    known: &["tables"],
+    known: &["tables", "sql", "http", "steps"],
 };
 
 /// The `undo` section of a route, as it is written.
@@ -19,15 +20,54 @@ pub struct Undo {
 /// How a call of the route is undone.
 pub enum UndoForm {
     Tables(Vec<Spanned<String>>),
+    /// A lone `sql` or `http` is a list of one step.
+    Handler(Steps),
 }
 
 impl FromNode for Undo {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &UNDO, report)?;
-        let hint = "list the tables whose changed rows the gateway records";
-        Some(Self {
-            span: node.span,
-            form: UndoForm::Tables(section.require("tables", hint)?),
-        })
+        let span = node.span;
+        let lone = |action| UndoForm::Handler(Steps::of_one(span, action));
+        let form = match section.one_of(UNDO.known) {
+            Some("sql") => lone(Action::Sql(section.get("sql")?)),
+            Some("http") => lone(Action::Http(section.get("http")?)),
+            Some("steps") => UndoForm::Handler(section.get("steps")?),
+            _ => {
+                let hint = "list the tables whose changed rows the gateway records, \
+                            or give it `sql`, `http` or `steps`";
+                UndoForm::Tables(section.require("tables", hint)?)
+            }
+        };
+        Some(Self { span, form })
+    }
+}
+
+impl Undo {
+    pub fn handler(&self) -> Option<&Steps> {
+        match &self.form {
+            UndoForm::Handler(steps) => Some(steps),
+            UndoForm::Tables(_) => None,
+        }
+    }
+
+    /// Gives these sources to each part of the handler that names none.
+    pub(super) fn default_to(
+        &mut self,
+        database: Option<Spanned<String>>,
+        service: Option<Spanned<String>>,
+    ) {
+        let UndoForm::Handler(steps) = &mut self.form else {
+            return;
+        };
+        for step in &mut steps.all {
+            match &mut step.action {
+                Some(Action::Sql(sql)) if sql.source.is_none() => sql.source.clone_from(&database),
+                Some(Action::Http(http)) if http.source.is_none() => {
+                    http.source.clone_from(&service);
+                }
+                _ => {}
+            }
+        }
     }
 }

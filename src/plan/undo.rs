@@ -1,6 +1,6 @@
 //! How a route's calls are undone.
 
-use super::{Plan, Route, UndoMethod};
+use super::{Plan, Route, Steps, UndoMethod};
 use crate::diagnostic::Spanned;
 
 /// The names of the gateway's own tables start with this.
@@ -10,6 +10,8 @@ pub const OWN_TABLE_PREFIX: &str = "routegate_";
 pub enum Undo {
     /// Each call records the rows that it changes, and undo puts them back.
     Tables(UndoTables),
+    /// Undo runs these steps, which see the call's `args`, `caller`, `result` and `steps`.
+    Handler(Steps),
 }
 
 /// The tables whose changed rows a route records.
@@ -25,6 +27,7 @@ impl Route {
     pub fn undo_method(&self, plan: &Plan) -> UndoMethod {
         match self.undo.as_deref() {
             Some(Undo::Tables(_)) => UndoMethod::Tables,
+            Some(Undo::Handler(_)) => UndoMethod::Handler,
             None => self.operation().undo_method(self, plan),
         }
     }
@@ -32,6 +35,14 @@ impl Route {
     pub fn undo_tables(&self) -> Option<&UndoTables> {
         match self.undo.as_deref()? {
             Undo::Tables(tables) => Some(tables),
+            Undo::Handler(_) => None,
+        }
+    }
+
+    pub fn undo_handler(&self) -> Option<&Steps> {
+        match self.undo.as_deref()? {
+            Undo::Handler(steps) => Some(steps),
+            Undo::Tables(_) => None,
         }
     }
 }

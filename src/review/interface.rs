@@ -6,7 +6,7 @@ use super::change::{Diff, Impact};
 use super::fingerprints::{HANDLER, route_fingerprints};
 use super::policy::Policy;
 use super::schema::{narrowing, widening};
-use super::{arguments, sources, undo};
+use super::{arguments, sources, steps, undo};
 use crate::plan::{Builtin, Output, Plan, Publication, Route, Uri};
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
@@ -89,9 +89,8 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
             "plain HTTP and older clients cannot confirm it, and are refused".into(),
         );
     }
-    let (earlier, now) = (old.plan.sources_of(before), new.plan.sources_of(after));
-    let is_same = |(earlier, now): (&&str, &&str)| sources::are_same((old, earlier), (new, now));
-    let source_differs = earlier.len() != now.len() || !earlier.iter().zip(&now).all(is_same);
+    let source_differs =
+        !sources::use_the_same((old, before.operation()), (new, after.operation()));
     let parts = route_fingerprints(before, old.plan)
         .into_iter()
         .zip(route_fingerprints(after, new.plan));
@@ -99,7 +98,8 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
         (part, before != after || (part == HANDLER && source_differs))
     });
     diff.add_changed(&after.key, parts);
-    undo::compare(before, after, diff);
+    undo::compare((before, old), (after, new), diff);
+    steps::compare(before, after, diff);
 }
 
 fn compare_outputs(before: &Route, after: &Route, add: &mut impl FnMut(Impact, String)) {

@@ -26,6 +26,7 @@ mod rights;
 mod schema;
 mod settings;
 mod sources;
+mod steps;
 mod stored_object;
 mod undo;
 mod users;

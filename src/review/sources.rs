@@ -9,7 +9,9 @@ use super::change::{Diff, Impact};
 use super::policy::Policy;
 use crate::dialect::lex::words_of;
 use crate::dialect::{Engine, Location};
-use crate::plan::{Database, ErrorRule, FilePath, OAuth, Rate, Redirects, Service, Setting};
+use crate::plan::{
+    Database, ErrorRule, FilePath, OAuth, Operation, Rate, Redirects, Service, Setting, SourceId,
+};
 
 /// A source, in a form that does not depend on where the map is stored or on which of its files
 /// declares the source.
@@ -194,4 +196,17 @@ fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
     let databases = policy.plan.databases.iter().map(database);
     let services = policy.plan.services.iter().map(service);
     databases.chain(services).collect()
+}
+
+/// Whether two handlers use the same sources, in the same order.
+pub fn use_the_same(
+    (old, before): (&Policy, &dyn Operation),
+    (new, after): (&Policy, &dyn Operation),
+) -> bool {
+    let (earlier, now) = (before.sources(old.plan), after.sources(new.plan));
+    let is_same = |(earlier, now): (&SourceId, &SourceId)| {
+        let (earlier, now) = (old.plan.source_name(*earlier), new.plan.source_name(*now));
+        are_same((old, earlier), (new, now))
+    };
+    earlier.len() == now.len() && earlier.iter().zip(&now).all(is_same)
 }

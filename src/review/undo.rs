@@ -1,9 +1,11 @@
 //! Compares how a route's calls are undone.
 
 use super::change::{Diff, Impact};
-use crate::plan::{Route, Undo, UndoTables};
+use super::policy::Policy;
+use super::sources;
+use crate::plan::{Operation, Route, Undo, UndoTables};
 
-pub fn compare(before: &Route, after: &Route, diff: &mut Diff) {
+pub fn compare((before, old): (&Route, &Policy), (after, new): (&Route, &Policy), diff: &mut Diff) {
     let mut add = |message: String| diff.add(Impact::Review, &after.key, message);
     match (before.undo.as_deref(), after.undo.as_deref()) {
         (None, None) => {}
@@ -17,6 +19,14 @@ pub fn compare(before: &Route, after: &Route, diff: &mut Diff) {
                 add(format!("its `undo` now covers the table `{table}`"));
             }
         }
+        (Some(Undo::Handler(earlier)), Some(Undo::Handler(now))) => {
+            let is_same = sources::use_the_same((old, earlier), (new, now))
+                && earlier.fingerprint(before, old.plan) == now.fingerprint(after, new.plan);
+            if !is_same {
+                add("the handler of its `undo` changed".into());
+            }
+        }
+        (Some(_), Some(_)) => add("its calls are now undone in another way".into()),
     }
 }
 

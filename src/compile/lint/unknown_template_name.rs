@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::call::ResponseHead;
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{ErrorRule, Plan, Route, Template};
+use crate::plan::{ErrorRule, Plan, Route, Step, Template};
 
 const BEFORE_HANDLER: &[&str] = &["args", "caller", "project"];
 const AFTER_HANDLER: &[&str] = &["args", "caller", "project", "result"];
@@ -17,7 +17,7 @@ struct Scope<'a> {
     /// What the template belongs to.
     owner: &'a str,
     roots: &'a [&'a str],
-    /// The compiler checks what the templates of such a route read from `steps` and `result`.
+    /// Whether it sees `steps` and `result`, whose uses the compiler checks.
     has_steps: bool,
     arguments: &'a [&'a str],
     /// This is `None` if some callers are not in the map.
@@ -36,13 +36,16 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         let mut scope = Scope {
             owner: &route.key,
             roots: BEFORE_HANDLER,
-            has_steps: written.has_steps(),
+            has_steps: false,
             arguments: &arguments(route),
             caller_members,
         };
+        let of_steps: Vec<_> = route.steps().flat_map(Step::templates).collect();
         for template in route.request_templates() {
+            scope.has_steps = of_steps.iter().any(|it| std::ptr::eq(*it, template));
             scope.check(template, report);
         }
+        scope.has_steps = written.has_steps();
         if written.has_handler() {
             // A handler that did not compile may be `http`.
             let may_send =

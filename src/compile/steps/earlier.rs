@@ -5,7 +5,7 @@ use crate::map;
 use crate::plan::{LATEST_RESULT, Shape, Step, Template};
 
 /// The steps that come before the one that is being compiled.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Earlier {
     steps: Vec<(Spanned<String>, StepResult)>,
     /// The ids of the steps that have not run yet.

@@ -6,9 +6,8 @@ pub(super) use earlier::Earlier;
 
 use std::sync::Arc;
 
-use minijinja::UndefinedBehavior;
-
 use super::Compiler;
+use super::condition::MissingValues;
 use super::sql::SqlUse;
 use crate::call::StepName;
 use crate::diagnostic::{Span, Spanned};
@@ -108,7 +107,7 @@ impl Compiler<'_> {
 
     /// A condition that cannot be decided fails the call, so that no check is passed by mistake.
     fn step_condition(&mut self, text: &Spanned<String>, name: &str) -> Option<Expression> {
-        self.expression(text, name, UndefinedBehavior::Strict)
+        self.condition(text, name, MissingValues::NeverOrdered)
     }
 
     fn check_id(&mut self, step: &map::Step, earlier: &Earlier) {

@@ -110,8 +110,12 @@ impl<'a> Pass<'a> {
         database: usize,
         transaction: Transaction,
     ) -> Result<Effect, Failure> {
-        let own_source = self.call.route.operation().source(&self.call.snapshot.plan);
-        if own_source == Some(SourceId::Database(database)) {
+        let own_sources = self
+            .call
+            .route
+            .operation()
+            .sources(&self.call.snapshot.plan);
+        if own_sources.contains(&SourceId::Database(database)) {
             return Ok(Effect::Uncommitted(transaction));
         }
         self.commit(database, transaction).await?;

@@ -34,6 +34,7 @@ const EXPORT: SectionKeys = SectionKeys {
         "sql",
         "http",
         "steps",
+        "undo",
         "respond",
         "read_only",
     ],

@@ -63,7 +63,8 @@ impl Route {
 
     /// Returns the handler's operation, and that of the handler that undoes it.
     pub fn operations(&self) -> impl Iterator<Item = &dyn Operation> {
-        std::iter::once(self.operation())
+        let undo = self.undo_handler().map(|steps| steps as &dyn Operation);
+        std::iter::once(self.operation()).chain(undo)
     }
 
     /// Returns each `sql` section that a call of the route or its undo may run.

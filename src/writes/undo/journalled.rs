@@ -121,7 +121,7 @@ fn advice(record: &Record, method: UndoMethod, language: Language) -> String {
             "It may have been made, and has no versions: check, and take it back by hand.",
             "Она могла быть выполнена, и у неё нет версий: проверьте это и отмените её вручную."
         ),
-        UndoMethod::Tables => missing_record(is_made, language),
+        UndoMethod::Tables | UndoMethod::Handler => missing_record(is_made, language),
     }
 }
 

@@ -115,6 +115,8 @@ pub enum UndoMethod {
     Versions,
     /// The write is undone from the changed rows that it recorded in its own transaction.
     Tables,
+    /// The write is undone by its route's `undo` handler.
+    Handler,
     /// Only a person can undo the write, so `undo` lists it.
     Manual,
     /// The write changes nothing at any source.
@@ -169,6 +171,7 @@ impl UndoMethod {
         match self {
             Self::Versions => "versions",
             Self::Tables => "tables",
+            Self::Handler => "handler",
             Self::Manual => "manual",
             Self::NotNeeded => "not_needed",
         }
