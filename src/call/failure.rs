@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::progress::Progress;
 use super::{
-    ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem, ReportedError,
-    StepRefusal, XmlError, redacted,
+    ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem, RecordingError,
+    ReportedError, StepRefusal, XmlError, redacted,
 };
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
@@ -91,6 +91,7 @@ pub enum Failure {
     /// The database cannot use a value, and does not report which argument it came from.
     ValueRejected(String),
     Data(DataError),
+    Recording(RecordingError),
     UpstreamRefused(Box<UpstreamRefusal>),
     UpstreamReported(Box<ReportedError>),
     UpstreamXml(XmlError),
@@ -140,6 +141,12 @@ pub enum SignInProblem {
     Malformed,
     WrongToken,
     WrongPassword,
+}
+
+impl From<RecordingError> for Failure {
+    fn from(error: RecordingError) -> Self {
+        Self::Recording(error)
+    }
 }
 
 impl From<DataError> for Failure {
@@ -244,6 +251,7 @@ impl Failure {
             | Self::NoAccessToken { .. } => (503, "SOURCE_UNAVAILABLE"),
             Self::Timeout { .. } => (504, "TIMEOUT"),
             Self::Data(error) => error.class(),
+            Self::Recording(error) => error.class(),
             Self::UpstreamRefused(refusal) => match refusal.status {
                 404 => (404, "NOT_FOUND"),
                 409 => (409, "CONFLICT"),
@@ -265,6 +273,7 @@ impl Failure {
         match self {
             Self::Internal { cause }
             | Self::SourceUnavailable { cause, .. }
+            | Self::Recording(RecordingError::Unavailable { cause })
             | Self::NoAccessToken { cause, .. }
             | Self::UpstreamFailed { cause, .. } => Some(cause),
             Self::UpstreamReported(error) => error.cause.as_deref(),

@@ -340,6 +340,7 @@ impl Failure {
             ),
             Self::UpstreamReported(error) => error.message(language),
             Self::UpstreamXml(error) => error.message(language),
+            Self::Recording(error) => error.message(language),
             Self::StepRefused(refusal) => refusal.message(language),
             Self::Interrupted {
                 cause,
@@ -372,6 +373,7 @@ impl Failure {
                 )
             }
             Self::Internal { .. }
+            | Self::Recording(super::RecordingError::Unavailable { .. })
             | Self::NoAccessToken { .. }
             | Self::UpstreamFailed {
                 retry_after: None, ..

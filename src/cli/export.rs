@@ -1,10 +1,14 @@
-//! `routegate export`: prints the merged map, its OpenAPI description, or the JSON Schema of a map.
+//! `routegate export`: prints the merged map, its OpenAPI description, its triggers, or the JSON
+//! Schema of a map.
 
 use std::path::Path;
 
 use super::diff::policy;
-use super::{CommandResult, caller_named, compile_plan, or_print_errors, print, print_to_stderr};
+use super::{
+    CommandResult, Exit, caller_named, compile_plan, or_print_errors, print, print_to_stderr,
+};
 use crate::compile::{compile, compile_document};
+use crate::diagnostic::quoted_list;
 use crate::disk::Disk;
 use crate::export::{self, MergedMap};
 use crate::review;
@@ -25,6 +29,14 @@ pub enum Export {
     },
     /// Print the JSON Schema of a route map, for completion in editors
     Schema,
+    /// Print the SQL script that lets PostgreSQL record rows for `undo: { tables }`
+    ///
+    /// Run it as the owner of the tables. Running it again is safe.
+    Triggers {
+        /// The source to print the script for [default: the only one that needs it]
+        #[arg(long, value_name = "NAME")]
+        source: Option<String>,
+    },
 }
 
 impl Export {
@@ -33,6 +45,7 @@ impl Export {
             Self::Map => print_map(map),
             Self::Openapi { user } => print_openapi(map, user.as_deref()),
             Self::Schema => print(&format!("{:#}\n", export::map_schema())),
+            Self::Triggers { source } => print_triggers(map, source.as_deref()),
         }
     }
 }
@@ -69,4 +82,25 @@ fn print_openapi(map: &Path, user: Option<&str>) -> CommandResult {
     let rights = caller.as_ref().map(|caller| &caller.rights);
     let description = export::openapi(&plan, gate_now(&plan), rights);
     print(&format!("{description:#}\n"))
+}
+
+fn print_triggers(map: &Path, source: Option<&str>) -> CommandResult {
+    let plan = compile_plan(map)?;
+    if let Some(name) = source
+        && plan.databases.iter().all(|database| database.name != name)
+    {
+        return Err(Exit::Usage(format!("the map has no database `{name}`")));
+    }
+    let mut scripts = export::trigger_scripts(&plan);
+    scripts.retain(|(name, _)| source.is_none_or(|source| source == *name));
+    match &scripts[..] {
+        [] => print("-- No triggers are needed.\n"),
+        [(_, script)] => print(script),
+        several => {
+            let names = quoted_list(several.iter().map(|(name, _)| *name));
+            Err(Exit::Usage(format!(
+                "each of {names} has a script of its own; choose one with --source"
+            )))
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Compiler;
 use super::sources::BUSINESS_DATA;
-use crate::dialect::{Dialect, Engine};
+use crate::dialect::{Dialect, Engine, OWN_NAME};
 use crate::map::{self, Definition, Source};
 use crate::plan::{
     Data, Movement, Name, Object, Route, SourceId, VERSIONS_TABLE, folded_name, is_same_name,
@@ -90,6 +90,13 @@ impl Compiler<'_> {
                 self.report
                     .error("invalid-value", table.span, message)
                     .hint("agents read it with listObjectHistory");
+            }
+            if unqualified.is_some_and(|name| name.to_lowercase().starts_with(OWN_NAME)) {
+                let message =
+                    "this table holds the rows that `undo` records, hidden columns and all";
+                self.report
+                    .error("invalid-value", table.span, message)
+                    .hint("operators read it with `routegate undo`");
             }
         }
         for hidden in &layout.hide {

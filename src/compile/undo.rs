@@ -73,7 +73,7 @@ impl Compiler<'_> {
                 Some(Source::Database { engine, .. }) => Some(engine),
                 Some(Source::Service(_)) | None => None,
             });
-        if engines.nth(database)?.dialect().data().is_none() {
+        if engines.nth(database)?.dialect().recording().is_none() {
             let message = "`tables` works only on SQLite and PostgreSQL";
             return self.invalid_undo(span, message, "undo this route with a handler");
         }
@@ -117,11 +117,7 @@ impl Compiler<'_> {
 /// function, so a route's only database counts too.
 fn written_database(route: &Route) -> Option<usize> {
     let all = route.operation().sql();
-    let writing = all.iter().find(|sql| {
-        sql.statements
-            .iter()
-            .any(|statement| !statement.only_queries)
-    });
+    let writing = all.iter().find(|sql| sql.changes_data());
     let first = all.first()?;
     let is_only = all.iter().all(|sql| sql.database == first.database);
     writing.or(is_only.then_some(first)).map(|sql| sql.database)

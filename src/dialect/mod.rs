@@ -18,6 +18,7 @@ mod mysql;
 mod page;
 pub mod postgres;
 mod query;
+mod recording;
 mod schema;
 mod sqlite;
 mod standard;
@@ -30,6 +31,10 @@ pub use import::ImportDialect;
 pub use kind::Kind;
 pub use page::{PageDialect, PageQuery, Seek, SortKind, SortValue};
 pub use query::{LiteralKind, QueryDialect, SyntaxForm, TableFunction};
+pub use recording::{
+    CALLS_TABLE, CREATE_RECORD_TABLES, ColumnShape, InstalledTriggers, OWN_NAME, REWRITES_TABLE,
+    RecordingDialect, TableLookup, TableShape, fields_of,
+};
 pub use schema::{CollationProbe, SchemaDialect};
 pub use standard::{Savepoint, all_of, quoted};
 pub use store::{StoreDialect, StoreSetup};
@@ -53,6 +58,9 @@ pub trait Dialect: Sync {
 
     /// The rules for the state database. Returns `None` if the engine cannot store the state.
     fn store(&self) -> Option<&'static dyn StoreDialect>;
+
+    /// The rules for `undo: { tables }`. Returns `None` if the engine cannot record changed rows.
+    fn recording(&self) -> Option<&'static dyn RecordingDialect>;
 
     /// The rules for `import database`.
     fn import(&self) -> &'static dyn ImportDialect;

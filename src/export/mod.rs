@@ -4,9 +4,11 @@ mod map;
 mod map_schema;
 mod requests;
 mod responses;
+mod triggers;
 
 pub use map::MergedMap;
 pub use map_schema::map_schema;
+pub use triggers::trigger_scripts;
 
 use std::collections::HashMap;
 

@@ -33,6 +33,7 @@ use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route
 use crate::runtime::Snapshot;
 use crate::sources::sql::{Job, QueryResult, Transaction};
 use crate::store::WriteOutcome;
+use crate::writes::rows::Recording;
 
 /// A call that is allowed, and whose arguments have been checked.
 pub struct Call<'a> {
@@ -160,7 +161,17 @@ impl<'a> Call<'a> {
         if let Some(permit) = self.source_permit {
             permit.wait_for_turn(self.deadline).await?;
         }
+        if let Some(recording) = self.recording() {
+            // This future is boxed, so that the future of other calls stays small.
+            let (result, transaction) = Box::pin(recording.run(database, job)).await?;
+            return Ok((result, Some(transaction)));
+        }
         database.run(job, timing).await
+    }
+
+    /// Returns `None` if the route records no rows.
+    fn recording(&self) -> Option<Recording<'a>> {
+        Recording::of(self.route, self.caller, self.request_id, self.deadline)
     }
 
     /// Returns the value of an argument, or null if it is absent.

@@ -22,6 +22,15 @@ pub struct UndoTables {
     pub tables: Vec<Spanned<String>>,
 }
 
+impl UndoTables {
+    pub fn names(&self) -> Vec<String> {
+        self.tables
+            .iter()
+            .map(|table| table.value.clone())
+            .collect()
+    }
+}
+
 impl Route {
     /// Returns how a write through this route can be undone.
     pub fn undo_method(&self, plan: &Plan) -> UndoMethod {

@@ -13,6 +13,7 @@ use crate::plan::{self, Data, Plan, SourceId, StateSettings};
 use crate::sources::sql::Database;
 use crate::sources::sql::check::{ScratchFile, check_database, report_unavailable};
 use crate::sources::{Binding, Environment, UserSecrets};
+use crate::writes::rows;
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -46,7 +47,11 @@ pub fn connect(plan: &Plan, report: &mut Report) {
         let Some(database) = binding.usable(source.address.span, database) else {
             continue;
         };
-        if check_database(plan, index, &database, Severity::Error, report)
+        let is_available = check_database(plan, index, &database, Severity::Error, report);
+        if is_available {
+            rows::lint(plan, index, &database, report);
+        }
+        if is_available
             && let Some(data) = plan
                 .data
                 .as_ref()

@@ -9,6 +9,7 @@ use tokio::time::sleep;
 use crate::runtime::{LiveSnapshot, State};
 use crate::sources::BACKGROUND;
 use crate::store::{micros, now};
+use crate::writes::rows;
 
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 const TICK: Duration = Duration::from_secs(1);
@@ -19,6 +20,7 @@ pub fn start(live: Arc<LiveSnapshot>) {
     BACKGROUND.spawn(flush_journal(state.clone()));
     BACKGROUND.spawn(watch_redis(state.clone()));
     BACKGROUND.spawn(backfill(state.clone()));
+    BACKGROUND.spawn(prune_recorded_calls(live.clone()));
     BACKGROUND.spawn(prune(live, state));
 }
 
@@ -90,5 +92,21 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
             }
         }
         sleep(TICK).await;
+    }
+}
+
+/// This is a task of its own, because a source may be slow or down.
+async fn prune_recorded_calls(live: Arc<LiveSnapshot>) {
+    loop {
+        let snapshot = live.snapshot();
+        let keep = snapshot.plan.journal.keep;
+        for (index, database) in snapshot.databases.iter().enumerate() {
+            if snapshot.plan.recorded_tables(index).next().is_some() {
+                // The tables may not exist yet. The next round deletes what this round missed.
+                let _ = rows::prune(database, now() - micros(keep)).await;
+            }
+        }
+        drop(snapshot);
+        sleep(keep.clamp(TICK, TICK * TICKS_BETWEEN_PRUNINGS)).await;
     }
 }

@@ -1,6 +1,7 @@
 //! The journal's buffer, and undo.
 
 mod journal;
+pub mod rows;
 pub mod undo;
 
 pub use journal::JournalBuffer;

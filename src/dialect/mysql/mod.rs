@@ -8,8 +8,8 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect, StoreDialect,
-    Verbs,
+    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect,
+    RecordingDialect, StoreDialect, Verbs,
 };
 
 const TABLES: &str = "
@@ -47,6 +47,10 @@ impl Dialect for Mysql {
     }
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
+        None
+    }
+
+    fn recording(&self) -> Option<&'static dyn RecordingDialect> {
         None
     }
 

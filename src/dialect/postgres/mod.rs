@@ -5,6 +5,7 @@ mod data;
 mod import;
 mod page;
 mod query;
+mod recording;
 mod schema;
 mod store;
 #[cfg(test)]
@@ -17,8 +18,8 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect, StoreDialect,
-    Verbs, quoted,
+    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect,
+    RecordingDialect, StoreDialect, Verbs, quoted,
 };
 
 pub(super) struct Postgres;
@@ -39,6 +40,10 @@ impl Dialect for Postgres {
     }
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
+        Some(&Self)
+    }
+
+    fn recording(&self) -> Option<&'static dyn RecordingDialect> {
         Some(&Self)
     }
 

@@ -4,6 +4,7 @@ mod data;
 mod import;
 mod page;
 mod query;
+mod recording;
 mod schema;
 mod store;
 #[cfg(test)]
@@ -14,8 +15,8 @@ use sqlparser::tokenizer::Token;
 
 use super::kind::TypeName;
 use super::{
-    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect, StoreDialect,
-    Verbs, quoted,
+    ColumnsQuery, DataDialect, Dialect, ImportDialect, Kind, Location, PageDialect,
+    RecordingDialect, StoreDialect, Verbs, quoted,
 };
 
 pub(super) struct Sqlite;
@@ -34,6 +35,10 @@ impl Dialect for Sqlite {
     }
 
     fn store(&self) -> Option<&'static dyn StoreDialect> {
+        Some(&Self)
+    }
+
+    fn recording(&self) -> Option<&'static dyn RecordingDialect> {
         Some(&Self)
     }
 

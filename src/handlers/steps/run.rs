@@ -39,13 +39,14 @@ impl<'a> Run<'a> {
     }
 
     pub async fn all_steps(&mut self) -> Result<(), Failure> {
+        self.transactions.check_recording().await?;
         for step in &self.steps.all {
             if self.is_due(step).await? {
                 self.perform(step).await?;
             }
             self.transactions.end_reads_after(step);
         }
-        Ok(())
+        self.transactions.finish_recording().await
     }
 
     /// Whether a table was altered under the attempt, and a new one would repeat no write.

@@ -32,11 +32,41 @@ impl<'a> Transactions<'a> {
         let transaction = match self.open.iter().position(|(open, _)| *open == database) {
             Some(index) => &mut self.open[index].1,
             None => {
-                let begun = self.call.snapshot.databases[database].begin(role, job.deadline);
-                &mut self.open.push_mut((database, begun.await?)).1
+                let source = &self.call.snapshot.databases[database];
+                let begun = match self.call.recording() {
+                    Some(recording) if recording.database == database => {
+                        Box::pin(recording.begin(source)).await?
+                    }
+                    _ => source.begin(role, job.deadline).await?,
+                };
+                &mut self.open.push_mut((database, begun)).1
             }
         };
         transaction.run(Job { role, ..job }, More::MayFollow).await
+    }
+
+    /// Fails if the route's rows cannot be recorded, before a step sends a write that would stay.
+    pub async fn check_recording(&self) -> Result<(), Failure> {
+        if let Some(recording) = self.call.recording()
+            && self.steps.sends_write()
+        {
+            Box::pin(recording.begin(&self.call.snapshot.databases[recording.database])).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores the rows that the steps have changed, if the route records them.
+    pub async fn finish_recording(&mut self) -> Result<(), Failure> {
+        if let Some(recording) = self.call.recording()
+            && let Some((database, transaction)) = self
+                .open
+                .iter_mut()
+                .find(|(open, _)| *open == recording.database)
+        {
+            Box::pin(recording.finish(&self.call.snapshot.databases[*database], transaction))
+                .await?;
+        }
+        Ok(())
     }
 
     /// Gives back the connections that only read, and that no step after this one needs.

@@ -16,6 +16,7 @@ use super::draft::Draft;
 use super::{names, secrets};
 use crate::call::Failure;
 use crate::diagnostic::quoted_list;
+use crate::dialect::OWN_NAME;
 use crate::dialect::{Dialect, Engine, Location, Reference, Table};
 use crate::plan::VERSIONS_TABLE;
 use crate::sources::BACKGROUND;
@@ -132,8 +133,8 @@ fn engine_at(address: &str) -> Option<Engine> {
 
 async fn readable_tables(database: &Database, draft: &mut Draft) -> Result<Vec<Table>, Failure> {
     let mut tables = schema::tables(database).await?;
-    // This table stores every version in full, including hidden columns.
-    tables.retain(|table| table.name != VERSIONS_TABLE);
+    // These tables store rows in full, including hidden columns.
+    tables.retain(|table| table.name != VERSIONS_TABLE && !table.name.starts_with(OWN_NAME));
     let are_described = schema::describe(database, &mut tables).await.is_ok();
     let mut readable = Vec::new();
     for mut table in tables {

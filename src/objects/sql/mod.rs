@@ -25,12 +25,12 @@ mod versions;
 mod warnings;
 
 pub use schema_cache::SchemaCache;
+pub use statement::Binder;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde::de::DeserializeOwned;
 
-use self::statement::Binder;
 use self::versions::LatestVersion;
 use super::model::{Model, Row};
 use crate::call::Failure;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::changed_rows::Capture;
 use super::internal_query::{self, InternalQuery};
 use super::link::More;
 use super::pool::{self, Pool};
@@ -126,19 +127,27 @@ impl Database {
     pub async fn begin(&self, role: Role, deadline: Deadline) -> Result<Transaction, Failure> {
         Ok(match self {
             Self::Sqlite(database) => {
-                let sql = Arc::new(Sql {
-                    database: 0,
-                    statements: Vec::new(),
-                    shape: Shape::Affected,
-                    max_affected: None,
-                });
-                let job = Job::with_no_values(sql, role, deadline);
+                let job = empty_job(role, deadline);
                 let (_, transaction) = sqlite::Transaction::begin(database, job).await?;
                 Transaction::Sqlite(transaction)
             }
             Self::Postgres(pool) => Transaction::Postgres(pool.transaction()),
             Self::Mysql(pool) => Transaction::Mysql(pool.transaction()),
         })
+    }
+
+    /// Begins a writer's transaction whose changes the driver itself captures.
+    pub async fn begin_capture(
+        &self,
+        capture: Capture,
+        deadline: Deadline,
+    ) -> Result<Transaction, Failure> {
+        let Self::Sqlite(database) = self else {
+            return Err(captures_nothing());
+        };
+        let job = empty_job(Role::Writer, deadline);
+        let transaction = sqlite::Transaction::begin_capture(database, job, capture).await?;
+        Ok(Transaction::Sqlite(transaction))
     }
 
     /// Returns the database's error, if any, for each statement of each route, without running
@@ -281,6 +290,14 @@ impl Transaction {
         }
     }
 
+    /// Returns the transaction of a driver that captures changes by itself.
+    pub fn recorder(&mut self) -> Result<&mut sqlite::Transaction, Failure> {
+        match self {
+            Self::Sqlite(transaction) => Ok(transaction),
+            Self::Postgres(_) | Self::Mysql(_) => Err(captures_nothing()),
+        }
+    }
+
     /// Returns whether a job has failed only because a table was altered since the driver last saw
     /// it. The same work can then succeed in a new transaction.
     pub fn met_changed_table(&self) -> bool {
@@ -300,4 +317,18 @@ impl Transaction {
             Self::Mysql(transaction) => transaction.commit().await,
         }
     }
+}
+
+fn empty_job(role: Role, deadline: Deadline) -> Job {
+    let sql = Arc::new(Sql {
+        database: 0,
+        statements: Vec::new(),
+        shape: Shape::Affected,
+        max_affected: None,
+    });
+    Job::with_no_values(sql, role, deadline)
+}
+
+fn captures_nothing() -> Failure {
+    Failure::internal("this driver does not capture changes")
 }

@@ -1,6 +1,7 @@
 //! The SQL drivers. Each runs statements on one kind of database and writes the result as JSON.
 
 mod affected_rows;
+pub mod changed_rows;
 pub mod check;
 mod database;
 mod error;

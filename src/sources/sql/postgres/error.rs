@@ -5,6 +5,7 @@ use std::io;
 use postgres_protocol::message::backend::ErrorResponseBody;
 use tokio_postgres::fallible_iterator::FallibleIterator;
 
+use crate::call::RecordingError;
 use crate::plan::Slot;
 use crate::sources::error_chain;
 use crate::sources::sql::error::DriverError;
@@ -49,6 +50,9 @@ impl ServerError {
             context,
         } = self;
         match (code.get(..2).unwrap_or_default(), &*code) {
+            // The triggers of `undo` raise these two.
+            (_, "RG001") => DriverError::Refused(RecordingError::TooLarge.into()),
+            (_, "RG002") => DriverError::Refused(RecordingError::Truncated.into()),
             (_, "25006") => DriverError::ReadOnly,
             (_, "57014") => DriverError::Stopped,
             (_, "55P03") | ("40", _) => DriverError::Locked,

@@ -61,33 +61,40 @@ async fn describe_all_columns(database: &Database, tables: &mut [Table]) -> Resu
     Ok(())
 }
 
+/// One pair of columns of a foreign key, as the dialect's query returns it.
+#[derive(Deserialize)]
+pub struct Pair {
+    id: i64,
+    from_table: String,
+    from_column: String,
+    to_table: String,
+    to_column: String,
+    name: Option<String>,
+    #[serde(deserialize_with = "flag")]
+    cascades: bool,
+    #[serde(deserialize_with = "flag")]
+    acts_on_delete: bool,
+    #[serde(deserialize_with = "flag")]
+    acts_on_update: bool,
+    #[serde(deserialize_with = "flag")]
+    is_readable: bool,
+    #[serde(default, deserialize_with = "flag")]
+    is_filtered: bool,
+}
+
 pub async fn references(
     database: &Database,
     dialect: &dyn SchemaDialect,
 ) -> Result<Vec<Reference>, Failure> {
-    #[derive(Deserialize)]
-    struct Pair {
-        id: i64,
-        from_table: String,
-        from_column: String,
-        to_table: String,
-        to_column: String,
-        name: Option<String>,
-        #[serde(deserialize_with = "flag")]
-        cascades: bool,
-        #[serde(deserialize_with = "flag")]
-        acts_on_delete: bool,
-        #[serde(deserialize_with = "flag")]
-        acts_on_update: bool,
-        #[serde(deserialize_with = "flag")]
-        is_readable: bool,
-        #[serde(default, deserialize_with = "flag")]
-        is_filtered: bool,
-    }
     let query = dialect.references_query();
     let pairs: Vec<Pair> = database
         .select(InternalQuery::new(query, []), QUERY_TIMEOUT)
         .await?;
+    Ok(join_pairs(&pairs))
+}
+
+/// Joins the pairs of columns of each foreign key.
+pub fn join_pairs(pairs: &[Pair]) -> Vec<Reference> {
     let reference = |pairs: &[Pair]| Reference {
         from: pairs[0].from_table.clone(),
         to: pairs[0].to_table.clone(),
@@ -102,10 +109,10 @@ pub async fn references(
         is_readable: pairs.iter().all(|pair| pair.is_readable),
         is_filtered: pairs[0].is_filtered,
     };
-    Ok(pairs
+    pairs
         .chunk_by(|one, next| (one.id, &one.from_table) == (next.id, &next.from_table))
         .map(reference)
-        .collect())
+        .collect()
 }
 
 /// Fills in `loose_collation` for the columns with these names, if the dialect has to probe for it.

@@ -11,6 +11,7 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, OpenFlags};
 
+use super::recorder::Recorder;
 #[cfg(unix)]
 use super::waiting_writer::WaitingWriter;
 use super::{execute, functions};
@@ -37,6 +38,7 @@ pub struct Link {
     #[cfg(unix)]
     pub waiting_writer: WaitingWriter,
     may_read: ReadRule,
+    recorder: Option<Box<Recorder>>,
     /// The thread that last took this connection from the idle list.
     pub thread: Option<ThreadId>,
 }
@@ -56,6 +58,7 @@ impl Link {
             waiting_writer: WaitingWriter::watch(path)
                 .map_err(|error| cannot_open(path, &error))?,
             may_read,
+            recorder: None,
             thread: None,
         })
     }
@@ -87,6 +90,14 @@ impl Link {
 
     pub fn run(&mut self, job: &Job, stop: &StopSignal) -> Result<QueryResult, DriverError> {
         run(&mut self.connection, &self.may_read, job, stop)
+    }
+
+    pub fn recorder(&mut self) -> Result<(&mut Recorder, &Connection), DriverError> {
+        let recorder = match self.recorder.take() {
+            Some(recorder) => recorder,
+            None => Box::new(Recorder::new(&self.connection)?),
+        };
+        Ok((self.recorder.insert(recorder), &self.connection))
     }
 
     /// Rolls back any open transaction, and returns whether the connection can be used again.

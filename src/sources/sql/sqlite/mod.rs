@@ -7,6 +7,7 @@ mod functions;
 mod link;
 mod mathematics;
 mod quick;
+mod recorder;
 pub mod scratch;
 mod transaction;
 // Elsewhere a lock belongs to one connection, so SQLite notices a waiting writer by itself.
@@ -37,6 +38,9 @@ pub struct Database {
     /// SQLite allows one writer at a time. Waiting for this mutex is fair, and waiting for the
     /// file's lock is not.
     writer: Arc<tokio::sync::Mutex<Option<Link>>>,
+    /// Recorded calls write through a connection of their own, so that its triggers cost other
+    /// writes nothing. It is used only under the lock of `writer`.
+    recording_writer: Mutex<Option<Link>>,
 }
 
 impl Database {
@@ -49,6 +53,7 @@ impl Database {
             reader_permits: Arc::new(Semaphore::new(max_readers)),
             max_readers,
             writer: Arc::default(),
+            recording_writer: Mutex::default(),
         }
     }
 
@@ -121,13 +126,16 @@ impl Database {
             .map_or((1, 0), |link| (0, usize::from(link.is_some())));
         (
             self.max_readers - self.reader_permits.available_permits() + writing,
-            self.idle_readers.lock().len() + idle_writers,
+            self.idle_readers.lock().len()
+                + idle_writers
+                + self.recording_writer.lock().iter().count(),
         )
     }
 
     /// The last connection to close merges the write-ahead log into the file.
     pub fn close(&self) {
         self.idle_readers.lock().clear();
+        *self.recording_writer.lock() = None;
         if let Ok(mut link) = self.writer.try_lock() {
             *link = None;
         }

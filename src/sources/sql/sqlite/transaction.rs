@@ -8,6 +8,8 @@ use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit};
 use super::link::{Link, StopSignal};
 use super::{Database, execute, run_off_worker};
 use crate::call::Failure;
+use crate::plan::Deadline;
+use crate::sources::sql::changed_rows::{Capture, TableChanges};
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::{Job, QueryResult, Role, RowBatch, already_ended};
 
@@ -24,15 +26,41 @@ struct Lease {
 }
 
 enum Permit {
-    Reader { _permit: OwnedSemaphorePermit },
+    Reader {
+        _permit: OwnedSemaphorePermit,
+    },
     Writer(OwnedMutexGuard<Option<Link>>),
+    RecordingWriter {
+        _lock: OwnedMutexGuard<Option<Link>>,
+    },
 }
 
 impl Transaction {
     pub async fn begin(database: &Arc<Database>, job: Job) -> Result<(QueryResult, Self), Failure> {
+        Self::begin_with(database, job, None).await
+    }
+
+    /// Begins a writer's transaction on the connection that keeps its triggers between calls.
+    pub async fn begin_capture(
+        database: &Arc<Database>,
+        job: Job,
+        capture: Capture,
+    ) -> Result<Self, Failure> {
+        let (_, transaction) = Self::begin_with(database, job, Some(capture)).await?;
+        Ok(transaction)
+    }
+
+    async fn begin_with(
+        database: &Arc<Database>,
+        job: Job,
+        capture: Option<Capture>,
+    ) -> Result<(QueryResult, Self), Failure> {
         let deadline = job.deadline;
         let work = async {
             let permit = match job.role {
+                Role::Writer if capture.is_some() => Permit::RecordingWriter {
+                    _lock: database.writer.clone().lock_owned().await,
+                },
                 Role::Writer => Permit::Writer(database.writer.clone().lock_owned().await),
                 Role::Reader => {
                     let permit = database.reader_permits.clone().acquire_owned().await;
@@ -51,6 +79,9 @@ impl Transaction {
                     stop.retry_while_locked(|| lease.open())
                         .map_err(|error| lease.failure(error, &job))?,
                 );
+                if let Some(capture) = &capture {
+                    lease.use_link(&job, |link| start_capture(link, capture))?;
+                }
                 let result = lease.run(&job, stop)?;
                 let transaction = Self {
                     first: job,
@@ -64,11 +95,44 @@ impl Transaction {
     }
 
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
+        self.lend(job.deadline, move |lease, stop| lease.run(&job, stop))
+            .await
+    }
+
+    /// Starts to capture changes in a transaction that is already open.
+    pub async fn start_capture(&mut self, capture: Capture) -> Result<(), Failure> {
+        let job = self.first.clone();
+        let start = move |link: &mut Link| start_capture(link, &capture);
+        self.lend(job.deadline, move |lease, _| lease.use_link(&job, start))
+            .await
+    }
+
+    /// Ends the capture, and returns what has changed.
+    pub async fn take_changes(&mut self) -> Result<Vec<TableChanges>, Failure> {
+        let job = self.first.clone();
+        self.lend(job.deadline, move |lease, _| {
+            let keeps_triggers = matches!(lease.permit, Permit::RecordingWriter { .. });
+            lease.use_link(&job, |link| {
+                let (recorder, connection) = link.recorder()?;
+                let changes = recorder.finish(connection)?;
+                if !keeps_triggers {
+                    recorder.drop_triggers(connection)?;
+                }
+                Ok(changes)
+            })
+        })
+        .await
+    }
+
+    async fn lend<T: Send + 'static>(
+        &mut self,
+        deadline: Deadline,
+        work: impl FnOnce(&mut Lease, &StopSignal) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
         let mut lease = self.lease.take().ok_or_else(already_ended)?;
-        let deadline = job.deadline;
         let (result, lease) = deadline
             .bound(run_off_worker(deadline, move |stop| {
-                Ok((lease.run(&job, stop), lease))
+                Ok((work(&mut lease, stop), lease))
             }))
             .await?;
         self.lease = Some(lease);
@@ -106,6 +170,11 @@ impl Lease {
                 let link = Link::reuse(idle.take(), &self.database.path, Role::Writer)?;
                 (link, "BEGIN IMMEDIATE")
             }
+            Permit::RecordingWriter { .. } => {
+                let idle = self.database.recording_writer.lock().take();
+                let link = Link::reuse(idle, &self.database.path, Role::Writer)?;
+                (link, "BEGIN IMMEDIATE")
+            }
         };
         link.connection.execute_batch(begin)?;
         Ok(link)
@@ -118,6 +187,14 @@ impl Lease {
             Role::Writer => link.run(job, stop),
         };
         result.map_err(|error| self.failure(error, job))
+    }
+
+    fn use_link<T>(
+        &mut self,
+        job: &Job,
+        work: impl FnOnce(&mut Link) -> Result<T, DriverError>,
+    ) -> Result<T, Failure> {
+        work(self.open_link()?).map_err(|error| self.failure(error, job))
     }
 
     /// Some failures make SQLite roll back by itself, and each later statement would then commit
@@ -140,6 +217,12 @@ impl Drop for Lease {
         match &mut self.permit {
             Permit::Reader { .. } => self.database.idle_readers.lock().extend(link),
             Permit::Writer(idle) => **idle = link,
+            Permit::RecordingWriter { .. } => *self.database.recording_writer.lock() = link,
         }
     }
+}
+
+fn start_capture(link: &mut Link, capture: &Capture) -> Result<(), DriverError> {
+    let (recorder, connection) = link.recorder()?;
+    recorder.start(connection, capture)
 }

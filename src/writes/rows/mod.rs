@@ -1,0 +1,98 @@
+//! `undo: { tables }`: records the rows that a call changes, and takes one recorded call back.
+//!
+//! The records are in the source's own database, and are written in the call's own transaction.
+//!
+//! - `recording` runs around a call, and `calls` reads and prunes what it has stored.
+//! - `changes` works out from a record what became of each row. It is pure.
+//! - `take_back` decides whether a call can be undone. `restore` finds an order for the rows in
+//!   `work`, `writer` writes each, and `referrers` keeps foreign keys from touching any other row.
+//! - `side_effects` notices what triggers write during an undo, and `rewrites` remembers it.
+//! - `session` and `table` are the SQL that all of them use.
+
+mod calls;
+mod changes;
+mod check;
+mod outcome;
+mod recording;
+mod referrers;
+mod restore;
+mod rewrites;
+mod session;
+mod side_effects;
+mod table;
+mod take_back;
+mod work;
+mod writer;
+
+pub use calls::{RecordedCall, prune};
+pub use check::lint;
+pub use outcome::{ChangedRow, Restored, RowAction, SkipReason, TakenBack};
+pub use recording::Recording;
+
+use self::session::{Schema, Session};
+use crate::call::Failure;
+use crate::dialect::RecordingDialect;
+use crate::plan::Deadline;
+use crate::sources::sql::{Database, Role, Transaction};
+
+/// Finds and undoes the recorded calls of one database. It caches the database's schema, so use one
+/// for each transaction.
+pub struct RowUndo {
+    dialect: &'static dyn RecordingDialect,
+    role: Role,
+    deadline: Deadline,
+    schema: Schema,
+}
+
+impl RowUndo {
+    /// `role` is that of the transaction. A reader can find calls, and cannot take them back.
+    /// Returns `None` if the engine records no rows.
+    pub fn new(database: &Database, role: Role, deadline: Deadline) -> Option<Self> {
+        Some(Self {
+            dialect: database.dialect().recording()?,
+            role,
+            deadline,
+            schema: Schema::default(),
+        })
+    }
+
+    /// Returns the call with this id, even if it is undone already.
+    pub async fn find(
+        &mut self,
+        transaction: &mut Transaction,
+        id: &str,
+    ) -> Result<Option<RecordedCall>, Failure> {
+        calls::find(&mut self.session(transaction), id).await
+    }
+
+    /// Returns the user's calls since this time that are not undone, the latest first.
+    pub async fn list(
+        &mut self,
+        transaction: &mut Transaction,
+        user: &str,
+        since: i64,
+    ) -> Result<Vec<RecordedCall>, Failure> {
+        calls::list(&mut self.session(transaction), user, since).await
+    }
+
+    /// Takes the call back whole, or skips it and leaves the transaction as it was. After a
+    /// failure, the transaction must be dropped.
+    pub async fn take_back(
+        &mut self,
+        transaction: &mut Transaction,
+        call: &RecordedCall,
+    ) -> Result<TakenBack, Failure> {
+        // This future is large, and its callers' futures are nested deeply.
+        Box::pin(take_back::run(&mut self.session(transaction), call)).await
+    }
+
+    fn session<'a>(&'a mut self, transaction: &'a mut Transaction) -> Session<'a> {
+        Session {
+            transaction,
+            dialect: self.dialect,
+            role: self.role,
+            deadline: self.deadline,
+            schema: &mut self.schema,
+        }
+    }
+}
