@@ -89,7 +89,20 @@ impl Accounts {
     }
 
     pub fn by_token(&self, token: &[u8]) -> Option<Arc<Caller>> {
-        self.tokens.get(&digest(token)).cloned()
+        self.by_token_digest(&digest(token))
+    }
+
+    pub fn by_token_digest(&self, digest: &Digest) -> Option<Arc<Caller>> {
+        self.tokens.get(digest).cloned()
+    }
+
+    pub fn has_token(&self, user: &str) -> bool {
+        let mut owners = self.tokens.values();
+        owners.any(|owner| owner.name.as_deref() == Some(user))
+    }
+
+    pub fn has_password(&self, user: &str) -> bool {
+        self.passwords.contains_key(user)
     }
 
     /// Returns `None` if the name is unknown or the password is wrong.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::progress::Progress;
 use super::{
-    ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem, RecordingError,
-    ReportedError, StepRefusal, XmlError, redacted,
+    ApprovalError, ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem,
+    RecordingError, ReportedError, StepRefusal, XmlError, redacted,
 };
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
@@ -71,6 +71,7 @@ pub enum Failure {
     KeyUnsettled,
     NoDryRun,
     Confirmation(ConfirmationError),
+    Approval(ApprovalError),
     NoToolset(String),
     Unlicensed,
     SourceUnavailable {
@@ -252,6 +253,7 @@ impl Failure {
             Self::Timeout { .. } => (504, "TIMEOUT"),
             Self::Data(error) => error.class(),
             Self::Recording(error) => error.class(),
+            Self::Approval(error) => error.class(),
             Self::UpstreamRefused(refusal) => match refusal.status {
                 404 => (404, "NOT_FOUND"),
                 409 => (409, "CONFLICT"),

@@ -250,6 +250,7 @@ impl Failure {
                 "MySQL может не откатить этот вызов: он вызывает процедуру или в базе есть таблица без транзакций. Ничего не выполнено."
             ),
             Self::Confirmation(error) => error.message(language),
+            Self::Approval(error) => error.message(language),
             Self::NoToolset(name) => {
                 phrase!(
                     language,

@@ -1,5 +1,6 @@
 //! What goes into a call and what comes out of it, on every transport.
 
+mod approval_error;
 mod args;
 mod argument_error;
 mod confirmation_error;
@@ -27,6 +28,7 @@ mod variables;
 mod xml;
 mod xml_document;
 
+pub use approval_error::ApprovalError;
 pub use args::Args;
 pub use argument_error::{ArgumentError, Problem};
 pub use confirmation_error::ConfirmationError;
@@ -44,7 +46,7 @@ pub use recording_error::{MAX_RECORDED_BYTES, MAX_RECORDED_ROWS, RecordingError}
 pub use redact::{ELLIPSIS, abridged, redacted};
 pub use reported_error::{ReportedError, RuleCode};
 pub use response_head::ResponseHead;
-pub use result::{CallResult, Form};
+pub use result::{CallResult, Form, Pending};
 pub use shorten::Shortener;
 pub use step_error::{RefusalReason, StepName, StepRefusal, StepsProgress};
 pub use truncation::{Advice, Cut, Truncation};

@@ -68,9 +68,20 @@ impl Call {
             } else {
                 Consent::NobodyToAsk
             };
-            match mcp::call(cx, route, tool, RawArguments::Json(&self.arguments)).await? {
+            let result = mcp::call(cx, route, tool, RawArguments::Json(&self.arguments)).await?;
+            if cx.would_need_approval {
+                print_to_stderr("A real call would wait for approval.\n");
+            }
+            match result {
                 CallResult::Done(reply) => Ok(reply),
                 CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
+                CallResult::Pending(pending) => {
+                    let id = &pending.request;
+                    print_to_stderr(&format!(
+                        "Nothing has run. Another user must approve it: routegate approve {id} --as USER\n"
+                    ));
+                    Ok(pending.reply())
+                }
             }
         })?;
         let language = plan.project.language;

@@ -12,6 +12,7 @@ mod journal;
 mod lint;
 mod local;
 mod password;
+mod requests;
 mod rights;
 mod serve;
 mod state;
@@ -67,6 +68,9 @@ enum Command {
     Token(token::Token),
     Journal(journal::Journal),
     Undo(undo::Undo),
+    Requests(requests::Requests),
+    Approve(requests::Approve),
+    Reject(requests::Reject),
     Password(password::Password),
     Completions(completions::Completions),
 }
@@ -109,6 +113,9 @@ pub fn run() -> ExitCode {
         Command::Token(token) => token.run(&map),
         Command::Journal(journal) => journal.run(&map),
         Command::Undo(undo) => undo.run(&map),
+        Command::Requests(requests) => requests.run(&map),
+        Command::Approve(approve) => approve.run(&map),
+        Command::Reject(reject) => reject.run(&map),
         Command::Password(password) => password.run(),
     };
     let (status, message) = match outcome {

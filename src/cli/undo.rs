@@ -57,7 +57,7 @@ impl Undo {
             cx.record.end(&result);
             match result? {
                 CallResult::Done(reply) => Ok(reply),
-                CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
+                CallResult::NeedsInput(_) | CallResult::Pending(_) => Err(Failure::nobody_to_ask()),
             }
         })?;
         let reply = result.map_err(|failure| Exit::Failure(failure.for_operator()))?;

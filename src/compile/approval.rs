@@ -2,8 +2,9 @@
 
 use super::Compiler;
 use super::condition::MissingValues;
+use crate::call::phrase;
 use crate::map;
-use crate::plan::{Approval, PublicationKind, RouteType};
+use crate::plan::{Approval, Builtin, PublicationKind, RequestTask, RouteId, RouteType};
 
 impl Compiler<'_> {
     pub(super) fn approval(&mut self, route: &map::Route) -> Option<Box<Approval>> {
@@ -26,6 +27,43 @@ impl Compiler<'_> {
                 .map(|summary| summary.lenient()),
             expires: written.expires,
         }))
+    }
+
+    /// Whether a call of the route may get a pending answer, by its own `approve` or by that of a
+    /// function that it calls.
+    pub(super) fn may_wait(&self, route: &map::Route) -> bool {
+        let mut exports = self.map.data.iter().flat_map(|data| &data.exports);
+        route.approval.is_some()
+            || exports.any(|export| {
+                route.builtin() == Some(Builtin::Data(export.tool))
+                    && self.map.routes[export.route].approval.is_some()
+            })
+    }
+
+    /// Returns the tool that tells the status of a request, with its code.
+    pub(super) fn status_tool(&self) -> Option<(RouteId, &str)> {
+        let is_tool =
+            |route: &map::Route| route.builtin() == Some(Builtin::Request(RequestTask::StatusTool));
+        let id = self.map.routes.iter().rposition(is_tool)?;
+        Some((id, &self.map.routes[id].publication.as_ref()?.code))
+    }
+
+    /// Adds to a tool's description that its call may have to wait.
+    pub(super) fn description_with_approval(&self, description: &str) -> String {
+        let language = self.map.project.language;
+        let mut note = phrase!(
+            language,
+            "A call may need approval by another person. Nothing runs then, and the result has the status `pending` and the id of a request.",
+            "Вызову может потребоваться согласование другим человеком. Тогда ничего не выполняется, а результат содержит статус `pending` и номер заявки."
+        );
+        if let Some((_, tool)) = self.status_tool() {
+            note += &phrase!(
+                language,
+                " Get the outcome later with `{tool}`.",
+                " Узнайте итог позже через `{tool}`."
+            );
+        }
+        format!("{description}\n\n{note}").trim_start().into()
     }
 }
 

@@ -51,6 +51,7 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
             ..Reply::json(failure.to_json(plan.project.language).to_string())
         },
         Ok(CallResult::Done(reply)) => reply,
+        Ok(CallResult::Pending(pending)) => pending.reply(),
     };
     let warning = reply
         .truncation

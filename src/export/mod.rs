@@ -1,5 +1,6 @@
 //! Exports a plan's routes as an OpenAPI 3.1 document, and the format of a map as a JSON Schema.
 
+mod approval;
 mod map;
 mod map_schema;
 mod requests;
@@ -33,7 +34,7 @@ pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
         let fixed_parts: Vec<_> = route.path.split(['{', '}']).step_by(2).collect();
         let path = *first_spellings.entry(fixed_parts).or_insert(&route.path);
         let item = paths.entry(path).or_insert(json!({}));
-        item[route.method.name().to_lowercase()] = operation(route, path, &mut schemas);
+        item[route.method.name().to_lowercase()] = operation(plan, route, path, &mut schemas);
     }
     json!({
         "openapi": "3.1.0",
@@ -52,7 +53,7 @@ pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
     })
 }
 
-fn operation(route: &Route, path: &str, schemas: &mut Schemas) -> Value {
+fn operation(plan: &Plan, route: &Route, path: &str, schemas: &mut Schemas) -> Value {
     let mut operation = json!({});
     if let Some(tool) = &route.publication {
         operation["operationId"] = json!(tool.code);
@@ -69,6 +70,7 @@ fn operation(route: &Route, path: &str, schemas: &mut Schemas) -> Value {
         operation["requestBody"] = body;
     }
     operation["responses"] = responses::responses(route, schemas);
+    approval::describe(plan, route, &mut operation);
     operation
 }
 

@@ -6,7 +6,7 @@ use super::Schemas;
 use crate::call::media_type;
 use crate::plan::{Builtin, ResultKind, Route, Shape};
 
-const JSON: &str = "application/json";
+pub const JSON: &str = "application/json";
 
 /// Returns the schemas that every document has under `components.schemas`.
 pub fn shared_schemas() -> Map<String, Value> {
@@ -109,7 +109,7 @@ fn page_schema() -> Value {
     json!({ "allOf": [schema_ref("Rows"), { "type": "object", "properties": { "next": next } }] })
 }
 
-fn response(description: &str, media_type: &str, schema: Value) -> Value {
+pub fn response(description: &str, media_type: &str, schema: Value) -> Value {
     json!({ "description": description, "content": { media_type: { "schema": schema } } })
 }
 

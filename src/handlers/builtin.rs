@@ -68,6 +68,7 @@ pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<HandlerOutput, Fai
         Builtin::Data(tool) => return Box::pin(data::run(tool, call)).await,
         Builtin::Undo => return Box::pin(undo::run(call)).await,
         Builtin::ConsoleTask(task) => return Box::pin(console::run(task, call)).await,
+        Builtin::Request(_) => return Err(Failure::internal("the pipeline serves this route")),
         // The console's page is public, so the HTTP transport serves it.
         Builtin::Console => return Ok(Reply::empty().into()),
     };

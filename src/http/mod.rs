@@ -115,6 +115,7 @@ async fn call_route<'a>(
     match pipeline::run(cx, route, read_arguments).await? {
         CallResult::Done(reply) => Ok(reply),
         CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
+        CallResult::Pending(pending) => Ok(pending.reply()),
     }
 }
 

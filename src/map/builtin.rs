@@ -10,7 +10,7 @@ use super::scalar::{FromNode, parse_boolean, parse_choice};
 use super::section::expect_mapping;
 use super::yaml::{self, MapEntry, Node, NodeKind};
 use crate::diagnostic::{BUILT_IN, Report};
-use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RouteType};
+use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RequestTask, RouteType};
 
 const ENDPOINT: &str = "/mcp";
 const CONSOLE: &str = "/console";
@@ -151,7 +151,7 @@ pub fn has_route(key: &RouteKey) -> bool {
 }
 
 /// Reads one built-in route, with the map's override of it if there is one.
-fn read_builtin(
+pub(super) fn read_builtin(
     key: RouteKey,
     builtin: &Node,
     user_route: Option<&Node>,
@@ -160,7 +160,14 @@ fn read_builtin(
     let data_handlers = DataTool::NAMED.map(|(name, tool)| (name, Builtin::Data(tool)));
     let console_handlers =
         ConsoleTask::NAMED.map(|(name, task)| (name, Builtin::ConsoleTask(task)));
-    let handlers = [&HANDLERS[..], &data_handlers, &console_handlers].concat();
+    let request_handlers = RequestTask::NAMED.map(|(name, task)| (name, Builtin::Request(task)));
+    let handlers = [
+        &HANDLERS[..],
+        &data_handlers,
+        &console_handlers,
+        &request_handlers,
+    ]
+    .concat();
     let handler = builtin
         .get("x-handler")
         .and_then(|name| parse_choice(name, "handler", &handlers, report));

@@ -21,6 +21,7 @@ mod pins;
 mod platform;
 mod project;
 mod publication;
+mod requests;
 mod respond;
 mod route;
 mod route_key;
@@ -90,7 +91,7 @@ pub struct RouteMap {
     pub pins: Vec<Pin>,
     pub data: Option<Data>,
     /// The built-in routes with their overrides, then the map's own routes, then the functions and
-    /// procedures.
+    /// procedures, then the routes under `/requests`.
     pub routes: Vec<Route>,
     /// Each `from` that an override gives without `in`.
     pub unlocated_from_edits: Vec<Span>,
@@ -106,17 +107,20 @@ pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Rou
 }
 
 impl RouteMap {
-    pub fn read(document: Document, report: &mut Report) -> Option<Self> {
+    pub fn read(mut document: Document, report: &mut Report) -> Option<Self> {
         let mut root = Section::open(&document.sections, &layer::ROOT, report)?;
         let mcp: Mcp = root.get_or_default("mcp");
         let Auth(jwt) = root.get_or_default("auth");
         let sources = root.node("sources").map_or(&[][..], Node::entries);
         let data = root.node("data");
         let mut data = data.and_then(|node| Data::read(node, sources, root.report));
+        let exports = data.as_ref().map_or(&[][..], |data| &data.routes);
+        let overrides = requests::Overrides::take(&mut document.routes, exports);
         let mut routes = builtin::merge(document.routes, &mcp, root.has("data"), root.report);
         if let Some(data) = &mut data {
             data.append_routes(&mut routes);
         }
+        overrides.append_routes(&mut routes, root.report);
         let pins_of = |source: &MapEntry| pins::read(&source.key, &source.value, root.report);
         Some(Self {
             pins: sources.iter().flat_map(pins_of).collect(),

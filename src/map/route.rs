@@ -96,8 +96,15 @@ impl Route {
         !self.handlers.is_empty()
     }
 
+    pub fn builtin(&self) -> Option<Builtin> {
+        match self.handlers[..] {
+            [Handler::Builtin(builtin)] => Some(builtin),
+            _ => None,
+        }
+    }
+
     pub fn is_builtin(&self) -> bool {
-        matches!(self.handlers[..], [Handler::Builtin(_)])
+        self.builtin().is_some()
     }
 
     /// Returns the `http` section, whose request carries the route's arguments.

@@ -108,7 +108,7 @@ pub struct Step {
     pub args: Option<Node>,
     /// Whether the person confirms the call, if the route asks for confirmation.
     pub confirms: bool,
-    /// The expected outcome: `ok`, an error code or an HTTP status.
+    /// The expected outcome: `ok`, `pending`, an error code or an HTTP status.
     pub expect: Option<Spanned<String>>,
     pub result: Option<Node>,
     pub contains: Vec<Spanned<String>>,
@@ -207,7 +207,7 @@ fn read_outcome(node: &Node, report: &mut Report) -> Option<String> {
     match node.text().filter(|text| text.parse::<u16>().is_ok()) {
         Some(status) => Some(status.into()),
         None => {
-            let outcomes: Vec<_> = ["ok"]
+            let outcomes: Vec<_> = ["ok", "pending"]
                 .into_iter()
                 .chain(CODES)
                 .map(|code| (code, code))

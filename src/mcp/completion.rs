@@ -165,7 +165,7 @@ async fn from_route(
         // Half-typed text often fits no schema and finds no row.
         Ok(CallResult::Done(_)) | Err(_) => return Ok(Suggestions::default()),
         // Nobody is asked to confirm a call that only makes suggestions.
-        Ok(CallResult::NeedsInput(_)) => return Ok(Suggestions::default()),
+        Ok(CallResult::NeedsInput(_) | CallResult::Pending(_)) => return Ok(Suggestions::default()),
     };
     let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
     let rows = body

@@ -25,6 +25,8 @@ pub async fn get(
     let sent = RawArguments::json(params.arguments)?;
     let result = match invoke::for_request(cx, exchange, (route, prompt), sent).await? {
         Ok(CallResult::Done(reply)) => Ok(reply),
+        // The compiler refuses `approve` here.
+        Ok(CallResult::Pending(pending)) => Ok(pending.reply()),
         Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
         Err(failure) => Err(failure),
     };

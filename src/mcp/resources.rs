@@ -30,6 +30,8 @@ pub async fn read(
     let (resource, sent) = locate(plan, exchange.view, &uri).ok_or_else(unknown)?;
     let result = match invoke::for_request(cx, exchange, resource, sent).await? {
         Ok(CallResult::Done(reply)) => Ok(reply),
+        // The compiler refuses `approve` here.
+        Ok(CallResult::Pending(pending)) => Ok(pending.reply()),
         Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
         Err(failure) => Err(failure),
     };

@@ -3,9 +3,11 @@
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope};
-use crate::call::{Advice, CallResult, Cut, ELLIPSIS, Reply, Shortener, write_json};
+use crate::call::{
+    Advice, CallResult, Cut, ELLIPSIS, Pending, Reply, Shortener, phrase, write_json,
+};
 use crate::pipeline::Context;
-use crate::plan::{Output, Plan, Publication, Route};
+use crate::plan::{Output, Plan, Publication, RequestTask, Route};
 
 pub async fn run<'a>(
     cx: &mut Context<'a>,
@@ -24,6 +26,7 @@ pub async fn run<'a>(
     let language = cx.snapshot.plan.project.language;
     match invoke::for_request(cx, exchange, (route, tool), sent).await? {
         Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
+        Ok(CallResult::Pending(pending)) => write_pending(&pending, tool, &cx.snapshot.plan, out),
         Ok(CallResult::Done(reply)) => {
             let warning = reply
                 .truncation
@@ -67,6 +70,38 @@ pub fn write_plain(text: &str, is_error: bool, plan: &Plan, out: &mut Vec<u8>) {
     }
     out.push(b']');
     write_is_error(is_error, out);
+}
+
+/// Writes the pending answer, and a second text that tells the agent how to go on.
+fn write_pending(pending: &Pending, tool: &Publication, plan: &Plan, out: &mut Vec<u8>) {
+    let language = plan.project.language;
+    let mut advice = phrase!(
+        language,
+        "Nothing has run yet: another person must approve this call. Do not repeat it.",
+        "Пока ничего не выполнено: вызов должен согласовать другой человек. Не повторяйте его."
+    );
+    let status_tool = plan
+        .request_route(RequestTask::StatusTool)
+        .and_then(Route::tool);
+    if let Some(Publication { code, .. }) = status_tool {
+        let id = &pending.request;
+        advice += &phrase!(
+            language,
+            " To get the outcome, call `{code}` later with the id `{id}`.",
+            " Чтобы узнать итог, позже вызовите `{code}` с id `{id}`."
+        );
+    }
+    let body = pending.reply().body;
+    out.extend_from_slice(b"\"content\":[");
+    write_text(&String::from_utf8_lossy(&body), out);
+    out.push(b',');
+    write_text(&advice, out);
+    out.push(b']');
+    if tool.output.is_some() {
+        out.extend_from_slice(b",\"structuredContent\":");
+        out.extend_from_slice(&body);
+    }
+    write_is_error(false, out);
 }
 
 /// A failure starts with its code, and ends with what the caller should do.

@@ -7,9 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::Context;
 use crate::call::{Failure, SignInProblem};
-use crate::plan::Caller;
+use crate::plan::{Caller, Plan};
 use crate::runtime::Snapshot;
-use crate::store::TOKEN_PREFIX;
+use crate::store::{TOKEN_PREFIX, Token};
 
 /// A request with no credentials has the anonymous caller. Wrong credentials fail, even on a public
 /// route.
@@ -17,7 +17,7 @@ pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
     let caller = match (&cx.record.caller, cx.authorization) {
         (Some(known), _) => return Ok(known.clone()),
         (None, None) => cx.snapshot.plan.anonymous.clone(),
-        (None, Some(header)) => match credentials(header, "bearer ") {
+        (None, Some(header)) => match bearer_token(header) {
             Some(token) if let Some(caller) = cx.snapshot.accounts.by_token(token) => caller,
             Some(token) => Box::pin(by_issued_token(cx.snapshot, token))
                 .await?
@@ -26,6 +26,10 @@ pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
         },
     };
     Ok(cx.record.caller.insert(caller).clone())
+}
+
+pub fn bearer_token(header: &[u8]) -> Option<&[u8]> {
+    credentials(header, "bearer ")
 }
 
 pub fn is_basic(header: &[u8]) -> bool {
@@ -52,13 +56,18 @@ async fn by_issued_token(
     let Some(stored) = state.stored_tokens.find(token, state.store()).await? else {
         return Ok(None);
     };
+    Ok(owner_of(&stored, plan))
+}
+
+/// Returns the user of a stored token, with the rights that the token gives.
+pub fn owner_of(stored: &Token, plan: &Plan) -> Option<Arc<Caller>> {
     let mut caller = plan.user(&stored.caller).map(|user| user.caller.clone());
     if let Some(caller) = &mut caller
         && stored.is_read_only()
     {
         Arc::make_mut(caller).rights.read_only = true;
     }
-    Ok(caller)
+    caller
 }
 
 async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Failure> {

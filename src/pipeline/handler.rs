@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use super::approval;
 use super::secrets::Secrets;
 use crate::call::{Failure, Reply};
 use crate::handlers::result_size::{self, Origin};
@@ -16,7 +17,11 @@ pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         reply,
         effect,
         cursors,
-    } = handlers::handle(call).await.map_err(redact)?;
+    } = match call.route.request_task() {
+        Some(task) => Box::pin(approval::serve(task, call)).await,
+        None => handlers::handle(call).await,
+    }
+    .map_err(redact)?;
     match (shape(call, reply, cursors.as_deref()).await, effect) {
         (Ok(reply), effect) => Ok(HandlerOutput {
             effect,

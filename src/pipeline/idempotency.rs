@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::call::{Failure, Problem, items};
-use crate::handlers::Call;
+use crate::call::{Failure, Problem, Reply, items};
+use crate::handlers::{self, Call};
 use crate::plan::{Builtin, CallerValue, Name, Object};
-use crate::store::Claim;
+use crate::store::{Claim, EarlierCall};
 
 const MAX_KEY_BYTES: usize = 255;
 /// These claims differ in each JWT of one user. They give no right, even on a route that passes
@@ -25,6 +25,23 @@ pub fn claim(key: &str, call: &Call) -> Result<Claim, Failure> {
         &call.identity(),
         &rights(call),
     ))
+}
+
+/// Returns the response of the earlier call that has the key, or `None` if it has none yet.
+pub async fn earlier_reply(call: &Call<'_>, claim: &Claim) -> Result<Option<Reply>, Failure> {
+    match call.snapshot.state.store().earlier_call(claim).await? {
+        EarlierCall::OtherRights => Err(Failure::KeyOfOtherRights),
+        EarlierCall::RespondedWithUnknownRights(reply)
+            if !handlers::can_replay_reply(call, &reply).await? =>
+        {
+            Err(Failure::KeyOfOtherRights)
+        }
+        EarlierCall::Responded(reply) | EarlierCall::RespondedWithUnknownRights(reply) => {
+            Ok(Some(reply))
+        }
+        EarlierCall::OtherArguments => Err(Failure::KeyReused),
+        EarlierCall::NoResponse => Ok(None),
+    }
 }
 
 /// Describes the caller's rights. The digest of this value is stored, so the value has names and no
@@ -54,7 +71,7 @@ fn rights(call: &Call) -> Value {
 }
 
 /// The caller's attributes that the route depends on.
-fn attributes(call: &Call) -> Value {
+pub fn attributes(call: &Call) -> Value {
     let Call {
         snapshot,
         route,
@@ -104,7 +121,7 @@ fn objects<'a>(call: &Call<'a>) -> Vec<&'a Object> {
         .collect()
 }
 
-fn rights_on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
+pub fn rights_on_object(object: &Object, Call { caller, .. }: &Call) -> Value {
     let allowed = |(column, attribute): &(Name, String)| {
         let values = caller.attributes.get(attribute).map_or(&[][..], items);
         (

@@ -25,6 +25,8 @@ pub struct Invocation {
     pub(super) max_result: Option<usize>,
     /// It is boxed because few routes ask for a confirmation.
     pub(super) confirmation: Option<Box<PendingConfirmation>>,
+    /// Whether another person has approved the call.
+    pub(super) is_approved: bool,
     pub(super) concurrency_permit: Option<ConcurrencyPermit>,
 }
 
@@ -37,6 +39,10 @@ const _: () = {
 impl Invocation {
     pub(super) fn route(&self) -> &Route {
         self.snapshot.plan.route(self.route_id)
+    }
+
+    pub(super) fn may_need_approval(&self) -> bool {
+        !self.is_approved && self.snapshot.plan.approvals(self.route()).next().is_some()
     }
 
     /// Returns the borrowed view that handlers work with. Its timeout starts now.

@@ -1,5 +1,6 @@
 //! The fixed steps of every call, whichever transport it came through.
 
+pub mod approval;
 mod arguments;
 mod authenticate;
 mod confirm;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 
 use self::invocation::PendingConfirmation;
 use self::limits::ConcurrencyPermit;
-use crate::call::{Argument, CallResult, Failure, Reply};
+use crate::call::{Argument, CallResult, Failure, Pending, Reply};
 use crate::handlers::Call;
 use crate::plan::{Caller, Limits, Origin, Route, caller_key};
 use crate::runtime::Snapshot;
@@ -38,6 +39,8 @@ pub struct Context<'a> {
     pub authorization: Option<&'a [u8]>,
     pub idempotency_key: Option<String>,
     pub consent: Consent,
+    /// The pipeline sets this in a dry run of a call that would have to wait for approval.
+    pub would_need_approval: bool,
     /// The most text in the result. It is set for the call of a tool.
     pub max_result: Option<usize>,
     /// It also contains the caller, once the caller is authenticated.
@@ -63,6 +66,7 @@ impl<'a> Context<'a> {
             authorization,
             idempotency_key: None,
             consent: Consent::default(),
+            would_need_approval: false,
             max_result: None,
             record: RequestRecord::begin(snapshot),
         }
@@ -106,8 +110,8 @@ pub async fn prepare<'a>(
     Ok(invocation)
 }
 
-/// Runs a prepared call, unless a person must first answer a question. `cx` must have the snapshot
-/// that the call was prepared with.
+/// Runs a prepared call, unless a person must first answer a question or approve it. `cx` must
+/// have the snapshot that the call was prepared with.
 pub async fn execute(
     cx: &mut Context<'_>,
     mut invocation: Invocation,
@@ -116,6 +120,12 @@ pub async fn execute(
         return Ok(CallResult::NeedsInput(form));
     }
     let concurrency_permit = invocation.concurrency_permit.take();
+    if invocation.may_need_approval()
+        && let Some(held) = Box::pin(approval::hold(cx, &invocation)).await?
+    {
+        limits::release(concurrency_permit).await;
+        return Ok(held);
+    }
     let call = invocation.as_call();
     let request_id = cx.record.id.clone();
     let (source_permit, _other_permits) = limits::acquire_permits(&call).await?;
@@ -127,6 +137,11 @@ pub async fn execute(
     let result = dispatch(cx, &call).await;
     limits::release(concurrency_permit).await;
     let mut reply = result?;
+    // The first call with this idempotency key needed approval, although this one does not.
+    if let Some(pending) = Pending::from_stored(&reply) {
+        cx.record.end_with_request(&pending.request);
+        return Ok(CallResult::Pending(pending));
+    }
     if call.route.writes && call.max_result.is_some() {
         reply = Box::pin(handler::cut_after_write(&call, reply)).await;
     }
@@ -147,6 +162,7 @@ fn new_invocation(
         sender: caller_key(admission.caller.name.as_deref(), cx.record.address),
         caller: admission.caller,
         confirmation: PendingConfirmation::of(route, &args, answers),
+        is_approved: false,
         args,
         limits: admission.limits,
         max_result: cx.max_result,

@@ -44,6 +44,8 @@ pub struct RequestRecord<'a> {
     /// name.
     pub args: Option<Args>,
     pub comment: Option<String>,
+    /// Names the request and its approver, at the start of the comment of an approved call.
+    pub(super) approval: Option<Box<str>>,
     /// The business object or function that the call is about.
     pub subject: Option<&'a str>,
     /// Whether the journal already has the call. A write stores its own record, durably.
@@ -76,6 +78,7 @@ impl<'a> RequestRecord<'a> {
             rpc: None,
             tool: None,
             args: None,
+            approval: None,
             comment: None,
             subject: None,
             is_journalled: false,
@@ -123,6 +126,16 @@ impl<'a> RequestRecord<'a> {
         ));
     }
 
+    /// Records that the call waits for approval.
+    pub(super) fn end_with_request(&mut self, id: &str) {
+        self.outcome.get_or_insert(RecordedOutcome::PENDING);
+        self.comment = Some(phrase!(
+            self.snapshot.plan.project.language,
+            "The call waits for approval as request {id}.",
+            "Вызов ждёт согласования, заявка {id}."
+        ));
+    }
+
     /// Journals the call as a success now. This is for a reply that must not be sent without a
     /// record.
     pub async fn store_success(&mut self) -> Result<(), Failure> {
@@ -166,7 +179,7 @@ impl<'a> RequestRecord<'a> {
                 .args
                 .as_ref()
                 .map(|args| arguments_json(route, args, &self.masked_layouts(route))),
-            comment: None,
+            comment: self.approval.as_deref().map(truncate_text),
             subject: self.subject.map(truncate_text),
             write_outcome: route.writes.then_some(self.write_outcome),
             reversal: None,
@@ -253,6 +266,10 @@ impl RecordedOutcome {
         code: CONFIRMATION_REQUIRED,
         level: "info",
     };
+    const PENDING: Self = Self {
+        code: "PENDING",
+        level: "info",
+    };
     const UNKNOWN: Self = Self {
         code: UNKNOWN,
         level: "error",
@@ -279,6 +296,10 @@ impl RecordedOutcome {
     }
 
     pub fn conclude(self, record: Record, comment: Option<String>) -> Record {
+        let comment = match (&record.comment, comment) {
+            (Some(start), Some(rest)) => Some(format!("{start} {rest}")),
+            (start, rest) => rest.or_else(|| start.clone()),
+        };
         Record {
             level: self.level.into(),
             outcome: self.code.into(),
@@ -329,7 +350,7 @@ fn arguments_json(route: &Route, args: &Args, layouts: &[&Layout]) -> String {
 
 /// A caller whom `hide` excepts may write a value that the readers of the journal may not see. So may
 /// any caller who sends back a presentation, which comes from another object.
-fn mask_hidden_fields(value: &Value, layouts: &[&Layout]) -> Value {
+pub(super) fn mask_hidden_fields(value: &Value, layouts: &[&Layout]) -> Value {
     let mask = |value| mask_hidden_fields(value, layouts);
     let entry = |name: &str| layouts.iter().find_map(|layout| layout.hiding(name));
     let is_masked = |name: &str| {

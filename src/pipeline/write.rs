@@ -11,7 +11,7 @@ use crate::handlers::{self, Call, HandlerOutput};
 use crate::limits::Traffic;
 use crate::plan::WriteEffect;
 use crate::runtime::State;
-use crate::store::{Claim, EarlierCall, Record, WriteOutcome};
+use crate::store::{Claim, Record, WriteOutcome};
 
 /// How long a repeated call waits for the first call's reply.
 const REPLAY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -68,23 +68,16 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             (None, Some(claim)) => claim,
             (None, None) => return Err(Failure::internal("the journal took no record")),
         };
-        match write.state.store().earlier_call(claim).await? {
-            EarlierCall::OtherRights => return Err(Failure::KeyOfOtherRights),
-            EarlierCall::RespondedWithUnknownRights(reply)
-                if !handlers::can_replay_reply(call, &reply).await? =>
-            {
-                return Err(Failure::KeyOfOtherRights);
-            }
-            EarlierCall::Responded(reply) | EarlierCall::RespondedWithUnknownRights(reply) => {
+        match idempotency::earlier_reply(call, claim).await? {
+            Some(reply) => {
                 cx.record.write_outcome = WriteOutcome::Replayed;
                 cx.record.comment = Some("a repeat, given the first answer".into());
                 return Ok(reply);
             }
-            EarlierCall::OtherArguments => return Err(Failure::KeyReused),
-            EarlierCall::NoResponse if waiting_since.elapsed() < REPLAY_TIMEOUT => {
+            None if waiting_since.elapsed() < REPLAY_TIMEOUT => {
                 tokio::time::sleep(POLL_INTERVAL).await
             }
-            EarlierCall::NoResponse => return Err(Failure::KeyUnsettled),
+            None => return Err(Failure::KeyUnsettled),
         }
     };
     match route.operation().write_effect(&snapshot.plan) {

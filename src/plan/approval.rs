@@ -16,8 +16,29 @@ pub struct Approval {
     pub expires: Duration,
 }
 
+/// What a built-in route under `/requests` does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RequestTask {
+    List,
+    Status,
+    /// `Status` as a tool. It is a route of its own, so that the gate closes only the tool.
+    StatusTool,
+    Approve,
+    Reject,
+}
+
 impl Approval {
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         self.when.iter().map(|when| &when.0).chain(&self.summary)
     }
+}
+
+impl RequestTask {
+    pub const NAMED: [(&'static str, Self); 5] = [
+        ("list_requests", Self::List),
+        ("request_status", Self::Status),
+        ("request_status_tool", Self::StatusTool),
+        ("approve_request", Self::Approve),
+        ("reject_request", Self::Reject),
+    ];
 }

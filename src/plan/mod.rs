@@ -4,6 +4,7 @@
 //! parameters, so serving a request parses none of them again.
 
 mod approval;
+mod approvers;
 mod attribute;
 mod caller;
 mod caller_value;
@@ -50,7 +51,7 @@ mod upstream;
 mod upstream_page;
 mod user;
 
-pub use approval::Approval;
+pub use approval::{Approval, RequestTask};
 pub use attribute::{AttributeRule, is_empty_value};
 pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
 pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};

@@ -108,7 +108,9 @@ impl Plan {
     /// Returns every permission that this map can give.
     pub fn permissions(&self) -> Vec<Permission<'_>> {
         let mut permissions = Vec::new();
-        for route in self.routes.iter().filter(|route| route.has_path) {
+        // The routes under `/requests` give nothing by themselves. Each `approve` says who decides.
+        let gives_access = |route: &&Route| route.has_path && route.request_task().is_none();
+        for route in self.routes.iter().filter(gives_access) {
             permissions.push(Permission::Route(route));
             if let Some(publication) = &route.publication {
                 permissions.push(Permission::Published(route, publication));

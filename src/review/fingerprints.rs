@@ -25,6 +25,7 @@ pub fn route_fingerprints(route: &Route, plan: &Plan) -> [(&'static str, Value);
         is_served: _,
         requirements: _,
         writes: _,
+        // `approval` compares this.
         approval: _,
         // The fingerprint of each use of an argument contains its placeholder's position.
         placeholders: _,

@@ -6,7 +6,7 @@ use super::change::{Diff, Impact};
 use super::fingerprints::{HANDLER, route_fingerprints};
 use super::policy::Policy;
 use super::schema::{narrowing, widening};
-use super::{arguments, sources, steps, undo};
+use super::{approval, arguments, sources, steps, undo};
 use crate::plan::{Builtin, Output, Plan, Publication, Route, Uri};
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
@@ -98,6 +98,7 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
         (part, before != after || (part == HANDLER && source_differs))
     });
     diff.add_changed(&after.key, parts);
+    approval::compare((old.plan, before), (new.plan, after), diff);
     undo::compare((before, old), (after, new), diff);
     steps::compare(before, after, diff);
 }

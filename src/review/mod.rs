@@ -8,6 +8,7 @@
 //! that says why it needs no comparison.
 
 mod access;
+mod approval;
 mod arguments;
 mod caller_pair;
 mod change;
@@ -17,6 +18,7 @@ mod fingerprints;
 mod flow_matching;
 mod interface;
 mod markdown;
+mod meaning;
 mod objects;
 mod odata;
 mod permission;
@@ -32,6 +34,7 @@ mod undo;
 mod users;
 
 pub use change::{Diff, Impact};
+pub use meaning::meaning;
 pub use policy::{DiskContext, Policy};
 pub use rights::RightsReport;
 

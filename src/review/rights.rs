@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::approval;
 use super::markdown::{code, one_line, prose};
 use super::policy::{Claims, Policy, reason_refused};
 use crate::plan::{Caller, DataTool, Permission, Plan, Publication, Route};
@@ -190,6 +191,9 @@ fn describe_limits(permission: Permission, plan: &Plan, only: Option<&Caller>) -
     }
     if publication_of(permission).is_some_and(|publication| !publication.questions.is_empty()) {
         limits.push("a person confirms".into());
+    }
+    if let Some(route) = permission.route() {
+        limits.extend(approval::describe(plan, route));
     }
     limits
 }

@@ -84,6 +84,7 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
             let _ = state.store().prune_keys().await;
             let _ = state.store().prune_confirmations().await;
             let _ = state.store().prune_grants().await;
+            let _ = state.store().prune_requests().await;
             if journal.enabled {
                 let _ = state
                     .store()

@@ -76,6 +76,25 @@ impl Claim {
         }
     }
 
+    /// The statements that claim the key and give it its response, in one transaction.
+    pub(super) fn statements_to_answer(&self, reply: &Reply) -> Vec<InternalQuery> {
+        let settlement = self.settle_with(reply).map(|key| key.statement());
+        [self.statement()].into_iter().chain(settlement).collect()
+    }
+
+    /// The statement that claims the key. It changes no row if another call has the key.
+    fn statement(&self) -> InternalQuery {
+        let insert = "INSERT INTO routegate_idempotency (id, fingerprint, rights, created) \
+            VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        let values = [
+            json!(self.id),
+            json!(self.fingerprint),
+            json!(self.rights),
+            json!(self.created),
+        ];
+        InternalQuery::new(insert, values).must_affect()
+    }
+
     fn encrypt(&self, reply: &Reply) -> Option<String> {
         let bytes = [
             format!("{} {}\n", reply.status, reply.content_type).as_bytes(),
@@ -126,24 +145,7 @@ impl Store {
         claim: Option<&Claim>,
     ) -> Result<bool, Failure> {
         let mut statements = journal::insert_statements(record.as_slice());
-        if let Some(Claim {
-            id,
-            fingerprint,
-            rights,
-            created,
-            ..
-        }) = claim
-        {
-            let insert = "INSERT INTO routegate_idempotency (id, fingerprint, rights, created) \
-                VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-            statements.push(
-                InternalQuery::new(
-                    insert,
-                    [json!(id), json!(fingerprint), json!(rights), json!(created)],
-                )
-                .must_affect(),
-            );
-        }
+        statements.extend(claim.map(Claim::statement));
         self.change(statements).await
     }
 

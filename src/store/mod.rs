@@ -17,6 +17,8 @@ mod odata_metadata;
 mod outcome;
 mod rate_windows;
 mod redis;
+mod request;
+mod requests;
 mod schema;
 mod time;
 mod tokens;
@@ -29,6 +31,7 @@ pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, Record, UNKNOWN};
 pub use odata_metadata::StoredMetadata;
 pub use outcome::WriteOutcome;
+pub use request::{Credential, Hold, Request, RequestStatus, StoredCall};
 pub use time::{iso_second, iso_time, micros, now, parse_time};
 pub use tokens::{TOKEN_PREFIX, Token, redact_tokens};
 

@@ -30,8 +30,13 @@ pub fn run_test(
     ) else {
         return false;
     };
+    let mut latest_request = None;
     for step in &test.steps {
-        if let Err(mismatch) = sandbox.runtime.block_on(step::run(step, &sandbox)) {
+        if let Err(mismatch) =
+            sandbox
+                .runtime
+                .block_on(step::run(step, &sandbox, &mut latest_request))
+        {
             report
                 .error("test-failed", mismatch.span, mismatch.message)
                 .hint(mismatch.hint);

@@ -16,7 +16,14 @@ use crate::plan::{Caller, Method, Origin, Plan};
 use crate::runtime::Snapshot;
 use crate::store::OK;
 
-pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
+/// In a path or as an argument, this stands for the id of the test's latest request for approval.
+const LATEST_REQUEST: &str = "{request}";
+
+pub async fn run(
+    step: &Step,
+    sandbox: &Sandbox,
+    latest_request: &mut Option<String>,
+) -> Result<(), Mismatch> {
     let snapshot = &sandbox.snapshot;
     let mut cx = Context::new(snapshot, Origin::Absent, None);
     let caller = find_caller(step, &snapshot.plan)?;
@@ -28,8 +35,17 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
     let Some(target) = &step.call else {
         return Ok(());
     };
-    let result = call(&mut cx, target, step).await?;
+    let result = call(&mut cx, target, step, latest_request.as_deref()).await?;
     cx.record.end(&result);
+    let is_pending = matches!(result, Ok(CallResult::Pending(_)));
+    let result = result.and_then(|result| match result {
+        CallResult::Done(reply) => Ok(reply),
+        CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
+        CallResult::Pending(pending) => {
+            *latest_request = Some(pending.request.clone());
+            Ok(pending.reply())
+        }
+    });
 
     let sent = sandbox.upstreams.take_sent();
     if let Some(SentRequest { json: request, .. }) = sent.iter().find(|sent| !sent.has_answer) {
@@ -44,7 +60,7 @@ pub async fn run(step: &Step, sandbox: &Sandbox) -> Result<(), Mismatch> {
             "add that key under `upstream`",
         ));
     }
-    let text = check_outcome(step, target, &result, &snapshot.plan)?;
+    let text = check_outcome(step, target, &result, is_pending, &snapshot.plan)?;
     if let Some(part) = step
         .contains
         .iter()
@@ -108,17 +124,22 @@ async fn call(
     cx: &mut Context<'_>,
     target: &Spanned<String>,
     step: &Step,
-) -> Result<Result<Reply, Failure>, Mismatch> {
+    latest_request: Option<&str>,
+) -> Result<Result<CallResult, Failure>, Mismatch> {
     let plan = &cx.snapshot.plan;
     let given = step.args.iter().flat_map(|args| args.entries());
     let mut arguments: Vec<_> = given
         .map(|entry| Argument {
             name: entry.key.to_string(),
             location: None,
-            value: ArgumentValue::Json(entry.value.to_json()),
+            value: ArgumentValue::Json(match latest_request {
+                Some(id) if entry.value.text() == Some(LATEST_REQUEST) => id.into(),
+                _ => entry.value.to_json(),
+            }),
         })
         .collect();
-    let route = match parse_request_line(target) {
+    let line = target.replace(LATEST_REQUEST, latest_request.unwrap_or(LATEST_REQUEST));
+    let route = match parse_request_line(&line) {
         Some((method, path, query)) => {
             let Some(found) = plan
                 .router
@@ -164,13 +185,7 @@ async fn call(
             route
         }
     };
-    Ok(
-        match pipeline::run(cx, route, async |_| Ok(arguments)).await {
-            Ok(CallResult::Done(reply)) => Ok(reply),
-            Ok(CallResult::NeedsInput(_)) => Err(Failure::nobody_to_ask()),
-            Err(failure) => Err(failure),
-        },
-    )
+    Ok(pipeline::run(cx, route, async |_| Ok(arguments)).await)
 }
 
 async fn enter_endpoint(cx: &mut Context<'_>) -> Result<(), Failure> {
@@ -183,12 +198,19 @@ fn check_outcome(
     step: &Step,
     target: &Spanned<String>,
     result: &Result<Reply, Failure>,
+    is_pending: bool,
     plan: &Plan,
 ) -> Result<String, Mismatch> {
     let (status, code, text) = match result {
         Ok(reply) => (
             reply.status,
-            if reply.is_error() { "an error" } else { OK },
+            if reply.is_error() {
+                "an error"
+            } else if is_pending {
+                "pending"
+            } else {
+                OK
+            },
             String::from_utf8_lossy(&reply.body).into(),
         ),
         Err(failure) => (

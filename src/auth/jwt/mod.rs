@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use self::keys::{IssuerKeys, KeysLocation};
-use crate::call::Failure;
+use crate::call::{Failure, items};
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Jwt, KeySet, Plan, Setting, is_loopback, service_url};
 use crate::sources::{Binding, Environment};
@@ -100,6 +100,19 @@ impl Issuer {
             jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation).ok()
         });
         Ok(verified.and_then(|token| self.caller_from_claims(token.claims, plan)))
+    }
+
+    /// Returns the caller of a token that was verified earlier, and may have expired since. Returns
+    /// `None` if the map now has another issuer or audience.
+    pub fn caller_from_stored(&self, claims: &Map<String, Value>, plan: &Plan) -> Option<Caller> {
+        let names = |claim: &str, wanted: &str| {
+            claims
+                .get(claim)
+                .is_some_and(|values| items(values).iter().any(|value| value == wanted))
+        };
+        let is_ours = names("iss", &self.name) && names("aud", &self.audience);
+        self.caller_from_claims(claims.clone(), plan)
+            .filter(|_| is_ours)
     }
 
     fn caller_from_claims(&self, mut claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {

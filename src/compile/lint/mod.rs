@@ -1,6 +1,7 @@
 //! The lint rules that check a whole map, with one file for each rule. They run after the plan is
 //! built, and they only report diagnostics.
 
+mod approvers;
 mod argument_key;
 mod ignored_publication;
 mod large_tool_list;
@@ -33,6 +34,7 @@ use crate::plan::Plan;
 type Rule = fn(&RouteMap, &Plan, &mut Report);
 
 const RULES: &[Rule] = &[
+    approvers::check,
     argument_key::check,
     ignored_publication::check,
     large_tool_list::check,

@@ -23,7 +23,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     for route in plan
         .routes
         .iter()
-        .filter(|route| route.writes && route.is_served)
+        .filter(|route| route.writes && route.is_served && route.request_task().is_none())
     {
         let writers = clients
             .iter()

@@ -25,10 +25,12 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let requirements = route_requirements
         .chain(object_requirements)
         .flat_map(Requirements::iter);
+    let approvals = plan.routes.iter().flat_map(|route| &route.approval);
     let used_groups: HashSet<_> = requirements
         .filter_map(|requirement| requirement.groups(&plan.groups))
         .flatten()
         .chain(excepted_groups)
+        .chain(approvals.flat_map(|approval| approval.by.iter().copied()))
         .collect();
     let is_read_by_a_template = LazyCell::new(|| {
         let mut templates = plan.routes.iter().flat_map(|route| {

@@ -71,7 +71,7 @@ impl Compiler<'_> {
             if route.writes
                 || route.is_infrastructure()
                 || !route.questions().is_empty()
-                || route.approval.is_some()
+                || self.may_wait(&self.map.routes[route.id])
             {
                 self.report
                     .error(

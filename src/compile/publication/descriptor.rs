@@ -2,18 +2,24 @@
 
 use serde_json::{Value, json};
 
-use crate::call::media_type;
+use crate::call::{Pending, media_type};
 use crate::map;
 use crate::plan::{Output, Param, Publication, PublicationKind, Route};
 
-pub fn build(publication: &Publication, written: &map::Publication, route: &Route) -> Value {
+/// `may_wait` says whether a call may get a pending result.
+pub fn build(
+    publication: &Publication,
+    written: &map::Publication,
+    route: &Route,
+    may_wait: bool,
+) -> Value {
     let mut entry = json!({ "name": publication.code });
     if let Some(title) = &publication.title {
         entry["title"] = json!(title);
     }
     entry["description"] = json!(publication.description);
     match publication.kind {
-        PublicationKind::Tool => describe_tool(publication, written, route, &mut entry),
+        PublicationKind::Tool => describe_tool(publication, written, route, may_wait, &mut entry),
         PublicationKind::Prompt => {
             entry["arguments"] = route.sent_params().map(prompt_argument).collect()
         }
@@ -26,11 +32,18 @@ fn describe_tool(
     publication: &Publication,
     written: &map::Publication,
     route: &Route,
+    may_wait: bool,
     entry: &mut Value,
 ) {
     entry["inputSchema"] = input_schema(route);
     if let Some(output) = &publication.output {
-        entry["outputSchema"] = output_schema(output);
+        entry["outputSchema"] = if may_wait {
+            // A client refuses a result that does not fit, and a pending one is not an error.
+            let answer = output_schema(output, "/anyOf/0");
+            json!({ "type": "object", "anyOf": [answer, Pending::schema()] })
+        } else {
+            output_schema(output, "")
+        };
     }
     let hints = [
         ("readOnlyHint", Some(!route.writes)),
@@ -98,14 +111,15 @@ fn published_schema(param: &Param) -> Value {
     schema
 }
 
-fn output_schema(output: &Output) -> Value {
+/// Returns the schema for use at this JSON pointer.
+fn output_schema(output: &Output, pointer: &str) -> Value {
     if !output.wrapped {
-        return output.schema.json.clone();
+        return output.schema.moved_to(pointer);
     }
     let key = Output::WRAPPER;
     json!({
         "type": "object",
-        "properties": { key: output.schema.as_property(key) },
+        "properties": { key: output.schema.moved_to(&format!("{pointer}/properties/{key}")) },
         "required": [key],
     })
 }

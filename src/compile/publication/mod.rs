@@ -74,7 +74,12 @@ impl Compiler<'_> {
             completions: self.completions(section, route),
         };
         self.check_completed_variables(section, &publication);
-        publication.descriptor = descriptor::build(&publication, section, route).to_string();
+        let may_wait = self.may_wait(written);
+        if may_wait {
+            publication.description = self.description_with_approval(&publication.description);
+        }
+        publication.descriptor =
+            descriptor::build(&publication, section, route, may_wait).to_string();
         Some(publication)
     }
 

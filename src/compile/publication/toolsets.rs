@@ -23,12 +23,18 @@ impl Compiler<'_> {
                     )
                     .hint("use 1 to 64 Latin letters, digits, `_`, `.` and `-`");
             }
-            let members = definition
+            let mut members: BTreeSet<_> = definition
                 .body
                 .iter()
                 .flatten()
                 .flat_map(|pattern| self.routes_matching(pattern, codes))
                 .collect();
+            if members
+                .iter()
+                .any(|id| self.may_wait(&self.map.routes[*id]))
+            {
+                members.extend(self.status_tool().map(|(id, _)| id));
+            }
             toolsets.push(Toolset {
                 name: name.value.clone(),
                 members,

@@ -50,7 +50,7 @@ pub struct Data {
     pub exports: Vec<Export>,
     pub sql_functions: Vec<Name>,
     /// The route of each function and procedure, until `append_routes` moves them to the map.
-    routes: Vec<Route>,
+    pub(super) routes: Vec<Route>,
 }
 
 impl Data {

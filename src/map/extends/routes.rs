@@ -8,6 +8,7 @@ use super::warnings;
 use crate::diagnostic::Span;
 use crate::map::builtin;
 use crate::map::layer::Layer;
+use crate::map::requests;
 use crate::map::route::{HANDLER_KEYS, is_complete};
 use crate::map::route_key::RouteKey;
 use crate::map::scalar::parse_boolean;
@@ -66,6 +67,9 @@ impl Merger<'_> {
                 }
                 Some(base) => Some(self.overridden_route(base, (key, node), sources)),
                 None if is_new_route(&node) || builtin::has_route(&key) => Some((key, node)),
+                None if requests::is_override(&key, &node) && !is_null && !self.was_removed() => {
+                    Some((key, node))
+                }
                 None => {
                     let is_removal = is_null || is_switched_off(&node);
                     if !(is_removal && self.was_removed()) {

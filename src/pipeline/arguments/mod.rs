@@ -24,15 +24,22 @@ pub fn check(
     let mut values = Vec::with_capacity(given.len());
     for (param, given) in params.iter().zip(given) {
         values.push(match &param.source {
-            ArgumentSource::Attribute(name) => Some(from_attribute(param, caller, name)?),
-            ArgumentSource::Pin(pin) => Some(from_pin(param, &pins[pin.index])?),
-            ArgumentSource::Person => None,
             ArgumentSource::Request(_) => from_request(param, given, &mut errors),
+            _ => filled(param, caller, pins)?,
         });
     }
     let values = Args::from_iter(values);
     check_periods(params, &values, &mut errors);
     Failure::from_argument_errors(errors).map(|()| values)
+}
+
+/// Returns the value of an argument that the gateway fills, and `None` for any other.
+pub fn filled(param: &Param, caller: &Caller, pins: &[Value]) -> Result<Option<Value>, Failure> {
+    match &param.source {
+        ArgumentSource::Attribute(name) => from_attribute(param, caller, name).map(Some),
+        ArgumentSource::Pin(pin) => from_pin(param, &pins[pin.index]).map(Some),
+        ArgumentSource::Person | ArgumentSource::Request(_) => Ok(None),
+    }
 }
 
 /// Returns the call's arguments together with a person's answers to these questions.

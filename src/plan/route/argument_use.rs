@@ -41,7 +41,7 @@ impl Route {
         let sent = fields
             .flat_map(|field| field.value.templates())
             .chain(of_steps);
-        sent.chain(self.questions().iter().map(|question| &question.message))
+        sent.chain(self.templates_for_people())
     }
 
     /// Returns the templates of `errors`, both those of the route and those of its source.

@@ -32,7 +32,7 @@ pub enum Destination<'a> {
     Errors,
     /// All the templates of `page` and `respond`.
     Response,
-    /// All the messages of `confirm`.
+    /// All the messages of `confirm`, and the templates of `approve`.
     Questions,
 }
 
@@ -72,9 +72,8 @@ impl Route {
             inputs: response_inputs.collect(),
         });
         let messages = self
-            .questions()
-            .iter()
-            .flat_map(|question| self.template_inputs(&question.message));
+            .templates_for_people()
+            .flat_map(|template| self.template_inputs(template));
         flows.push(Flow {
             destination: Destination::Questions,
             inputs: messages.collect(),

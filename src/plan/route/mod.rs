@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{
     Approval, Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation,
     Page, Param, Publication, PublicationKind, Question, Requirements, Respond, ResultKind,
-    RouteId, Shape, Sql, Step, Undo, Upstream,
+    RouteId, Shape, Sql, Step, Template, Undo, Upstream,
 };
 use crate::call::Args;
 use crate::diagnostic::Span;
@@ -169,6 +169,16 @@ impl Route {
         self.publication
             .as_ref()
             .map_or(&[], |publication| &publication.questions)
+    }
+
+    /// Returns the templates that decide whether a person is asked, and what they read.
+    pub fn templates_for_people(&self) -> impl Iterator<Item = &Template> {
+        let messages = self.questions().iter().map(|question| &question.message);
+        messages.chain(
+            self.approval
+                .iter()
+                .flat_map(|approval| approval.templates()),
+        )
     }
 
     /// Whether the body of the response is the handler's result, unchanged by `respond`.

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::{
-    DataTool, Destination, Flow, Input, Param, Plan, Route, SourceId, Sql, Step, Upstream,
-    ValueUse, fingerprint,
+    DataTool, Destination, Flow, Input, Param, Plan, RequestTask, Route, SourceId, Sql, Step,
+    Upstream, ValueUse, fingerprint,
 };
 
 /// A handler that is part of the gateway's own code.
@@ -27,6 +27,7 @@ pub enum Builtin {
     Undo,
     Console,
     ConsoleTask(ConsoleTask),
+    Request(RequestTask),
 }
 
 /// A request that a page of the console makes.
@@ -74,7 +75,7 @@ impl Builtin {
         match self {
             // Undo writes to other sources too, and expires their cached responses itself.
             Self::Data(_) | Self::Undo => Target::BusinessData,
-            Self::ConsoleTask(_) => Target::State,
+            Self::ConsoleTask(_) | Self::Request(_) => Target::State,
             Self::Endpoint
             | Self::EndpointRefusal
             | Self::Health
@@ -147,6 +148,7 @@ impl Operation for Builtin {
             | Self::DemoOrders
             | Self::Data(_)
             | Self::Undo
+            | Self::Request(_)
             | Self::ConsoleTask(_) => ResultKind::Object,
         }
     }

@@ -1,0 +1,263 @@
+//! Approves or rejects a request. The approver who moves it from `pending` runs its call.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::view::{self, RequestView};
+use super::{masking, restore};
+use crate::call::{
+    ApprovalError, CallResult, Failure, Language, Reply, abridged, is_json, phrase, redacted,
+};
+use crate::handlers::{self, Call, Effect, HandlerOutput};
+use crate::pipeline::secrets::Secrets;
+use crate::pipeline::{self, Context, Invocation};
+use crate::plan::Origin;
+use crate::store::{self, Request, RequestStatus, Store};
+
+const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
+/// How often the outcome is offered to a store that is down. After that, it reads as unknown.
+const SAVE_ATTEMPTS: usize = 5;
+const MAX_ERROR_BYTES: usize = 2000;
+
+pub async fn approve(call: &Call<'_>, id: &str) -> Result<HandlerOutput, Failure> {
+    let request = find_to_decide(call, id).await?;
+    if request.status != RequestStatus::Pending {
+        return Ok(output(call, &request, Effect::None));
+    }
+    // If the approver left half way, the request would be running with nobody to end it.
+    let work = async move |call: &Call<'_>| run_once(call, decided(request, call)).await;
+    let ended = handlers::run_to_its_end(call, work).await?;
+    conclude(call, id, ended).await
+}
+
+pub async fn reject(
+    call: &Call<'_>,
+    id: &str,
+    reason: Option<&str>,
+) -> Result<HandlerOutput, Failure> {
+    let request = find_to_decide(call, id).await?;
+    if request.status != RequestStatus::Pending {
+        return Ok(output(call, &request, Effect::None));
+    }
+    let request = Request {
+        status: RequestStatus::Rejected,
+        reason: reason.map(Into::into),
+        ..decided(request, call)
+    };
+    let store = call.snapshot.state.store();
+    let is_first = store
+        .change_request(&request, RequestStatus::Pending)
+        .await?;
+    conclude(call, id, is_first.then_some(request)).await
+}
+
+async fn find_to_decide(call: &Call<'_>, id: &str) -> Result<Request, Failure> {
+    let request = view::find(call, id).await?;
+    if view::is_asker(&request, call.caller) {
+        return Err(ApprovalError::OwnRequest.into());
+    }
+    let name = call.caller.name.as_deref().unwrap_or_default();
+    if call.caller.is_operator || call.snapshot.plan.user(name).is_none() {
+        return Err(ApprovalError::ClientGrant.into());
+    }
+    if request.is_edited {
+        call.snapshot.state.store().fail_edited_request(id).await?;
+    }
+    Ok(request)
+}
+
+fn decided(request: Request, call: &Call) -> Request {
+    Request {
+        decided_by: call.caller.name.clone(),
+        decided: Some(store::now()),
+        ..request
+    }
+}
+
+/// `ended` is `None` if another approver came first. The answer then shows what they did.
+async fn conclude(
+    call: &Call<'_>,
+    id: &str,
+    ended: Option<Request>,
+) -> Result<HandlerOutput, Failure> {
+    Ok(match ended {
+        Some(request) => output(call, &request, Effect::Permanent),
+        None => output(call, &view::find(call, id).await?, Effect::None),
+    })
+}
+
+fn output(call: &Call, request: &Request, effect: Effect) -> HandlerOutput {
+    let reply = Reply {
+        summary: Some(format!("request {}: {}", request.id, request.status.name())),
+        ..RequestView::of(request, call).reply()
+    };
+    HandlerOutput {
+        effect,
+        ..reply.into()
+    }
+}
+
+/// Returns the request as it ended, or `None` if it was no longer pending.
+async fn run_once(approver: &Call<'_>, mut request: Request) -> Result<Option<Request>, Failure> {
+    let snapshot = approver.snapshot;
+    let store = snapshot.state.store();
+    let language = snapshot.plan.project.language;
+    let invocation = match restore::restore(snapshot, &request).await {
+        Ok(invocation) => invocation,
+        // The state is down, which says nothing about the request.
+        Err(failure @ Failure::SourceUnavailable { .. }) => return Err(failure),
+        Err(refusal) => {
+            record_outcome(&mut request, Err(refusal), &[], language);
+            let is_first = store
+                .change_request(&request, RequestStatus::Pending)
+                .await?;
+            return Ok(is_first.then_some(request));
+        }
+    };
+    let mut cx = Context::new(snapshot, Origin::Absent, None);
+    cx.record.is_silent = true;
+    request.status = RequestStatus::Running;
+    request.call_id = Some(cx.record.id.clone());
+    if !store
+        .change_request(&request, RequestStatus::Pending)
+        .await?
+    {
+        return Ok(None);
+    }
+    describe_call(&mut cx, &invocation, &request);
+    let secrets = Secrets::of(&invocation.as_call());
+    request.result_scope = Some(view::result_scope(
+        &invocation.as_call(),
+        request.subject.as_deref(),
+    ));
+    let result = tokio::select! {
+        // A call's future contains this one, so this one must not contain it.
+        result = Box::pin(pipeline::execute(&mut cx, invocation)) => result,
+        never = keep_lease(store, &request.id) => match never {},
+    };
+    cx.record.end(&result);
+    drop(cx);
+    let result = result.and_then(|result| match result {
+        CallResult::Done(reply) => Ok(reply),
+        CallResult::NeedsInput(_) | CallResult::Pending(_) => {
+            Err(Failure::internal("an approved call was held again"))
+        }
+    });
+    record_outcome(&mut request, result, &secrets.0, language);
+    for _ in 0..SAVE_ATTEMPTS {
+        if store
+            .change_request(&request, RequestStatus::Running)
+            .await
+            .is_ok()
+        {
+            break;
+        }
+        tokio::time::sleep(RENEWAL_INTERVAL).await;
+    }
+    Ok(Some(request))
+}
+
+/// Fills in the journal's record, as that of a call by the asker.
+fn describe_call(cx: &mut Context, invocation: &Invocation, request: &Request) {
+    let plan = &cx.snapshot.plan;
+    let (id, approver) = (
+        &request.id,
+        request.decided_by.as_deref().unwrap_or_default(),
+    );
+    let record = &mut cx.record;
+    record.is_silent = false;
+    record.route = Some(plan.route(invocation.route_id));
+    record.tool = request.tool.clone().map(Into::into);
+    record.caller = Some(invocation.caller.clone());
+    record.address = request.call.as_ref().and_then(|call| call.address);
+    record.args = Some(invocation.args.clone());
+    record.subject = plan
+        .data
+        .as_ref()
+        .and_then(|data| data.subject(request.subject.as_ref()?));
+    record.approval = Some(
+        phrase!(
+            plan.project.language,
+            "Request {id}, approved by {approver}.",
+            "Заявка {id}, согласована: {approver}."
+        )
+        .into(),
+    );
+}
+
+async fn keep_lease(store: &Store, id: &str) -> Infallible {
+    loop {
+        tokio::time::sleep(RENEWAL_INTERVAL).await;
+        // While the store is down, the request reads as unknown. That ends with the next success.
+        let _ = store.renew_request(id).await;
+    }
+}
+
+/// Approvers read the outcome too, and it is kept for days, so it has none of the call's secrets.
+fn record_outcome(
+    request: &mut Request,
+    result: Result<Reply, Failure>,
+    secrets: &[String],
+    language: Language,
+) {
+    let (status, error) = match result {
+        Ok(reply) if !reply.is_error() => {
+            request.result = Some(result_json(&reply, secrets));
+            (RequestStatus::Done, None)
+        }
+        Ok(reply) => {
+            let text = redacted(&String::from_utf8_lossy(&reply.body), secrets);
+            let error = json!({
+                "code": "ROUTE_ERROR",
+                "message": abridged(&text, MAX_ERROR_BYTES),
+                "details": { "status": reply.status },
+            });
+            (RequestStatus::Failed, Some(error))
+        }
+        Err(failure) => {
+            let error = match secrets {
+                [] => failure.to_json(language)["error"].take(),
+                _ => json!({ "code": failure.code(), "message": failure.for_journal(language) }),
+            };
+            let status = match failure {
+                Failure::AfterWrite {
+                    is_known_made: false,
+                    ..
+                } => RequestStatus::Unknown,
+                _ => RequestStatus::Failed,
+            };
+            (status, Some(error))
+        }
+    };
+    request.status = status;
+    request.error = error;
+}
+
+fn result_json(reply: &Reply, secrets: &[String]) -> String {
+    let content = reply.content();
+    let json = match content.as_text() {
+        _ if reply.body.is_empty() => Value::Null.to_string(),
+        Some(text)
+            if is_json(&reply.content_type) && serde_json::from_str::<IgnoredAny>(text).is_ok() =>
+        {
+            text.into()
+        }
+        Some(text) => json!(text).to_string(),
+        None => content.resource("").to_string(),
+    };
+    if secrets.is_empty() {
+        return json;
+    }
+    // JSON that is too deep to be searched is left out.
+    let Ok(mut value) = serde_json::from_str(&json) else {
+        return Value::Null.to_string();
+    };
+    if masking::redact(&mut value, secrets) {
+        value.to_string()
+    } else {
+        json
+    }
+}
