@@ -8,6 +8,7 @@ mod approval;
 mod callers;
 mod condition;
 mod data;
+mod earlier_steps;
 mod error_rules;
 mod http;
 mod lint;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Compiler;
+use super::earlier_steps::Earlier;
 use super::routing::is_served;
 use super::sql::SqlUse;
-use super::steps::Earlier;
 use crate::map;
 use crate::plan::{Builtin, Handler, Method, Route, RouteId};
 

@@ -1,7 +1,7 @@
 //! Compiles the `undo` section of a route.
 
 use super::Compiler;
-use super::steps::Earlier;
+use super::earlier_steps::Earlier;
 use crate::diagnostic::{Span, Spanned};
 use crate::map::{self, Source, UndoForm};
 use crate::plan::{OWN_TABLE_PREFIX, Param, Route, Steps, Undo, UndoTables};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expression, Operation, Slot, Sql, Template, Upstream};
+use super::{Expression, Slot, Sql, Template, Upstream};
 use crate::call::StepName;
 
 /// The name under which a step sees the latest result. No step may have it as its id.
@@ -40,15 +40,6 @@ impl Steps {
 }
 
 impl Step {
-    /// Returns `None` for `require`, which uses no source and has no result.
-    pub fn operation(&self) -> Option<&dyn Operation> {
-        match &self.action {
-            Action::Sql(sql) => Some(sql),
-            Action::Http(request) => Some(&**request),
-            Action::Require(_) => None,
-        }
-    }
-
     pub fn sql(&self) -> Option<&Arc<Sql>> {
         match &self.action {
             Action::Sql(sql) => Some(sql),

@@ -73,6 +73,7 @@ mod secrets;
 mod sending;
 mod sql;
 mod state_folder;
+mod steps;
 mod tokens;
 mod toolchain;
 mod tools;

@@ -10,8 +10,8 @@ use serde_json::json;
 
 use self::scan::ScannedStatement;
 use super::Compiler;
+use super::earlier_steps::Earlier;
 use super::sources::DATABASE;
-use super::steps::Earlier;
 use crate::diagnostic::{Span, Spanned};
 use crate::dialect::{Dialect, Engine, lex};
 use crate::map::{self, QueryText, ResultShape, Source};

@@ -6,8 +6,20 @@ use serde_json::{Value, json};
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::{
-    Destination, Flow, Plan, Route, SourceId, Sql, Step, Steps, Template, Upstream, fingerprint,
+    Action, Destination, Flow, Plan, Route, SourceId, Sql, Step, Steps, Template, Upstream,
+    fingerprint,
 };
+
+impl Step {
+    /// Returns `None` for `require`, which uses no source and has no result.
+    pub fn operation(&self) -> Option<&dyn Operation> {
+        match &self.action {
+            Action::Sql(sql) => Some(sql),
+            Action::Http(request) => Some(&**request),
+            Action::Require(_) => None,
+        }
+    }
+}
 
 impl Steps {
     fn operations(&self) -> impl Iterator<Item = &dyn Operation> {

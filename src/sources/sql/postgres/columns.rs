@@ -14,6 +14,8 @@ pub enum Repair {
     Nothing,
     LargeIntegers,
     HexBytes,
+    /// The text is right, but a step must know that it is a number.
+    Decimals,
 }
 
 /// Wraps the statement in a query that reads at most `rows` rows, and no more of each value than
@@ -62,12 +64,17 @@ impl Repair {
         match *innermost(column) {
             Type::INT8 => Self::LargeIntegers,
             Type::BYTEA => Self::HexBytes,
+            Type::NUMERIC | Type::MONEY => Self::Decimals,
             _ => Self::Nothing,
         }
     }
 
     pub fn cell(self, json: Option<&str>) -> Cell<'_> {
         let Some(json) = json else { return Cell::Null };
+        if self == Self::Decimals {
+            let digits = json.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+            return digits.map_or(Cell::Json(json.into()), |it| Cell::Decimal(it.into()));
+        }
         if self != Self::Nothing
             && let Ok(value) = serde_json::from_str(json)
         {

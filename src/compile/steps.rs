@@ -1,13 +1,10 @@
 //! Compiles a list of steps.
 
-mod earlier;
-
-pub(super) use earlier::Earlier;
-
 use std::sync::Arc;
 
 use super::Compiler;
 use super::condition::MissingValues;
+use super::earlier_steps::Earlier;
 use super::sql::SqlUse;
 use crate::call::StepName;
 use crate::diagnostic::{Span, Spanned};

@@ -27,11 +27,11 @@ impl Earlier {
         self.has_result = true;
     }
 
-    pub(super) fn expect(&mut self, steps: &map::Steps) {
+    pub fn expect(&mut self, steps: &map::Steps) {
         self.later = steps.all.iter().filter_map(|it| it.id.clone()).collect();
     }
 
-    pub(super) fn add(&mut self, written: &map::Step, compiled: Option<&Step>) {
+    pub fn add(&mut self, written: &map::Step, compiled: Option<&Step>) {
         let result = match (&written.action, compiled.and_then(Step::sql)) {
             (Some(map::Action::Require(_)), _) => StepResult::None,
             (_, Some(sql)) => StepResult::Sql(sql.shape),
@@ -41,7 +41,7 @@ impl Earlier {
         self.steps.extend(written.id.clone().map(|id| (id, result)));
     }
 
-    pub(super) fn span_of(&self, id: &str) -> Option<Span> {
+    pub fn span_of(&self, id: &str) -> Option<Span> {
         let mut ids = self.steps.iter().map(|(known, _)| known);
         Some(ids.find(|known| known.value == id)?.span)
     }
@@ -54,7 +54,7 @@ impl Earlier {
         }
     }
 
-    pub(super) fn check_template(&self, template: &Template, report: &mut Report) {
+    pub fn check_template(&self, template: &Template, report: &mut Report) {
         self.check_steps_in(template, report);
         for name in template.names.iter() {
             if name.split('.').next() == Some(LATEST_RESULT) {
