@@ -45,7 +45,6 @@ mod sql;
 mod steps;
 mod template;
 mod template_analysis;
-mod undo;
 mod undo_rights;
 mod upstream;
 mod upstream_page;
@@ -91,6 +90,7 @@ pub use route::flow::{Destination, Flow, Input, InputSource};
 pub use route::operation::{
     Builtin, ConsoleTask, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect,
 };
+pub use route::undo::{OWN_TABLE_PREFIX, Undo, UndoTables};
 pub use route::{Route, RouteType, fingerprint};
 pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
@@ -105,7 +105,6 @@ pub use sql::{
 pub use steps::{Action, LATEST_RESULT, Step, Steps};
 pub use template::{ResultForm, Template, csv_field};
 pub use template_analysis::Variable;
-pub use undo::{OWN_TABLE_PREFIX, Undo, UndoTables};
 pub use upstream::{
     Encoding, Field, PartFormat, PathPiece, Payload, Style, Upstream, is_framing_header,
     is_guarded_header, is_same_header, names_overlap,

@@ -4,6 +4,7 @@ pub mod argument_use;
 pub mod fingerprint;
 pub mod flow;
 pub mod operation;
+pub mod undo;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! How a route's calls are undone.
 
-use super::{Plan, Route, Steps, UndoMethod};
 use crate::diagnostic::Spanned;
+use crate::plan::{Plan, Route, Steps, UndoMethod};
 
 /// The names of the gateway's own tables start with this.
 pub const OWN_TABLE_PREFIX: &str = "routegate_";
