@@ -98,6 +98,8 @@ pub struct Reply {
     pub truncation: Option<Truncation>,
     /// The comment for the journal.
     pub summary: Option<String>,
+    /// The table of each SQL statement that writes, and how many of its rows that has changed.
+    pub changed_rows: Vec<(String, u64)>,
     /// If this is an upstream's answer and a template needs it, the variable `response`.
     pub response: Option<Arc<ResponseHead>>,
     /// If this is the result of steps, what they gave to `respond` and `undo`.
@@ -119,6 +121,7 @@ impl Reply {
             body: body.into(),
             truncation: None,
             summary: None,
+            changed_rows: Vec::new(),
             response: None,
             variables: None,
         }

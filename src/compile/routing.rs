@@ -2,7 +2,9 @@
 
 use super::Compiler;
 use crate::map::{self, RouteMap};
-use crate::plan::{CONSOLE_ASSETS, ConsoleTarget, Gate, Method, Plan, RouteType, Router};
+use crate::plan::{
+    CONSOLE_ASSETS, ConsoleTarget, Gate, Method, Plan, RequestTask, RouteType, Router,
+};
 
 impl Compiler<'_> {
     pub(super) fn router(&mut self) -> Router {
@@ -60,10 +62,20 @@ pub(super) fn add_console_paths(plan: &mut Plan) {
         let path = format!("{page}/assets/{name}");
         paths.push((Method::Get, path, ConsoleTarget::Asset(name)));
     }
+    let has_approve = plan.routes.iter().any(|route| route.approval.is_some());
     for route in &plan.routes {
-        if route.console_task().is_some() {
+        if route.console_task().is_some() && (has_approve || route.inbox_task().is_none()) {
             let path = format!("{}{}", plan.base_path, route.path);
             paths.push((route.method, path, ConsoleTarget::Task(route.id)));
+        }
+    }
+    for (name, task) in [
+        ("approve", RequestTask::Approve),
+        ("reject", RequestTask::Reject),
+    ] {
+        if let Some(route) = plan.request_route(task) {
+            let path = format!("{page}/api/{name}");
+            paths.push((Method::Post, path, ConsoleTarget::Decision(route.id)));
         }
     }
     if let Some(undo) = plan.undo {

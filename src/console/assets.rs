@@ -17,6 +17,10 @@ const FILES: &[(&str, &str)] = &files![
     "answer.js",
     "chart.js",
     "sign-in.js",
+    "exact.js",
+    "changes.js",
+    "undoing.js",
+    "waiting.js",
     "pages/overview.js",
     "pages/catalogue.js",
     "pages/trial.js",
@@ -27,6 +31,9 @@ const FILES: &[(&str, &str)] = &files![
     "pages/tokens.js",
     "pages/history.js",
     "pages/undo.js",
+    "pages/inbox.js",
+    "pages/request.js",
+    "pages/preview.js",
     "style.css",
 ];
 

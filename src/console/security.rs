@@ -4,7 +4,7 @@
 
 use crate::call::{Failure, SignInProblem};
 use crate::pipeline::{self, Admission, Context};
-use crate::plan::{Origin, Plan, ResultKind, Route};
+use crate::plan::{ConsoleTarget, Origin, Plan, ResultKind, Route};
 
 /// The content security policy of the console's own responses.
 pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -38,16 +38,27 @@ impl BrowserHeaders<'_> {
 }
 
 /// Admits a signed-in user to the `console` route, if no page of another site sent the request.
+/// An approver who lacks its profile is admitted only to the inbox.
 pub async fn admit<'a>(
     cx: &mut Context<'a>,
     console: &'a Route,
+    target: ConsoleTarget,
     headers: &BrowserHeaders<'_>,
 ) -> Result<Admission, Failure> {
     if !headers.is_same_origin() {
         return Err(Failure::ForeignOrigin);
     }
     cx.origin = Origin::Absent;
-    let admission = pipeline::admit(cx, console).await?;
+    let plan = &cx.snapshot.plan;
+    let caller = match (pipeline::check_access(cx, console).await, &cx.record.caller) {
+        (Err(Failure::Forbidden), Some(caller))
+            if plan.is_for_inbox(target) && plan.admits_as_approver(&caller.rights) =>
+        {
+            caller.clone()
+        }
+        (checked, _) => checked?,
+    };
+    let admission = pipeline::charge(cx, console, caller).await?;
     if admission.caller.rights.signed_in {
         Ok(admission)
     } else {

@@ -42,6 +42,10 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
     })
     .await;
     cx.record.end(&result);
+    let request = match &result {
+        Ok(CallResult::Pending(pending)) => Some(pending.request.clone()),
+        _ => None,
+    };
     let reply = match result {
         Ok(CallResult::NeedsInput(form)) => {
             return Ok(Reply::json(json!({ "question": form }).to_string()));
@@ -57,8 +61,11 @@ pub async fn run(cx: &mut Context<'_>, body: &[u8]) -> Result<Reply, Failure> {
         .truncation
         .as_ref()
         .map(|truncation| truncation.warning(plan.project.language));
-    Ok(Reply::json(
-        json!({ "status": reply.status, "body": reply.content().resource(""), "warning": warning })
-            .to_string(),
-    ))
+    let mut answer =
+        json!({ "status": reply.status, "body": reply.content().resource(""), "warning": warning });
+    // A route's own response can look like a pending one, so the page does not go by the body.
+    if let Some(request) = request {
+        answer["pending"] = request.into();
+    }
+    Ok(Reply::json(answer.to_string()))
 }

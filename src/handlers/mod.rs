@@ -17,7 +17,7 @@ pub mod steps;
 mod undo;
 
 pub use self::http::describe_request;
-pub use data::can_replay_reply;
+pub use data::{ObjectPreview, can_replay_reply, preview_object};
 pub use detached::run_to_its_end;
 pub use page::Cursors;
 pub use render::Renderer;

@@ -10,7 +10,7 @@ use actix_web::{HttpRequest, HttpResponse};
 use super::{arguments, call_route, header, response};
 use crate::call::Failure;
 use crate::console::security::{self, BrowserHeaders};
-use crate::console::{assets, try_call};
+use crate::console::{assets, decision, try_call};
 use crate::pipeline::Context;
 use crate::plan::{ConsoleTarget, Plan, Route};
 
@@ -27,15 +27,22 @@ pub async fn serve(
         ConsoleTarget::Page => assets::page(plan.project.language, request.path().ends_with('/')),
         ConsoleTarget::Asset(name) => assets::named(name).ok_or(Failure::NoRoute)?,
         ConsoleTarget::Task(id) => {
-            security::admit(cx, console, &browser_headers(request)).await?;
+            security::admit(cx, console, target, &browser_headers(request)).await?;
             call_route(cx, plan.route(id), Vec::new(), request, payload).await?
         }
         ConsoleTarget::TryCall => {
-            let limits = security::admit(cx, console, &browser_headers(request))
+            let limits = security::admit(cx, console, target, &browser_headers(request))
                 .await?
                 .limits;
             let body = arguments::body(request, payload, limits).await?;
             try_call::run(cx, &body).await?
+        }
+        ConsoleTarget::Decision(id) => {
+            let limits = security::admit(cx, console, target, &browser_headers(request))
+                .await?
+                .limits;
+            let body = arguments::body(request, payload, limits).await?;
+            decision::run(cx, plan.route(id), &body).await?
         }
     };
     let mut response = response::from_reply(reply);

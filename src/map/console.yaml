@@ -10,6 +10,12 @@ POST /console/api/overview: { <<: *for-anyone, x-handler: console_overview }
 POST /console/api/catalogue: { <<: *for-anyone, x-handler: console_catalogue }
 POST /console/api/journal: { <<: *for-anyone, params: *records, x-handler: console_journal }
 
+x-request: &request { id: { type: string, pattern: "^[ -~]{1,100}$", required: true } }
+
+POST /console/api/inbox: { <<: *for-anyone, x-handler: console_inbox }
+POST /console/api/request: { <<: *for-anyone, params: *request, x-handler: console_request }
+POST /console/api/preview: { <<: *for-anyone, params: *request, x-handler: console_preview }
+
 POST /console/api/catalogue_of: { <<: *for-admins, params: { user: { <<: *text, required: true } }, x-handler: console_catalogue }
 POST /console/api/journal_csv: { <<: *for-admins, params: *records, x-handler: console_journal_csv }
 POST /console/api/activity: { <<: *for-admins, params: *records, x-handler: console_activity }

@@ -8,6 +8,7 @@ mod data_tools;
 mod dry_run;
 mod handler;
 mod idempotency;
+mod inbox;
 mod invocation;
 mod limits;
 mod origin;
@@ -176,6 +177,8 @@ async fn dispatch(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failur
         Box::pin(dry_run::run(cx, call)).await
     } else if call.route.writes {
         Box::pin(write::run(cx, call)).await
+    } else if let Some(task) = call.route.inbox_task() {
+        Box::pin(inbox::serve(task, call)).await
     } else {
         read::run(cx, call).await
     }
@@ -184,6 +187,15 @@ async fn dispatch(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failur
 /// Decides whether the caller may call `route` now, and charges the call to its limits.
 pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admission, Failure> {
     let caller = check_access(cx, route).await?;
+    charge(cx, route, caller).await
+}
+
+/// Charges the call of a caller who has access to `route` to its limits.
+pub async fn charge(
+    cx: &Context<'_>,
+    route: &Route,
+    caller: Arc<Caller>,
+) -> Result<Admission, Failure> {
     let limits = cx.snapshot.plan.limits_for(route, &caller);
     let concurrency_permit = limits::charge(cx, route, &caller, limits).await?;
     Ok(Admission {

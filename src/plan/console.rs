@@ -1,6 +1,9 @@
 //! The routes behind the web console.
 
-use super::{Builtin, ConsoleTask, Plan, Route, RouteId};
+use super::{
+    Builtin, ConsoleTask, InboxTask, Plan, Profile, RequestTask, Requirement, Rights, Route,
+    RouteId,
+};
 
 /// The files that the console's page loads. `console::assets` has their contents.
 pub const CONSOLE_ASSETS: &[&str] = &[
@@ -13,6 +16,10 @@ pub const CONSOLE_ASSETS: &[&str] = &[
     "answer.js",
     "chart.js",
     "sign-in.js",
+    "exact.js",
+    "changes.js",
+    "undoing.js",
+    "waiting.js",
     "pages/overview.js",
     "pages/catalogue.js",
     "pages/trial.js",
@@ -23,6 +30,9 @@ pub const CONSOLE_ASSETS: &[&str] = &[
     "pages/tokens.js",
     "pages/history.js",
     "pages/undo.js",
+    "pages/inbox.js",
+    "pages/request.js",
+    "pages/preview.js",
     "style.css",
 ];
 
@@ -36,6 +46,8 @@ pub enum ConsoleTarget {
     Task(RouteId),
     /// The form that calls any route by its key.
     TryCall,
+    /// The route that approves a request, or the one that rejects it.
+    Decision(RouteId),
 }
 
 impl Plan {
@@ -53,8 +65,42 @@ impl Plan {
                 || self
                     .users
                     .iter()
-                    .any(|user| console.allows(&user.caller.rights))
+                    .map(|user| &user.caller.rights)
+                    .any(|rights| console.allows(rights) || self.admits_as_approver(rights))
         })
+    }
+
+    /// Whether requests for approval can wait for a caller with these rights.
+    pub fn has_inbox(&self, rights: &Rights) -> bool {
+        let list = self.request_route(RequestTask::List);
+        let mut approvals = self
+            .routes
+            .iter()
+            .filter_map(|route| route.approval.as_ref());
+        list.is_some_and(|list| list.allows(rights))
+            && approvals.any(|approval| rights.is_in_any(&approval.by))
+    }
+
+    /// Whether the caller may use the inbox without a profile. The inbox gives an approver nothing
+    /// to decide that `/requests` does not. A map that restricts the console restricts the inbox too.
+    pub fn admits_as_approver(&self, rights: &Rights) -> bool {
+        let has_default_access = |console: &Route| {
+            let mut requirements = console.requirements.iter();
+            requirements.all(|requirement| *requirement == Requirement::Profile(Profile::User))
+        };
+        self.served_console().is_some_and(has_default_access) && self.has_inbox(rights)
+    }
+
+    /// Whether the Inbox page, or the frame around it, needs this target.
+    pub fn is_for_inbox(&self, target: ConsoleTarget) -> bool {
+        match target {
+            ConsoleTarget::Task(id) => matches!(
+                self.route(id).console_task(),
+                Some(ConsoleTask::Overview | ConsoleTask::Inbox(_))
+            ),
+            ConsoleTarget::Decision(_) => true,
+            ConsoleTarget::Page | ConsoleTarget::Asset(_) | ConsoleTarget::TryCall => false,
+        }
     }
 
     /// Returns the first route that has this task as its handler.
@@ -66,6 +112,13 @@ impl Plan {
 }
 
 impl Route {
+    pub fn inbox_task(&self) -> Option<InboxTask> {
+        match self.console_task()? {
+            ConsoleTask::Inbox(task) => Some(task),
+            _ => None,
+        }
+    }
+
     /// Whether the console lists the route, and can call it.
     pub fn is_in_console(&self) -> bool {
         self.is_served && !self.is_at_endpoint() && !self.is(Builtin::Console)

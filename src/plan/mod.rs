@@ -88,7 +88,8 @@ pub use requirement::{Requirement, Requirements};
 pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::flow::{Destination, Flow, Input, InputSource};
 pub use route::operation::{
-    Builtin, ConsoleTask, DryRun, Handler, Operation, ResultKind, UndoMethod, WriteEffect,
+    Builtin, ConsoleTask, DryRun, Handler, InboxTask, Operation, ResultKind, UndoMethod,
+    WriteEffect,
 };
 pub use route::undo::{OWN_TABLE_PREFIX, Undo, UndoTables};
 pub use route::{Route, RouteType, fingerprint};

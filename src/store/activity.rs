@@ -69,7 +69,7 @@ impl Store {
             "SELECT {name} AS name, count(*) AS calls,
                count(*) FILTER (WHERE level = 'warning' AND {IS_QUESTION} IS NOT TRUE) AS refusals,
                count(*) FILTER (WHERE level = 'error') AS failures,
-               count(*) FILTER (WHERE {IS_QUESTION}) AS questions,
+               count(*) FILTER (WHERE {IS_QUESTION} OR outcome = 'PENDING') AS questions,
                count(*) FILTER (WHERE {WRITE_OUTCOME} = 'made') AS made_writes,
                count(*) FILTER (WHERE {WRITE_OUTCOME} = 'unknown') AS unknown_writes,
                CAST(avg(duration) AS BIGINT) AS mean, max(duration) AS slowest

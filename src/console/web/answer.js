@@ -8,7 +8,8 @@ const MOST_ROWS = 1000;
 export const asText = (value) => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 export const folded = (title, content, open = false) => el('details', { open }, el('summary', title), content);
 
-export function answerView({ status, body, warning }) {
+export function answerView({ status, body, warning, pending }) {
+  if (pending) return pendingView(pending);
   const value = body.mimeType?.includes('json') && body.text ? parsed(body.text) : undefined;
   const summary = status >= 400 && value?.error?.message ? problem(value.error.message) : viewOf(value, body);
   const raw = body.text ?? t('{} bytes of {}', atob(body.blob).length, body.mimeType);
@@ -17,6 +18,13 @@ export function answerView({ status, body, warning }) {
     summary,
     warning && note(warning),
     folded(t('Raw answer'), code(raw), !summary),
+  ];
+}
+
+function pendingView(id) {
+  return [
+    el('p', badge(t('Waits for approval'), 'accent'), ' ', t('Nothing has run yet. Another person must approve this call.')),
+    el('p', el('a', { href: `#/inbox/${id}` }, t('Follow the request {}', id))),
   ];
 }
 

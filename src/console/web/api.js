@@ -41,7 +41,13 @@ export async function send(task, body) {
   throw failure;
 }
 
+/** Whether the gateway may have done the work of a request that has failed with this error. */
+export const mayHaveRun = ({ status }) => status === undefined || status >= 500;
+
 export const ask = async (task, values = {}) => (await send(task, JSON.stringify(values))).json();
+
+/** Like `ask`, for an answer with other people's numbers in it. */
+export const askExactly = async (task, values) => parseExactly(await (await send(task, JSON.stringify(values))).text());
 
 /** Calls a route of the map. `args` is JSON text, so that no digit of a long number is lost. */
 export async function call(route, args, confirmation = {}) {
@@ -50,6 +56,6 @@ export async function call(route, args, confirmation = {}) {
 
 /** Keeps a number too long for JavaScript as its digits. */
 export function parseExactly(text) {
-  const isLong = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
-  return JSON.parse(text, (_, value, context) => (isLong(value) && context ? JSON.rawJSON(context.source) : value));
+  const isLong = (value, source) => typeof value === 'number' && source.length > 15 && source !== String(value);
+  return JSON.parse(text, (_, value, context) => (context && isLong(value, context.source) ? JSON.rawJSON(context.source) : value));
 }

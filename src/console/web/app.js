@@ -5,17 +5,22 @@ import activity from './pages/activity.js';
 import catalogue from './pages/catalogue.js';
 import edits from './pages/edits.js';
 import history from './pages/history.js';
+import inbox from './pages/inbox.js';
 import journal from './pages/journal.js';
 import overview from './pages/overview.js';
+import request from './pages/request.js';
 import rights from './pages/rights.js';
 import tokens from './pages/tokens.js';
 import undo from './pages/undo.js';
 import { signIn } from './sign-in.js';
+import { waitingCount } from './waiting.js';
 import { t } from './words.js';
 
-function pagesFor({ admin }) {
+function pagesFor({ admin, has_inbox: hasInbox, has_only_inbox: hasOnlyInbox }) {
+  if (hasOnlyInbox) return [['inbox', [t('Inbox'), inbox]]];
   return Object.entries({
     overview: [t('Overview'), overview],
+    inbox: hasInbox && [t('Inbox'), inbox],
     catalogue: [t('Catalogue'), catalogue],
     journal: [t('Journal'), journal],
     activity: admin && [t('Activity'), activity],
@@ -23,15 +28,17 @@ function pagesFor({ admin }) {
     rights: admin && [t('Rights'), rights],
     tokens: admin && [t('Tokens'), tokens],
     history: admin?.objects && [t('History'), history],
-    undo: admin?.objects && [t('Undo'), undo],
+    undo: admin?.has_undo && [t('Undo'), undo],
   }).filter(([, page]) => page);
 }
 
 function frame(gateway) {
-  const [, wanted, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
+  const [, wanted, id, query] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)/);
   const pages = pagesFor(gateway);
-  const [name, [title, page]] = pages.find(([own]) => own === wanted) ?? pages[0];
-  const tab = ([own, [label]]) => el('a', { href: `#${own}`, 'aria-current': own === name && 'page' }, label);
+  // The asker may open a request too, and need not have an inbox.
+  const oneRequest = wanted === 'inbox' && id && ['inbox', [t('Request for approval'), () => request(gateway, id)]];
+  const [name, [title, page]] = oneRequest || (pages.find(([own]) => own === wanted) ?? pages[0]);
+  const tab = ([own, [label]]) => el('a', { href: `#${own}`, 'aria-current': own === name && 'page' }, label, own === 'inbox' && [' ', waitingCount()]);
   document.title = `${title} · ${gateway.project}`;
   return [
     el(

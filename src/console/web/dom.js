@@ -90,7 +90,9 @@ export function loaded(make) {
 export function dialog(title, content, agree) {
   return new Promise((resolve) => {
     const close = el('button.plain', { type: 'button', autofocus: true, onclick: () => box.close() }, agree ? t('Cancel') : t('Close'));
-    const actions = el('div.actions', close, agree && submit(agree));
+    // The second half of a double click was meant for whatever opened this.
+    const onclick = (event) => event.detail > 1 && event.preventDefault();
+    const actions = el('div.actions', close, agree && el('button.primary', { onclick }, agree));
     const box = el('dialog', { 'aria-label': title }, form('stack', () => box.close('yes'), el('h2', title), content, actions));
     box.addEventListener('close', () => {
       resolve(box.returnValue === 'yes');

@@ -12,6 +12,15 @@ pub fn overview(call: &Call) -> Value {
         snapshot, caller, ..
     } = call;
     let plan = &snapshot.plan;
+    let may_open = |console: &Route| console.allows(&caller.rights);
+    if !plan.served_console().is_some_and(may_open) {
+        return json!({
+            "project": plan.project.name,
+            "user": caller.name,
+            "has_inbox": true,
+            "has_only_inbox": true,
+        });
+    }
     let endpoint = plan
         .served_endpoint()
         .filter(|endpoint| endpoint.allows(&caller.rights));
@@ -24,6 +33,7 @@ pub fn overview(call: &Call) -> Value {
         "revision": plan.revision,
         "stale": snapshot.is_stale(),
         "has_journal": plan.journal.enabled,
+        "has_inbox": plan.has_inbox(&caller.rights),
         "server_name": plan.mcp.server_name,
         "endpoint": endpoint.map(|endpoint| &endpoint.path),
     });
@@ -35,7 +45,8 @@ pub fn overview(call: &Call) -> Value {
                 .collect::<Value>()
         });
         let users: Value = plan.users.iter().map(|user| user.name.as_str()).collect();
-        overview["admin"] = json!({ "users": users, "objects": objects });
+        let has_undo = plan.data.is_some() || plan.has_route_with_undo();
+        overview["admin"] = json!({ "users": users, "objects": objects, "has_undo": has_undo });
     }
     overview
 }

@@ -22,6 +22,8 @@ pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<HandlerOutput, Fa
         ConsoleTask::Tokens => tokens::list(call).await?,
         ConsoleTask::CreateToken => return tokens::create(call).await,
         ConsoleTask::RevokeToken => return tokens::revoke(call).await,
+        // The pipeline serves these itself.
+        ConsoleTask::Inbox(_) => return Err(Failure::NoRoute),
     };
     Ok(Reply::json(body.to_string()).into())
 }

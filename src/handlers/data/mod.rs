@@ -4,10 +4,12 @@
 
 mod odata;
 mod odata_query;
+mod preview;
 mod request;
 mod sql;
 
 pub(super) use self::odata::Access;
+pub use self::preview::{ObjectPreview, preview_object};
 
 use std::sync::Arc;
 

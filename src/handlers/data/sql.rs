@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::DataCall;
 use super::request::ObjectRequest;
-use crate::call::Failure;
-use crate::handlers::{Effect, HandlerOutput};
-use crate::objects::model::Row;
+use crate::call::{Failure, Reply};
+use crate::handlers::{Call, Effect, HandlerOutput};
+use crate::objects::model::{Model, Row};
 use crate::objects::query_job;
 use crate::objects::rules::hiding::redact_hidden_names;
 use crate::objects::sql::SqlStore;
@@ -38,25 +38,9 @@ pub async fn run(
     request: ObjectRequest<'_>,
     id: &Value,
 ) -> Result<HandlerOutput, Failure> {
-    let call = data_call.call;
     let model = data_call.model().await?;
-    let entity = &model.entities[object];
-    let writes = request.writes();
-    let role = if writes { Role::Writer } else { Role::Reader };
-    let mut is_first_try = true;
-    let (reply, store) = loop {
-        let mut store = SqlStore::begin(&model, &source.database, role, call.deadline).await?;
-        if matches!(request, ObjectRequest::Get) {
-            store.read_once();
-        }
-        let session = Session::new(&model, call.caller, &mut store);
-        match request.run(session, entity, id).await {
-            Ok(reply) => break (reply, store),
-            Err(_) if is_first_try && store.met_changed_table() => is_first_try = false,
-            Err(failure) => return Err(redact_hidden_names(&model, entity, failure)),
-        }
-    };
-    let effect = if writes {
+    let (reply, store) = run_in_store(data_call.call, source, &model, object, request, id).await?;
+    let effect = if request.writes() {
         Effect::Uncommitted(store.into_transaction())
     } else {
         Effect::None
@@ -65,4 +49,31 @@ pub async fn run(
         effect,
         ..reply.into()
     })
+}
+
+/// Returns the reply, and the store with its transaction still open.
+pub async fn run_in_store<'m>(
+    call: &Call<'_>,
+    source: &SqlData,
+    model: &'m Model,
+    object: usize,
+    request: ObjectRequest<'_>,
+    id: &Value,
+) -> Result<(Reply, SqlStore<'m>), Failure> {
+    let entity = &model.entities[object];
+    let writes = request.writes();
+    let role = if writes { Role::Writer } else { Role::Reader };
+    let mut is_first_try = true;
+    loop {
+        let mut store = SqlStore::begin(model, &source.database, role, call.deadline).await?;
+        if matches!(request, ObjectRequest::Get) {
+            store.read_once();
+        }
+        let session = Session::new(model, call.caller, &mut store);
+        match request.run(session, entity, id).await {
+            Ok(reply) => return Ok((reply, store)),
+            Err(_) if is_first_try && store.met_changed_table() => is_first_try = false,
+            Err(failure) => return Err(redact_hidden_names(model, entity, failure)),
+        }
+    }
 }

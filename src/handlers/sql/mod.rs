@@ -68,24 +68,29 @@ pub(super) fn reply(sql: &Sql, result: QueryResult, max_rows: usize, call: &Call
             can_raise: max_rows < MAX_ROWS,
         }
     });
+    let changed_rows = changed_rows(sql, &result.affected);
     Reply {
         truncation,
-        summary: summary(sql, &result.affected),
+        summary: summary(&changed_rows),
+        changed_rows,
         ..Reply::json(result.json)
     }
 }
 
-/// Describes a write for the journal, such as `rows changed: 1 in orders, 3 in order_lines`.
-fn summary(sql: &Sql, affected: &[u64]) -> Option<String> {
-    let writes = sql
-        .statements
+fn changed_rows(sql: &Sql, affected: &[u64]) -> Vec<(String, u64)> {
+    sql.statements
         .iter()
         .filter(|statement| !statement.only_queries)
-        .zip(affected);
-    let counts = writes.filter_map(|(statement, count)| {
-        Some(format!("{count} in {}", statement.target.as_ref()?))
-    });
-    counts
+        .zip(affected)
+        .filter_map(|(statement, count)| Some((statement.target.clone()?, *count)))
+        .collect()
+}
+
+/// Describes a write for the journal, such as `rows changed: 1 in orders, 3 in order_lines`.
+fn summary(changed_rows: &[(String, u64)]) -> Option<String> {
+    changed_rows
+        .iter()
+        .map(|(table, count)| format!("{count} in {table}"))
         .reduce(|all, next| format!("{all}, {next}"))
         .map(|all| format!("rows changed: {all}"))
 }

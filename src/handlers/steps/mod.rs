@@ -1,12 +1,14 @@
 //! The `steps` handler, which runs statements, requests and checks in order.
 
 mod describe;
+mod preview;
 mod references;
 mod run;
 mod transactions;
 mod writes;
 
 pub use describe::describe;
+pub use preview::run_without_requests;
 pub use writes::StagedWrite;
 
 use std::sync::Arc;
@@ -37,6 +39,7 @@ pub async fn run(
         reply,
         writes,
         summaries,
+        changed_rows,
         ..
     } = run;
     if let Err(failure) = ended {
@@ -54,6 +57,7 @@ pub async fn run(
     let is_read_later = call.route.respond.is_some() || call.route.writes;
     let reply = Reply {
         summary: (!summaries.is_empty()).then(|| summaries.join("; ")),
+        changed_rows,
         variables: is_read_later.then(|| Arc::new(variables)),
         ..reply
     };

@@ -22,6 +22,7 @@ pub struct Run<'a> {
     pub writes: Writes,
     /// What each writing step has done, for the journal.
     pub summaries: Vec<String>,
+    pub changed_rows: Vec<(String, u64)>,
 }
 
 impl<'a> Run<'a> {
@@ -35,6 +36,7 @@ impl<'a> Run<'a> {
             reply: Reply::empty(),
             writes: Writes::of(steps),
             summaries: Vec::new(),
+            changed_rows: Vec::new(),
         }
     }
 
@@ -103,7 +105,7 @@ impl<'a> Run<'a> {
         let ran = self.transactions.run(job).await;
         let mut result = ran.map_err(|failure| self.writes.note_failure(step, failure))?;
         let decimals = std::mem::take(&mut result.decimals);
-        let reply = sql::reply(&statements, result, max_rows, self.call);
+        let mut reply = sql::reply(&statements, result, max_rows, self.call);
         let value = serde_json::from_slice(&reply.body).map_err(Failure::internal)?;
         let result = StepResult { value, decimals };
         let is_empty = match statements.shape {
@@ -119,6 +121,7 @@ impl<'a> Run<'a> {
             return Err(StepRefusal::new(step.name.clone(), reason, None).into());
         }
         self.summaries.extend(reply.summary.clone());
+        self.changed_rows.append(&mut reply.changed_rows);
         self.keep(step, Some(result), reply);
         Ok(())
     }

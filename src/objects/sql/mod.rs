@@ -50,6 +50,8 @@ pub struct SqlStore<'a> {
     /// This is `None` until it has been looked up.
     has_versions_table: Option<bool>,
     latest_version: Option<LatestVersion>,
+    /// The identity of the object that was saved last.
+    saved: Option<Row>,
     /// This is set when a table drops an INSERT or an UPDATE with no error, as a trigger or a row
     /// policy can make it do.
     has_ignored_write: bool,
@@ -86,6 +88,7 @@ impl<'a> SqlStore<'a> {
             reads_once: false,
             has_versions_table: model.has_versions_table.load(Relaxed).then_some(true),
             latest_version: None,
+            saved: None,
             has_ignored_write: false,
         }
     }
@@ -93,6 +96,16 @@ impl<'a> SqlStore<'a> {
     /// Returns the open transaction, for the pipeline to commit. Dropping it rolls back.
     pub fn into_transaction(self) -> Transaction {
         self.transaction
+    }
+
+    /// Returns the identity of the object that was saved last.
+    pub fn saved_identity(&self) -> Option<&Row> {
+        self.saved.as_ref()
+    }
+
+    /// Goes on in the same transaction with the model of another caller.
+    pub fn with_model(self, model: &'a Model) -> Self {
+        Self { model, ..self }
     }
 
     /// Promises that a reader will only read one object and its latest version. The transaction can

@@ -132,6 +132,7 @@ impl SqlStore<'_> {
             Version::of_write(latest.first(), change.author, change.before, change.after)?;
         let number = versions.last().map_or(0, |written| written.number);
         self.insert_versions(entity, &identity, versions).await?;
+        self.saved = Some(identity);
         Ok(number)
     }
 

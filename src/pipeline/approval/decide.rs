@@ -56,17 +56,23 @@ pub async fn reject(
 
 async fn find_to_decide(call: &Call<'_>, id: &str) -> Result<Request, Failure> {
     let request = view::find(call, id).await?;
-    if view::is_asker(&request, call.caller) {
+    check_decider(call, &request)?;
+    if request.is_edited {
+        call.snapshot.state.store().fail_edited_request(id).await?;
+    }
+    Ok(request)
+}
+
+/// Checks that a caller who may see the request may also decide it.
+pub fn check_decider(call: &Call, request: &Request) -> Result<(), Failure> {
+    if view::is_asker(request, call.caller) {
         return Err(ApprovalError::OwnRequest.into());
     }
     let name = call.caller.name.as_deref().unwrap_or_default();
     if call.caller.is_operator || call.snapshot.plan.user(name).is_none() {
         return Err(ApprovalError::ClientGrant.into());
     }
-    if request.is_edited {
-        call.snapshot.state.store().fail_edited_request(id).await?;
-    }
-    Ok(request)
+    Ok(())
 }
 
 fn decided(request: Request, call: &Call) -> Request {
@@ -236,7 +242,7 @@ fn record_outcome(
     request.error = error;
 }
 
-fn result_json(reply: &Reply, secrets: &[String]) -> String {
+pub fn result_json(reply: &Reply, secrets: &[String]) -> String {
     let content = reply.content();
     let json = match content.as_text() {
         _ if reply.body.is_empty() => Value::Null.to_string(),

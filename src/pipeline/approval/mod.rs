@@ -8,6 +8,7 @@ mod restore;
 mod view;
 
 pub use credential::lacks_asker_settings;
+pub use decide::{check_decider, result_json};
 pub use hold::hold;
 pub use restore::restore;
 pub use view::{RequestView, find, waiting_for};

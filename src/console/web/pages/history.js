@@ -1,6 +1,7 @@
 import { asText } from '../answer.js';
 import { call, parseExactly } from '../api.js';
-import { el, field, form, load, note, problem, section, select, submit, table } from '../dom.js';
+import { changesView } from '../changes.js';
+import { el, field, form, load, note, problem, section, select, submit } from '../dom.js';
 import { isJson } from '../form.js';
 import { t, time } from '../words.js';
 
@@ -25,18 +26,9 @@ async function versionsOf(name, id) {
 }
 
 function versionView({ version, event, user, time: moment, data }, earlier) {
-  const [before, after] = [earlier?.data, data].map((state) => new Map(leaves(state ?? {})));
-  const changed = [...new Set([...after.keys(), ...before.keys()])].filter((path) => before.get(path) !== after.get(path));
-  const row = (path) => [el('code', path), el('del', before.get(path)), el('ins', after.get(path))];
   return section(
     t('Version {}', version),
     note([event, user, time(moment)].filter(Boolean).join(' · ')),
-    changed.length > 0 ? table([t('Field'), t('Before'), t('After')], changed.map(row)) : note(t('No field has changed.')),
+    changesView(earlier?.data, data, asText) || note(t('No field has changed.')),
   );
-}
-
-/** Each plain value with its path, such as `Lines.1.qty`. */
-function leaves(value, path = []) {
-  if (value === null || typeof value !== 'object' || JSON.isRawJSON?.(value)) return [[path.join('.'), asText(value)]];
-  return Object.entries(value).flatMap(([key, member]) => leaves(member, [...path, Array.isArray(value) ? Number(key) + 1 : key]));
 }

@@ -1,5 +1,7 @@
+import { folded } from '../answer.js';
 import { parseExactly, send } from '../api.js';
-import { badge, button, code, dialog, el, facts, field, form, load, note, periods, select, table, valuesOf } from '../dom.js';
+import { badge, button, code, dialog, el, facts, field, form, load, note, periods, section, select, show, table, valuesOf } from '../dom.js';
+import { offerUndo } from '../undoing.js';
 import { millis, t, time } from '../words.js';
 
 const LOOK_EVERY_MS = 2000;
@@ -12,11 +14,15 @@ const WRITES = {
 };
 
 const isQuestion = ({ outcome, level }) => outcome === 'CONFIRMATION_REQUIRED' && level === 'info';
-const outcomeOf = (record) => (isQuestion(record) ? badge(t('Asked a person'), 'accent') : badge(record.outcome, TONES[record.level]));
 const writeOf = (record) => (record.write_outcome ? badge(...WRITES[record.write_outcome]) : '');
 
+function outcomeOf(record) {
+  if (record.outcome === 'PENDING') return badge(t('Sent for approval'), 'accent');
+  return isQuestion(record) ? badge(t('Asked a person'), 'accent') : badge(record.outcome, TONES[record.level]);
+}
+
 export default function journal({ admin, has_journal: hasJournal }, settings) {
-  const [list, exported] = [el('div'), el('div')];
+  const [list, exported, undoing] = [el('div'), el('div'), el('div')];
   const levels = [['', t('All')], ['info', t('Done or asked')], ['warning', t('Refused')], ['error', t('Failed')]];
   const writes = [['', t('All')], ...Object.entries(WRITES).map(([name, [label]]) => [name, label])];
   const filters = form(
@@ -32,6 +38,16 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
   );
   let applied, until, shown;
 
+  const undo = (record) => {
+    const place = el('div');
+    const about = note([record.user, time(record.time)].filter(Boolean).join(' · '));
+    const card = section(t('Undo {}', record.event), about, place, folded(t('Arguments'), argumentsOf(record)), button(t('Close'), () => show(undoing)));
+    show(undoing, card);
+    card.tabIndex = -1;
+    card.focus();
+    offerUndo(place, { call: record.id }, () => load(list, () => page(), { quietly: true }));
+  };
+
   const page = async () => {
     const text = await (await send('journal', JSON.stringify({ ...applied, until }))).text();
     // Rebuilding the same rows would only take the focus away.
@@ -40,7 +56,7 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
     const { records, has_more: hasMore } = parseExactly(text);
     if (records.length === 0) return note(t('No calls match. Choose a longer period, or run something from the catalogue.'));
     const newest = until && button(t('Newest'), () => turnTo());
-    return [tableOf(records, admin), el('div.actions', newest, hasMore && button(t('Older'), () => turnTo(records.at(-1).time)))];
+    return [tableOf(records, admin, undo), el('div.actions', newest, hasMore && button(t('Older'), () => turnTo(records.at(-1).time)))];
   };
   function turnTo(moment) {
     [applied, until] = [valuesOf(filters), moment];
@@ -48,19 +64,24 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
   }
   const follow = async () => {
     if (!list.isConnected) return;
-    const isInUse = document.hidden || document.querySelector('dialog') || list.querySelector(':focus-visible');
-    if (!until && !isInUse) await load(list, () => page(), { quietly: true });
+    if (!until && !document.hidden && !document.querySelector('dialog')) {
+      const { key } = list.querySelector(':focus')?.dataset ?? {};
+      await load(list, () => page(), { quietly: true });
+      // New rows replace the button that had the focus.
+      if (key && document.activeElement === document.body) list.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+    }
     setTimeout(follow, LOOK_EVERY_MS);
   };
   filters.addEventListener('change', ({ target }) => target.matches('select') && turnTo());
   turnTo();
   setTimeout(follow, LOOK_EVERY_MS);
-  return [!hasJournal && note(t('The journal is off. Set journal.enabled to true in the map.')), filters, exported, list];
+  return [!hasJournal && note(t('The journal is off. Set journal.enabled to true in the map.')), filters, exported, undoing, list];
 }
 
-function tableOf(records, showsUsers) {
+function tableOf(records, showsUsers, undo) {
+  const link = (text, record, action) => el('button.link', { type: 'button', 'data-key': `${record.id} ${text}`, onclick: () => action(record) }, text);
   const row = (record) => [
-    button(record.event, () => open(record), 'link'),
+    [link(record.event, record, open), record.can_undo && el('small.under', link(t('Undo…'), record, undo))],
     outcomeOf(record),
     writeOf(record),
     ...(showsUsers ? [record.user ?? '—'] : []),
@@ -81,8 +102,11 @@ function open(record) {
     [t('Object'), record.metadata],
     [t('Request'), el('code', record.id)],
   ]);
-  const args = record.arguments ? code(JSON.stringify(record.arguments, null, 2)) : note(t('It was refused before its arguments were read.'));
-  dialog(record.event, [about, el('h3', t('Arguments')), args]);
+  dialog(record.event, [about, el('h3', t('Arguments')), argumentsOf(record)]);
+}
+
+function argumentsOf(record) {
+  return record.arguments ? code(JSON.stringify(record.arguments, null, 2)) : note(t('It was refused before its arguments were read.'));
 }
 
 async function download(filter) {

@@ -44,10 +44,19 @@ pub enum ConsoleTask {
     Tokens,
     CreateToken,
     RevokeToken,
+    Inbox(InboxTask),
+}
+
+/// What the console's inbox reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InboxTask {
+    List,
+    Request,
+    Preview,
 }
 
 impl ConsoleTask {
-    pub const NAMED: [(&'static str, Self); 11] = [
+    pub const NAMED: [(&'static str, Self); 14] = [
         ("console_overview", Self::Overview),
         ("console_catalogue", Self::Catalogue),
         ("console_journal", Self::Journal),
@@ -59,6 +68,9 @@ impl ConsoleTask {
         ("console_tokens", Self::Tokens),
         ("console_create_token", Self::CreateToken),
         ("console_revoke_token", Self::RevokeToken),
+        ("console_inbox", Self::Inbox(InboxTask::List)),
+        ("console_request", Self::Inbox(InboxTask::Request)),
+        ("console_preview", Self::Inbox(InboxTask::Preview)),
     ];
 }
 

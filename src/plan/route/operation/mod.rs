@@ -9,7 +9,7 @@ mod respond_only;
 mod sql;
 mod steps;
 
-pub use builtin::{Builtin, ConsoleTask};
+pub use builtin::{Builtin, ConsoleTask, InboxTask};
 
 use std::sync::Arc;
 
