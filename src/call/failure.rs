@@ -25,6 +25,8 @@ pub enum Failure {
     NoRow,
     /// `undo` knows of no call with the id that it was given.
     NoCall,
+    /// A step of a test has asked for an undo, which was skipped for this reason.
+    NotUndone(String),
     NothingChanged,
     MethodNotAllowed {
         allow: String,
@@ -235,6 +237,7 @@ impl Failure {
             Self::MethodNotAllowed { .. } => (405, "METHOD_NOT_ALLOWED"),
             Self::Constraint(_)
             | Self::TooManyAffected { .. }
+            | Self::NotUndone(_)
             | Self::KeyReused
             | Self::KeyOfOtherRights
             | Self::KeyUnsettled => (409, "CONFLICT"),

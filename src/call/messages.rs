@@ -115,6 +115,7 @@ impl Failure {
             }
             Self::NoRoute => phrase!(language, "There is no such route.", "Маршрут не найден."),
             Self::NoRow => phrase!(language, "The record was not found.", "Запись не найдена."),
+            Self::NotUndone(reason) => reason.clone(),
             Self::NoCall => phrase!(
                 language,
                 "No call with this id is on record. Its record may have expired, or the journal may be off.",

@@ -152,10 +152,27 @@ fn format_step(step: &Value) -> String {
         reason,
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    let details = step["details"].as_array().into_iter().flatten();
-    let details = details.filter_map(|line| Some(format!("       {}", line.as_str()?)));
+    let list = |key: &str| step[key].as_array().into_iter().flatten();
+    let details = list("details")
+        .filter_map(|line| line.as_str().map(str::to_owned))
+        .chain(list("restored").map(format_change))
+        .chain(list("by_triggers").map(|row| format!("by a trigger: {}", format_change(row))))
+        .map(|line| format!("       {line}"));
     std::iter::once(parts.join(" "))
         .chain(details)
         .map(|line| line.replace(char::is_control, " ") + "\n")
         .collect()
+}
+
+/// Describes one row that an undo changes, such as `update orders {"id":7} ["status"]`.
+fn format_change(change: &Value) -> String {
+    let part = |key| match &change[key] {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    };
+    let parts = ["action", "table", "key", "columns"]
+        .into_iter()
+        .filter_map(part);
+    Vec::from_iter(parts).join(" ")
 }

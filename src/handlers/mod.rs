@@ -7,14 +7,16 @@ mod detached;
 mod event_log;
 mod http;
 mod metrics;
+pub mod outcome;
 mod page;
 mod render;
 mod respond;
 pub mod result_size;
 mod result_view;
+pub mod secrets;
 mod sql;
 pub mod steps;
-mod undo;
+pub mod undo;
 
 pub use self::http::describe_request;
 pub use data::{ObjectPreview, can_replay_reply, preview_object};

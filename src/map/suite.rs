@@ -17,8 +17,8 @@ const SUITE: SectionKeys = SectionKeys {
     label: "a file of tests",
     known: &["map", "data", "upstream", "read_only", "tests"],
 };
-const STEP_KEYS: [&str; 9] = [
-    "as", "call", "args", "confirm", "expect", "result", "contains", "sent", "tools",
+const STEP_KEYS: [&str; 10] = [
+    "as", "call", "args", "confirm", "undo", "expect", "result", "contains", "sent", "tools",
 ];
 const STEP: SectionKeys = SectionKeys {
     label: "a step",
@@ -74,6 +74,8 @@ pub struct Setup {
     /// Mock responses, keyed by method and path.
     pub upstream: Vec<Definition<MockResponse>>,
     pub read_only: Option<bool>,
+    /// An `undo` step finds its call in the journal, even if the map switches that off.
+    pub needs_journal: bool,
 }
 
 /// The contents of one database source in a test.
@@ -108,6 +110,8 @@ pub struct Step {
     pub args: Option<Node>,
     /// Whether the person confirms the call, if the route asks for confirmation.
     pub confirms: bool,
+    /// This is set if the step undoes the test's latest write, and makes no call of its own.
+    pub undo: Option<Span>,
     /// The expected outcome: `ok`, `pending`, an error code or an HTTP status.
     pub expect: Option<Spanned<String>>,
     pub result: Option<Node>,
@@ -139,13 +143,14 @@ fn read_setup(section: &mut Section) -> Setup {
         data: section.definitions("data"),
         upstream: section.definitions("upstream"),
         read_only: section.get("read_only"),
+        needs_journal: false,
     }
 }
 
 impl FromNode for Test {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &TEST, report)?;
-        let setup = read_setup(&mut section);
+        let mut setup = read_setup(&mut section);
         let Some(listed) = section.node("steps") else {
             return Some(Self {
                 setup,
@@ -171,15 +176,22 @@ impl FromNode for Test {
                 steps.push(step);
             }
         }
+        setup.needs_journal = steps.iter().any(|step| step.undo.is_some());
         Some(Self { setup, steps })
     }
 }
 
 fn read_step(section: &mut Section) -> Step {
+    let undoes: bool = section.get_or("undo", false);
+    let undo = undoes.then_some(section.span);
     if section.has("tools") {
         // Every other key of a step except `as` conflicts with `tools`.
-        for key in &STEP_KEYS[1..8] {
+        for key in &STEP_KEYS[1..STEP_KEYS.len() - 1] {
             section.one_of(&["tools", key]);
+        }
+    } else if undo.is_some() {
+        for key in ["as", "call", "args", "confirm"] {
+            section.one_of(&["undo", key]);
         }
     } else {
         section.require::<Node>("call", "name a tool, or a route such as `GET /orders/7`");
@@ -192,6 +204,7 @@ fn read_step(section: &mut Section) -> Step {
             .node("args")
             .filter(|args| expect_mapping(args, section.report).is_some())
             .cloned(),
+        undo,
         confirms: section.get_or("confirm", false),
         expect: section
             .node("expect")

@@ -11,7 +11,15 @@ use crate::handlers::{self, Call, Cursors, Effect, HandlerOutput};
 use crate::plan::Builtin;
 
 /// A write to a database is returned uncommitted, so a failure up to here has changed nothing.
-pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
+pub fn run(call: &Call<'_>) -> impl Future<Output = Result<HandlerOutput, Failure>> {
+    run_and_inspect(call, |_, _| {})
+}
+
+/// Like [`run`], and shows `inspect` what the handler has returned, before `respond`.
+pub async fn run_and_inspect(
+    call: &Call<'_>,
+    inspect: impl FnOnce(&Reply, &Effect),
+) -> Result<HandlerOutput, Failure> {
     let redact = |failure| Secrets::of(call).redact_in(failure);
     let HandlerOutput {
         reply,
@@ -22,6 +30,7 @@ pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         None => handlers::handle(call).await,
     }
     .map_err(redact)?;
+    inspect(&reply, &effect);
     match (shape(call, reply, cursors.as_deref()).await, effect) {
         (Ok(reply), effect) => Ok(HandlerOutput {
             effect,

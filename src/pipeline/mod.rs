@@ -12,10 +12,8 @@ mod inbox;
 mod invocation;
 mod limits;
 mod origin;
-mod outcome;
 mod read;
 mod request_record;
-mod secrets;
 mod write;
 
 pub use arguments::check as check_arguments;
@@ -28,7 +26,7 @@ use std::sync::Arc;
 use self::invocation::PendingConfirmation;
 use self::limits::ConcurrencyPermit;
 use crate::call::{Argument, CallResult, Failure, Pending, Reply};
-use crate::handlers::Call;
+use crate::handlers::{Call, outcome, secrets};
 use crate::plan::{Caller, Limits, Origin, Route, caller_key};
 use crate::runtime::Snapshot;
 

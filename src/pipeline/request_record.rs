@@ -158,18 +158,13 @@ impl<'a> RequestRecord<'a> {
             return None;
         }
         let route = self.route?;
-        let event = self
-            .tool
-            .as_deref()
-            .or(route.publication.as_ref().map(|tool| tool.code.as_str()))
-            .unwrap_or(&route.key);
         Some(Record {
             seq: 0,
             id: self.id.clone(),
             time: self.time,
             caller: self.caller_name().map(truncate_text),
             address: self.address.map(|address| address.to_string()),
-            event: truncate_text(event),
+            event: truncate_text(self.event(route)),
             route: route.key.clone(),
             writes: (route.writes && !self.is_dry_run).into(),
             level: RecordedOutcome::UNKNOWN.level.into(),
@@ -184,6 +179,12 @@ impl<'a> RequestRecord<'a> {
             write_outcome: route.writes.then_some(self.write_outcome),
             reversal: None,
         })
+    }
+
+    /// Returns the code of the call's tool, or else the key of its route.
+    pub(super) fn event<'s>(&'s self, route: &'s Route) -> &'s str {
+        let code = route.publication.as_ref().map(|tool| tool.code.as_str());
+        self.tool.as_deref().or(code).unwrap_or(&route.key)
     }
 
     /// Returns the layouts whose hidden fields the journal masks. A write that names no known object

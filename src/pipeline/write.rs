@@ -7,18 +7,15 @@ use std::time::{Duration, Instant};
 use super::secrets::Secrets;
 use super::{Context, RecordedOutcome, handler, idempotency, outcome};
 use crate::call::{Failure, Language, Reply};
-use crate::handlers::{self, Call, HandlerOutput};
-use crate::limits::Traffic;
+use crate::handlers::undo::{self, CallValues};
+use crate::handlers::{self, Call, Effect, HandlerOutput};
 use crate::plan::WriteEffect;
 use crate::runtime::State;
-use crate::store::{Claim, Record, WriteOutcome};
+use crate::store::{Claim, Record, UndoRecord, WriteOutcome};
 
 /// How long a repeated call waits for the first call's reply.
 const REPLAY_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// An interrupted write may still take effect at its source for this long, or for its timeout if
-/// that is longer.
-const MIN_UNCERTAIN_TIME: Duration = Duration::from_secs(30);
 
 /// A write whose start is stored. Dropping it records that its caller left.
 struct StartedWrite {
@@ -32,8 +29,12 @@ struct PendingWrite {
     state: Arc<State>,
     record: Option<Record>,
     claim: Option<Claim>,
-    /// The name and the traffic of each source that the route may change.
-    sources: Vec<(String, Arc<Traffic>)>,
+    /// The row for the route's `undo` handler, if it has one.
+    undo: Option<Box<UndoRecord>>,
+    /// What that handler will see, once the call is whole.
+    undo_values: Option<Box<CallValues>>,
+    /// The name of each source that the route may change.
+    sources: Vec<String>,
     timeout: Duration,
     language: Language,
 }
@@ -54,6 +55,8 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
             .as_deref()
             .map(|key| idempotency::claim(key, call))
             .transpose()?,
+        undo: undo::begin_record(call, cx.record.event(route)).map(Box::new),
+        undo_values: None,
         sources: written_sources(call),
         timeout: call.limits.timeout,
         language: snapshot.plan.project.language,
@@ -88,12 +91,11 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
     }
 }
 
-fn written_sources(call: &Call) -> Vec<(String, Arc<Traffic>)> {
+fn written_sources(call: &Call) -> Vec<String> {
     let plan = &call.snapshot.plan;
-    let written = call.route.operation().written_sources(plan);
-    let used = call.snapshot.traffic[call.route.id].iter();
-    used.filter(|(source, _)| written.contains(source))
-        .map(|(source, traffic)| (plan.source_name(*source).to_owned(), traffic.clone()))
+    let written = call.route.operation().written_sources(plan).into_iter();
+    written
+        .map(|source| plan.source_name(source).into())
         .collect()
 }
 
@@ -114,7 +116,11 @@ impl PendingWrite {
         let is_first = self
             .state
             .store()
-            .begin_write(self.record.clone(), self.claim.as_ref())
+            .begin_write(
+                self.record.clone(),
+                self.claim.as_ref(),
+                self.undo.as_deref(),
+            )
             .await;
         if let (Err(_), Some(claim)) = (&is_first, &self.claim) {
             // The store may have saved the key even though it reported an error.
@@ -136,10 +142,12 @@ impl PendingWrite {
             ),
             None => (RecordedOutcome::ABANDONED, None),
         };
-        if outcome.may_have_changed_data() {
-            let is_uncertain = outcome == WriteOutcome::Unknown;
-            let uncertain_for = is_uncertain.then(|| self.timeout.max(MIN_UNCERTAIN_TIME));
-            self.invalidate_cache(uncertain_for).await;
+        for source in &self.sources {
+            self.state.expire_cache(source, outcome, self.timeout).await;
+        }
+        if let Some(undo) = &self.undo {
+            let values = self.undo_values.as_deref();
+            undo::end_record(&self.state, &undo.id, outcome, values).await;
         }
         // If there is no reply and the write may have been made, the key stays claimed.
         let key = self.claim.and_then(|claim| match result {
@@ -171,32 +179,35 @@ impl PendingWrite {
             }
         }
     }
-
-    /// No reply from the sources is cached during `uncertain_for`.
-    async fn invalidate_cache(&self, uncertain_for: Option<Duration>) {
-        for (source, traffic) in &self.sources {
-            traffic.count_write(uncertain_for);
-            if let Some(redis) = self.state.redis() {
-                redis.report_write(source, uncertain_for).await;
-            }
-        }
-    }
 }
 
 impl StartedWrite {
     async fn run(mut self, call: &Call<'_>) -> Result<Reply, Failure> {
         self.if_dropped = outcome::of_abandoned_write(call);
-        let output = match handler::run(call).await {
-            Err(failure) => Err(outcome::mark_if_uncertain(call, failure).await),
+        let mut values = None;
+        let mut is_permanent = false;
+        let keep_values = |reply: &Reply, effect: &Effect| {
+            values = CallValues::of(call, reply).map(Box::new);
+            is_permanent = matches!(effect, Effect::Permanent);
+        };
+        let output = match handler::run_and_inspect(call, keep_values).await {
+            Err(failure) => {
+                Err(outcome::mark_if_uncertain(call, call.route.operation(), failure).await)
+            }
             output => output,
         };
-        let finishing = self.finish(output, Secrets::of(call));
+        if let Some(write) = &mut self.write {
+            write.undo_values = values;
+        }
+        let finishing = self.finish(output, is_permanent, Secrets::of(call));
         run_detached(&call.snapshot.state, finishing).await
     }
 
+    /// `is_permanent` says that the whole write stands, whatever has failed after the handler.
     async fn finish(
         mut self,
         output: Result<HandlerOutput, Failure>,
+        is_permanent: bool,
         secrets: Secrets,
     ) -> Result<Reply, Failure> {
         let handler_succeeded = output.is_ok();
@@ -209,7 +220,11 @@ impl StartedWrite {
                 failure
             }
         });
-        if let Some(write) = self.write.take() {
+        if let Some(mut write) = self.write.take() {
+            // An undo handler is not for a call that was made only in part.
+            write
+                .undo_values
+                .take_if(|_| result.is_err() && !is_permanent);
             write.end(outcome, Some(&result)).await;
         }
         result

@@ -85,6 +85,8 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
             let _ = state.store().prune_confirmations().await;
             let _ = state.store().prune_grants().await;
             let _ = state.store().prune_requests().await;
+            let oldest = now() - micros(journal.keep);
+            let _ = state.store().prune_undo_records(oldest).await;
             if journal.enabled {
                 let _ = state
                     .store()

@@ -51,6 +51,6 @@ impl Filter {
 }
 
 /// Replaces NUL as the stored text does, because PostgreSQL refuses NUL in text.
-fn text(text: &str) -> Value {
+pub(super) fn text(text: &str) -> Value {
     text.replace('\0', "\u{fffd}").into()
 }

@@ -11,7 +11,7 @@ CREATE TABLE routegate_requests (
 );
 CREATE INDEX routegate_requests_by_end ON routegate_requests (ends);
 CREATE INDEX routegate_requests_by_asker ON routegate_requests (asker, ends);
-CREATE TABLE routegate_undo_calls (
+CREATE TABLE routegate_undo_records (
   id TEXT PRIMARY KEY,
   format INTEGER NOT NULL,
   time BIGINT NOT NULL,
@@ -22,5 +22,5 @@ CREATE TABLE routegate_undo_calls (
   claim TEXT,
   data TEXT
 );
-CREATE INDEX routegate_undo_calls_by_time ON routegate_undo_calls (time);
-CREATE INDEX routegate_undo_calls_by_caller ON routegate_undo_calls (caller, time)
+CREATE INDEX routegate_undo_records_by_time ON routegate_undo_records (time);
+CREATE INDEX routegate_undo_records_by_caller ON routegate_undo_records (caller, time)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Record, Store, journal, micros, now};
+use super::{Record, Store, UndoRecord, journal, micros, now};
 use crate::call::{Failure, Reply};
 use crate::plan::{Digest, digest};
 use crate::sources::cipher;
@@ -143,8 +143,14 @@ impl Store {
         &self,
         record: Option<Record>,
         claim: Option<&Claim>,
+        undo: Option<&UndoRecord>,
     ) -> Result<bool, Failure> {
         let mut statements = journal::insert_statements(record.as_slice());
+        if let Some(undo) = undo {
+            let prepared = self.prepare_for_requests().await;
+            prepared.map_err(Self::unavailable)?;
+            statements.push(undo.insert_statement());
+        }
         statements.extend(claim.map(Claim::statement));
         self.change(statements).await
     }

@@ -94,6 +94,11 @@ impl Record {
         self.writes != 0 && self.arguments.is_some() && self.outcome != UNKNOWN
     }
 
+    /// Undo is the only write with versions that names no object.
+    pub fn is_undo(&self) -> bool {
+        self.reversal == Some(UndoMethod::Versions) && self.subject.is_none()
+    }
+
     pub fn empty_batch() -> RowBatch {
         RowBatch::new(TARGET)
     }

@@ -22,6 +22,7 @@ mod requests;
 mod schema;
 mod time;
 mod tokens;
+mod undo_records;
 
 pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
@@ -34,6 +35,7 @@ pub use outcome::WriteOutcome;
 pub use request::{Credential, Hold, Request, RequestStatus, StoredCall};
 pub use time::{iso_second, iso_time, micros, now, parse_time};
 pub use tokens::{TOKEN_PREFIX, Token, redact_tokens};
+pub use undo_records::{UndoRecord, UndoStatus};
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -4,6 +4,7 @@ mod compare;
 mod mocks;
 mod sandbox;
 mod step;
+mod undo;
 
 use std::path::Path;
 

@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::compare::{Mismatch, compare, excerpt};
 use super::mocks::{SentRequest, parse_request_line};
 use super::sandbox::Sandbox;
+use super::undo;
 use crate::call::{Argument, ArgumentLocation, ArgumentValue, CallResult, Failure, Reply};
-use crate::diagnostic::{Spanned, nearest, quoted_list};
+use crate::diagnostic::{Span, Spanned, nearest, quoted_list};
 use crate::map::NodeKind;
 use crate::map::suite::Step;
 use crate::pipeline::{self, Consent, Context};
@@ -32,10 +33,14 @@ pub async fn run(
         let is_admitted = enter_endpoint(&mut cx).await.is_ok();
         return compare_tools(expected, snapshot, is_admitted.then_some(&*caller));
     }
-    let Some(target) = &step.call else {
-        return Ok(());
+    let (span, result) = match (&step.call, step.undo) {
+        (Some(target), _) => (
+            target.span,
+            call(&mut cx, target, step, latest_request.as_deref()).await?,
+        ),
+        (None, Some(span)) => (span, undo::run(&mut cx, span).await?),
+        (None, None) => return Ok(()),
     };
-    let result = call(&mut cx, target, step, latest_request.as_deref()).await?;
     cx.record.end(&result);
     let is_pending = matches!(result, Ok(CallResult::Pending(_)));
     let result = result.and_then(|result| match result {
@@ -55,12 +60,12 @@ pub async fn run(
             request["path"].as_str().unwrap_or_default()
         );
         return Err(Mismatch::new(
-            target.span,
+            span,
             format!("it sent `{line}`, which has no canned answer"),
             "add that key under `upstream`",
         ));
     }
-    let text = check_outcome(step, target, &result, is_pending, &snapshot.plan)?;
+    let text = check_outcome(step, span, &result, is_pending, &snapshot.plan)?;
     if let Some(part) = step
         .contains
         .iter()
@@ -196,7 +201,7 @@ async fn enter_endpoint(cx: &mut Context<'_>) -> Result<(), Failure> {
 /// Checks the step's `expect`, and returns the body that a caller over HTTP would get.
 fn check_outcome(
     step: &Step,
-    target: &Spanned<String>,
+    span: Span,
     result: &Result<Reply, Failure>,
     is_pending: bool,
     plan: &Plan,
@@ -222,7 +227,7 @@ fn check_outcome(
     let (span, expected) = step
         .expect
         .as_ref()
-        .map_or((target.span, OK), |expect| (expect.span, expect));
+        .map_or((span, OK), |expect| (expect.span, expect));
     if expected == code || expected == status.to_string() {
         return Ok(text);
     }

@@ -2,6 +2,7 @@
 
 mod journal;
 pub mod rows;
+pub mod stamps;
 pub mod undo;
 
 pub use journal::JournalBuffer;

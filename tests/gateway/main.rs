@@ -77,5 +77,6 @@ mod steps;
 mod tokens;
 mod toolchain;
 mod tools;
+mod undo;
 mod upstream_requests;
 mod upstream_responses;

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use self::request::ObjectRequest;
-use super::{Call, HandlerOutput, detached, event_log};
+use super::{Call, HandlerOutput, event_log};
 use crate::call::{Advice, DataError, Failure, Reply, Truncation};
 use crate::diagnostic::nearest;
 use crate::objects::model::Model;

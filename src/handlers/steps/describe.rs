@@ -4,6 +4,7 @@ use super::run::Run;
 use crate::call::{Failure, Variables};
 use crate::handlers::{Call, describe_request};
 use crate::plan::{LATEST_RESULT, Step, Steps};
+use crate::sources::sql::Transaction;
 
 /// Runs the reads, the checks and the SQL, which is rolled back. A request that writes is shown with
 /// its `secrets` redacted. The run ends at the first step that needs the answer to such a request.
@@ -13,8 +14,31 @@ pub async fn describe(
     earlier: Variables,
     secrets: &[String],
 ) -> Result<String, Failure> {
-    let has_fixed_result = earlier.result.is_some();
+    describe_within(steps, call, earlier, secrets, &mut None).await
+}
+
+/// Like [`describe`], but works in `transaction` if there is one. That must be on the database that
+/// the steps write. It is given back with their changes in it, even after a failure.
+pub async fn describe_within(
+    steps: &Steps,
+    call: &Call<'_>,
+    earlier: Variables,
+    secrets: &[String],
+    transaction: &mut Option<Transaction>,
+) -> Result<String, Failure> {
     let mut run = Run::new(steps, call, earlier);
+    run.transactions.adopt(transaction.take());
+    let described = describe_all(steps, &mut run, secrets).await;
+    *transaction = run.transactions.into_written();
+    described
+}
+
+async fn describe_all(
+    steps: &Steps,
+    run: &mut Run<'_>,
+    secrets: &[String],
+) -> Result<String, Failure> {
+    let has_fixed_result = run.variables.result.is_some();
     let mut unanswered: Vec<&str> = Vec::new();
     let mut lines = Vec::new();
     for step in &steps.all {

@@ -7,7 +7,7 @@ mod run;
 mod transactions;
 mod writes;
 
-pub use describe::describe;
+pub use describe::{describe, describe_within};
 pub use preview::run_without_requests;
 pub use writes::StagedWrite;
 

@@ -21,6 +21,12 @@ impl<'a> Transactions<'a> {
         }
     }
 
+    /// Makes the steps of the written database work in a transaction that is already open.
+    pub fn adopt(&mut self, transaction: Option<Transaction>) {
+        self.open
+            .extend(self.steps.written_database.zip(transaction));
+    }
+
     /// Runs the job in its database's transaction. The first job begins that.
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
         let database = job.sql.database;

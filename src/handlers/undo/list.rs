@@ -1,16 +1,20 @@
 //! Finds the writes that an undo is about.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::handler;
+use super::tables::{self, Search};
 use super::versions::{self, History};
 use super::write::Write;
 use crate::call::Failure;
 use crate::handlers::Call;
-use crate::store::Record;
+use crate::plan::Plan;
+use crate::store::{Record, UndoRecord, UndoStatus};
 use crate::writes::undo::journalled::{
-    already_undone, explain, list_unrecorded_writes, skipped_row,
+    already_undone, explain, listed_row, skipped_row, unversioned_writes,
 };
 
 #[derive(Default)]
@@ -27,11 +31,26 @@ impl List {
     pub async fn of_user(call: &Call<'_>, user: &str, since: i64) -> Result<Self, Failure> {
         let plan = &call.snapshot.plan;
         let store = call.snapshot.state.store();
-        let mut list = Self {
-            user: user.into(),
-            ..Self::default()
-        };
-        list.listed = list_unrecorded_writes(store, plan, user, since, |_| false).await?;
+        let mut list = Self::by(&Some(user.into()));
+        // The journal is read first, so that a call which ends meanwhile does not seem unrecorded.
+        let records = unversioned_writes(store, plan, user, since).await?;
+        let mut unrecorded: HashMap<_, _> = records.iter().map(|it| (&it.id, it)).collect();
+        for record in store.undo_records_of(user, since).await? {
+            unrecorded.remove(&record.id);
+            if record.status != UndoStatus::Undone {
+                list.add_handled(record, plan);
+            }
+        }
+        for mut recorded in tables::find(call, Search::OfUser { user, since }).await? {
+            if let Some(record) = unrecorded.remove(&recorded.call.id) {
+                recorded.take_arguments_from(record);
+            }
+            if !recorded.call.is_undone {
+                list.writes.push(Write::Recorded(recorded));
+            }
+        }
+        let rest = records.iter().filter(|it| unrecorded.contains_key(&it.id));
+        list.listed.extend(rest.map(|it| listed_row(it, plan)));
         list.listed
             .extend(versions::settle(call, user, since).await?);
         if let Some(history) = History::read(call, user, since..=i64::MAX).await? {
@@ -45,18 +64,51 @@ impl List {
 
     pub async fn of_call(call: &Call<'_>, id: &str) -> Result<Self, Failure> {
         let state = &call.snapshot.state;
-        state.flush_journal().await?;
-        let search = call.deadline.bound(state.store().record_of_call(id));
-        let record = search.await?.ok_or(Failure::NoCall)?;
-        Self::of_record(call, &record).await
+        if let Some(record) = state.store().undo_records_by_id(&[id]).await?.pop() {
+            let mut list = Self::by(&record.caller);
+            list.add_handled(record, &call.snapshot.plan);
+            return Ok(list);
+        }
+        let journalled = async || {
+            state.flush_journal().await?;
+            call.deadline.bound(state.store().record_of_call(id)).await
+        };
+        let Some(mut recorded) = tables::find(call, Search::Ids(&[id])).await?.pop() else {
+            return Self::of_record(call, &journalled().await?.ok_or(Failure::NoCall)?).await;
+        };
+        let mut list = Self::by(&recorded.call.caller);
+        if recorded.call.is_undone {
+            let reason = already_undone(call.snapshot.plan.project.language);
+            list.listed.push(recorded.skipped_row(reason));
+            return Ok(list);
+        }
+        // The arguments matter only for the rights of an admin.
+        if !call.caller.is_operator
+            && let Some(record) = journalled().await?
+        {
+            recorded.take_arguments_from(&record);
+        }
+        list.writes.push(Write::Recorded(recorded));
+        Ok(list)
+    }
+
+    fn by(user: &Option<String>) -> Self {
+        Self {
+            user: user.clone().unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    fn add_handled(&mut self, record: UndoRecord, plan: &Plan) {
+        match handler::unready_row(&record, plan.project.language) {
+            Some(row) => self.listed.push(row),
+            None => self.writes.push(Write::Handled(record)),
+        }
     }
 
     async fn of_record(call: &Call<'_>, record: &Record) -> Result<Self, Failure> {
         let plan = &call.snapshot.plan;
-        let mut list = Self {
-            user: record.caller.clone().unwrap_or_default(),
-            ..Self::default()
-        };
+        let mut list = Self::by(&record.caller);
         let history = History::of_calls(call, &[record]).await?;
         match history
             .as_ref()

@@ -2,22 +2,33 @@
 //!
 //! - `list` finds the writes, of every kind, and puts them in one order.
 //! - `pass` goes through them, as a preview or in earnest, and decides what shares a transaction.
-//! - `versions` finds the writes of the business-data tools.
+//! - `transaction` tries several writes in one transaction.
+//! - `versions` finds the writes of the business-data tools, and `tables` those with recorded rows.
+//! - `handler` runs a route's `undo` handler, with the `values` that the call has stored.
+//! - `rights` decides which calls an admin may undo.
 //! - `offers` tells the console which calls can still be taken back.
 
+mod handler;
 mod list;
 mod offers;
 mod pass;
+mod rights;
+mod tables;
+mod transaction;
+mod values;
 mod versions;
 mod write;
 
 pub use self::offers::undoable_calls;
+pub use self::values::{CallValues, begin_record, end_record};
 
 use self::list::List;
 use self::pass::Pass;
+use self::transaction::try_writes;
 use super::{Call, Effect, HandlerOutput, detached, event_log};
 use crate::call::{ArgumentError, Failure, Problem};
 use crate::plan::WriteEffect;
+use crate::writes::stamps::Stamps;
 use crate::writes::undo::report::UndoReport;
 
 const USER_ARGUMENTS: [&str; 2] = ["user", "since"];
@@ -38,8 +49,11 @@ async fn undo(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let mut pass = Pass::new(call, &list);
 
     if let Some(database) = pass.only_database() {
+        let stamps = &mut Stamps::default();
+        let writes = Vec::from_iter(&list.writes);
         // The work is done once, and is committed only if it is what the preview showed.
-        let (rows, transaction) = Box::pin(pass.in_transaction(database, &list.writes)).await?;
+        let (rows, transaction) =
+            Box::pin(try_writes(call, &list.user, database, &writes, stamps)).await?;
         let report = UndoReport::new(rows, &list.listed);
         let is_applied = applies && report.matches_preview(previewed);
         let effect = if is_applied && report.undone_count() > 0 {
@@ -69,7 +83,11 @@ async fn find_writes(call: &Call<'_>) -> Result<List, Failure> {
     };
     Failure::from_argument_errors(USER_ARGUMENTS.into_iter().filter_map(problem).collect())?;
     if is_one_call {
-        return List::of_call(call, call.text("call").unwrap_or_default()).await;
+        // No id has a control character, and PostgreSQL refuses NUL in text.
+        let id = call
+            .text("call")
+            .filter(|id| !id.contains(char::is_control));
+        return List::of_call(call, id.ok_or(Failure::NoCall)?).await;
     }
     let since = event_log::time_argument(call, "since")?.unwrap_or_default();
     List::of_user(call, call.text("user").unwrap_or_default(), since).await

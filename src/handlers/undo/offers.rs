@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::tables::{self, Search};
 use super::versions::History;
 use crate::handlers::Call;
-use crate::store::Record;
+use crate::store::{Record, UndoStatus};
 
 /// Returns the ids of the calls that have something to be undone from, have not been undone, and
 /// that the caller's groups allow the caller to undo. Only a preview tells whether the data has
@@ -16,6 +17,29 @@ pub async fn undoable_calls(call: &Call<'_>, records: &[Record]) -> HashSet<Stri
     if !plan.undo.is_some_and(|id| plan.route(id).allows(rights)) {
         return ids;
     }
+    let gate = call.snapshot.gate();
+    let has_undo = |record: &&Record| {
+        let author = record.caller.as_deref().unwrap_or_default();
+        let route = record.reversal.and_then(|_| plan.own_route(&record.route));
+        let route = route.filter(|route| route.undo.is_some());
+        route.is_some_and(|route| plan.may_undo_route(route, gate, call.caller, author))
+    };
+    let of_routes = Vec::from_iter(records.iter().filter(has_undo).map(|record| &*record.id));
+    let handled = call
+        .snapshot
+        .state
+        .store()
+        .undo_records_by_id(&of_routes)
+        .await;
+    let handled = handled.into_iter().flatten();
+    let ready = handled.filter(|record| record.status == UndoStatus::Ready);
+    ids.extend(ready.map(|record| record.id));
+    if !of_routes.is_empty() {
+        let recorded = Box::pin(tables::find(call, Search::Ids(&of_routes))).await;
+        let calls = recorded.into_iter().flatten().map(|recorded| recorded.call);
+        ids.extend(calls.filter(|call| !call.is_undone).map(|call| call.id));
+    }
+
     let may_undo_object = |record: &Record| {
         let data = plan.data.as_ref()?;
         let object = &data.objects[data.position(record.subject.as_ref()?)?];

@@ -5,25 +5,28 @@
 
 use serde_json::Value;
 
+use super::handler::Runnable;
 use super::list::List;
+use super::transaction::try_writes;
 use super::versions;
 use super::write::Write;
-use crate::call::{Failure, phrase};
+use crate::call::Failure;
 use crate::handlers::data::Access;
 use crate::handlers::{Call, Effect};
 use crate::objects::odata::Purpose;
-use crate::objects::sql::SqlStore;
-use crate::plan::SourceId;
+use crate::plan::{Operation, SourceId};
 use crate::runtime::DataSource;
-use crate::sources::sql::{Role, Transaction};
+use crate::sources::sql::Transaction;
 use crate::store::WriteOutcome;
-use crate::writes::undo::report::{SKIP, with_failure};
+use crate::writes::stamps::Stamps;
+use crate::writes::undo::report::SKIP;
 
 pub struct Pass<'a> {
     call: &'a Call<'a>,
     list: &'a List,
     /// What has become of the undo so far.
     outcome: WriteOutcome,
+    stamps: Stamps,
 }
 
 impl<'a> Pass<'a> {
@@ -32,13 +35,15 @@ impl<'a> Pass<'a> {
             call,
             list,
             outcome: WriteOutcome::NotMade,
+            stamps: Stamps::default(),
         }
     }
 
     /// Returns the database, if the whole undo can be one transaction.
     pub fn only_database(&self) -> Option<usize> {
         let mut parts = self.parts();
-        match self.source_of(parts.next()?.first()?)? {
+        let first = parts.next()?.first().filter(|write| !write.is_handled())?;
+        match self.source_of(first)? {
             SourceId::Database(index) => parts.next().is_none().then_some(index),
             SourceId::Service(_) => None,
         }
@@ -68,42 +73,6 @@ impl<'a> Pass<'a> {
         self.outcome.into()
     }
 
-    /// Returns a row of the report for each write, and the transaction, which is still open.
-    pub async fn in_transaction(
-        &self,
-        database: usize,
-        writes: impl IntoIterator<Item = &Write>,
-    ) -> Result<(Vec<Value>, Transaction), Failure> {
-        let Call {
-            snapshot, deadline, ..
-        } = *self.call;
-        let writes = Vec::from_iter(writes);
-        // Reading the schema needs a connection of its own, so it comes first.
-        let has_versions = writes
-            .iter()
-            .any(|write| matches!(write, Write::Version(_)));
-        let model = match has_versions {
-            true => Some(versions::sql_model(self.call).await?),
-            false => None,
-        };
-        let database = &snapshot.databases[database];
-        let mut transaction = database.begin(Role::Writer, deadline).await?;
-        let mut rows = Vec::new();
-        for write in writes {
-            rows.push(match write {
-                Write::Version(write) => {
-                    let model = model.as_deref().ok_or(Failure::NoRoute)?;
-                    let mut store = SqlStore::within(model, transaction, Role::Writer, deadline);
-                    let rules = versions::rules(self.call, model, &self.list.user);
-                    let row = Box::pin(rules.run(&mut store, write)).await?;
-                    transaction = store.into_transaction();
-                    row
-                }
-            });
-        }
-        Ok((rows, transaction))
-    }
-
     /// The pipeline commits a transaction on the route's own source, as it does for any write.
     pub async fn commit_or_hand_over(
         &mut self,
@@ -125,7 +94,9 @@ impl<'a> Pass<'a> {
     /// Returns the runs of neighbouring writes that are undone together.
     fn parts(&self) -> impl Iterator<Item = &'a [Write]> {
         let writes = &self.list.writes;
-        writes.chunk_by(|one, next| self.source_of(one) == self.source_of(next))
+        writes.chunk_by(|one, next| {
+            !one.is_handled() && !next.is_handled() && self.source_of(one) == self.source_of(next)
+        })
     }
 
     fn source_of(&self, write: &Write) -> Option<SourceId> {
@@ -139,6 +110,7 @@ impl<'a> Pass<'a> {
         parts: Vec<Vec<&Write>>,
         applies: bool,
     ) -> Result<Vec<Value>, Failure> {
+        self.stamps = Stamps::default();
         let mut rows = Vec::new();
         for part in &parts {
             let start = rows.len();
@@ -149,7 +121,7 @@ impl<'a> Pass<'a> {
                 return Err(failure);
             }
             for write in &part[rows.len() - start..] {
-                rows.push(self.failed_row(write, &failure));
+                rows.push(write.failed_row(self.call, &failure));
             }
         }
         Ok(rows)
@@ -165,9 +137,16 @@ impl<'a> Pass<'a> {
         if self.call.deadline.has_passed() {
             return Err(self.call.deadline.failure());
         }
-        match self.source_of(writes[0]) {
+        let source = self.source_of(writes[0]);
+        match source.filter(|_| !(applies && writes[0].is_handled())) {
             Some(SourceId::Database(database)) => {
-                let trying = self.in_transaction(database, writes.iter().copied());
+                let trying = try_writes(
+                    self.call,
+                    &self.list.user,
+                    database,
+                    writes,
+                    &mut self.stamps,
+                );
                 let (tried, transaction) = Box::pin(trying).await?;
                 if applies && tried.iter().any(|row| row["action"] != SKIP) {
                     self.commit(database, transaction).await?;
@@ -176,8 +155,36 @@ impl<'a> Pass<'a> {
                 Ok(())
             }
             Some(service) => Box::pin(self.on_odata(service, writes, applies, rows)).await,
-            None => Err(Failure::NoRoute),
+            None => {
+                for write in writes {
+                    rows.push(Box::pin(self.by_handler(write, applies)).await?);
+                }
+                Ok(())
+            }
         }
+    }
+
+    /// Runs or previews a handler in a transaction of its own.
+    async fn by_handler(&mut self, write: &Write, applies: bool) -> Result<Value, Failure> {
+        let Write::Handled(record) = write else {
+            return Err(Failure::NoRoute);
+        };
+        let handler = match Runnable::of(self.call, record).await? {
+            Ok(handler) => handler,
+            Err(skipped) => return Ok(skipped),
+        };
+        let result = if applies {
+            let (outcome, result) = handler.apply().await;
+            for source in handler.steps.written_sources(&self.call.snapshot.plan) {
+                self.note(source, outcome).await;
+            }
+            result
+        } else if let Some(row) = handler.untried_row().await? {
+            Ok(row)
+        } else {
+            handler.preview(&mut None).await
+        };
+        Ok(result.unwrap_or_else(|failure| write.refused_or_failed_row(self.call, &failure)))
     }
 
     async fn on_odata(
@@ -198,8 +205,10 @@ impl<'a> Pass<'a> {
         });
         let undoing = async {
             for write in writes {
-                let Write::Version(write) = write;
-                rows.push(rules.run(&mut store, write).await?);
+                let Write::Version(write) = write else {
+                    return Err(Failure::NoRoute);
+                };
+                rows.push(rules.run(&mut store, write, &mut Stamps::default()).await?);
             }
             Ok(())
         };
@@ -224,29 +233,5 @@ impl<'a> Pass<'a> {
         let name = snapshot.plan.source_name(source);
         let timeout = snapshot.plan.limits.timeout;
         snapshot.state.expire_cache(name, outcome, timeout).await;
-    }
-
-    fn failed_row(&self, write: &Write, failure: &Failure) -> Value {
-        let language = self.call.snapshot.plan.project.language;
-        let outcome = WriteOutcome::of_failure(failure);
-        let advice = if outcome.may_have_changed_data() {
-            phrase!(
-                language,
-                "Its undo may have been made: check the data.",
-                "Отмена могла быть выполнена: проверьте данные."
-            )
-        } else {
-            phrase!(
-                language,
-                "It was not undone, and you can try again.",
-                "Отмена не выполнена, её можно повторить."
-            )
-        };
-        let cause = match failure.cause() {
-            Some(cause) if self.call.caller.is_operator => format!("{cause}."),
-            _ => failure.for_journal(language),
-        };
-        let reason = format!("{}: {cause} {advice}", failure.code());
-        with_failure(write.skipped_row(reason), outcome)
     }
 }

@@ -78,15 +78,18 @@ impl History {
         }
     }
 
-    /// Returns the write that this call has made. Its record names the object, the id and the
-    /// version. An id leaves out the columns of a scope, so two matches count as none.
+    /// Returns the write that this call has made. Its record names the object, and its comment ends
+    /// with the id and the version. An id leaves out the columns of a scope, so two matches count
+    /// as none.
     pub fn write_of(&self, record: &Record) -> Option<&VersionedWrite> {
         let comment = record.comment.as_ref()?;
         let period = period_of(record);
         let mut matches = self.writes.iter().filter(|write| {
             period.contains(&write.time)
                 && record.subject.as_ref() == Some(&write.object)
-                && self.summary_of(write).as_ref() == Some(comment)
+                && self
+                    .summary_of(write)
+                    .is_some_and(|it| comment.ends_with(&it))
         });
         matches.next().filter(|_| matches.next().is_none())
     }

@@ -200,6 +200,17 @@ impl Database {
         }
     }
 
+    /// Runs one of the gateway's own statements in an open transaction of a writer.
+    pub async fn execute_in(
+        &self,
+        transaction: &mut Transaction,
+        statement: InternalQuery,
+        timeout: Duration,
+    ) -> Result<(), Failure> {
+        let job = internal_query::job(self.dialect(), vec![statement], Role::Writer, timeout);
+        transaction.run(job, More::MayFollow).await.map(drop)
+    }
+
     /// Whether a rollback undoes a write to any table of the database.
     pub async fn is_fully_transactional(&self, timeout: Duration) -> Result<bool, Failure> {
         let Some(query) = self.dialect().non_transactional_tables_query() else {

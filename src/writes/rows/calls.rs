@@ -59,7 +59,7 @@ pub(super) async fn list(
     let mut binder = session.binder();
     let user = binder.value("user", &user.into());
     let since = binder.value("since", &since.into());
-    let condition = format!("caller = {user} AND time >= {since} AND undone IS NULL");
+    let condition = format!("caller = {user} AND time >= {since}");
     select(session, &condition, binder).await
 }
 

@@ -26,10 +26,11 @@ mod writer;
 
 pub use calls::{RecordedCall, prune};
 pub use check::lint;
-pub use outcome::{ChangedRow, Restored, RowAction, SkipReason, TakenBack};
+pub use outcome::{ChangedRow, SkipReason, TakenBack};
 pub use recording::Recording;
 
 use self::session::{Schema, Session};
+use super::stamps::Stamps;
 use crate::call::Failure;
 use crate::dialect::RecordingDialect;
 use crate::plan::Deadline;
@@ -65,7 +66,7 @@ impl RowUndo {
         calls::find(&mut self.session(transaction), id).await
     }
 
-    /// Returns the user's calls since this time that are not undone, the latest first.
+    /// Returns the user's calls since this time, undone or not, the latest first.
     pub async fn list(
         &mut self,
         transaction: &mut Transaction,
@@ -81,9 +82,10 @@ impl RowUndo {
         &mut self,
         transaction: &mut Transaction,
         call: &RecordedCall,
+        stamps: &Stamps,
     ) -> Result<TakenBack, Failure> {
         // This future is large, and its callers' futures are nested deeply.
-        Box::pin(take_back::run(&mut self.session(transaction), call)).await
+        Box::pin(take_back::run(&mut self.session(transaction), call, stamps)).await
     }
 
     fn session<'a>(&'a mut self, transaction: &'a mut Transaction) -> Session<'a> {

@@ -14,12 +14,17 @@ use super::{referrers, restore};
 use crate::call::Failure;
 use crate::dialect::{Reference, TableLookup};
 use crate::sources::sql::changed_rows::TableChanges;
+use crate::writes::stamps::Stamps;
 
 const SAVEPOINT: &str = "routegate_undo_call";
 
-pub async fn run(session: &mut Session<'_>, call: &RecordedCall) -> Result<TakenBack, Failure> {
+pub async fn run(
+    session: &mut Session<'_>,
+    call: &RecordedCall,
+    stamps: &Stamps,
+) -> Result<TakenBack, Failure> {
     session.begin_savepoint(SAVEPOINT).await?;
-    let outcome = match take_back(session, call).await {
+    let outcome = match take_back(session, call, stamps).await {
         Ok(restored) => TakenBack::Restored(restored),
         Err(Stop::Skip(reason)) => TakenBack::Skipped(reason),
         Err(Stop::Fail(failure)) => return Err(failure),
@@ -29,7 +34,11 @@ pub async fn run(session: &mut Session<'_>, call: &RecordedCall) -> Result<Taken
     Ok(outcome)
 }
 
-async fn take_back(session: &mut Session<'_>, call: &RecordedCall) -> Result<Restored, Stop> {
+async fn take_back(
+    session: &mut Session<'_>,
+    call: &RecordedCall,
+    stamps: &Stamps,
+) -> Result<Restored, Stop> {
     let record = calls::claim(session, &call.id).await?;
     let watch = Watch::start(session).await?;
     let mut tables = Vec::new();
@@ -40,7 +49,7 @@ async fn take_back(session: &mut Session<'_>, call: &RecordedCall) -> Result<Res
         tables.push(table);
     }
     let mut work = Work::new(&tables, changes);
-    require_unchanged(session, &mut work, call.time).await?;
+    require_unchanged(session, &mut work, call.time, stamps).await?;
     referrers::require_none_left(session, &work).await?;
     let restored_row = |index: usize| {
         let row = &work.rows[index];
@@ -114,6 +123,7 @@ async fn require_unchanged(
     session: &mut Session<'_>,
     work: &mut Work<'_>,
     time: i64,
+    stamps: &Stamps,
 ) -> Result<(), Stop> {
     let (indices, places) = work.places();
     let images = session.read_all(&places).await?;
@@ -123,7 +133,11 @@ async fn require_unchanged(
         if !table.is_same(after, now.as_ref()) {
             let [expected, actual] =
                 [after, now.as_ref()].map(|row| rewrites::state(table, &key, row));
-            if !rewrites::explain(session, (expected, actual), time).await? {
+            let is_stamped = table.describe(after, now.as_ref()).is_some_and(|change| {
+                let key = change.key.unwrap_or_default();
+                stamps.cover(&change.table, &key, &change.columns)
+            });
+            if !is_stamped && !rewrites::explain(session, (expected, actual), time).await? {
                 return Err(SkipReason::RowChanged { row: row.label() }.into());
             }
             if let (Some(target), Some(after), Some(now)) = (&mut row.target, after, &now) {

@@ -7,39 +7,43 @@ use crate::call::{Failure, Language, phrase};
 use crate::plan::{Plan, UndoMethod};
 use crate::store::{Filter, OK, Record, Store, WriteOutcome};
 
-/// Returns a row of the report for each write of `user` that has nothing to be undone from.
-/// `is_recorded` says whether the call with an id has left a record for its undo.
-pub async fn list_unrecorded_writes(
+/// Returns the records of the writes by `user` that may have been made, and that have no versions.
+pub async fn unversioned_writes(
     journal: &Store,
     plan: &Plan,
     user: &str,
     since: i64,
-    is_recorded: impl Fn(&str) -> bool,
-) -> Result<Vec<Value>, Failure> {
+) -> Result<Vec<Record>, Failure> {
     let filter = Filter {
         user: Some(user.into()),
         since,
         only_writes: true,
         ..Filter::default()
     };
-    let mut rows = Vec::new();
+    let is_unversioned = |record: &&Record| {
+        let method = undo_method(record, plan);
+        record
+            .write_outcome
+            .is_some_and(WriteOutcome::may_have_changed_data)
+            && !matches!(method, UndoMethod::Versions | UndoMethod::NotNeeded)
+    };
+    let mut records = Vec::new();
     let mut page = journal.records(&filter, None).await?;
     while !page.is_empty() {
-        for record in &page {
-            let may_have_changed_data = record
-                .write_outcome
-                .is_some_and(WriteOutcome::may_have_changed_data);
-            let method = undo_method(record, plan);
-            if may_have_changed_data
-                && !matches!(method, UndoMethod::Versions | UndoMethod::NotNeeded)
-                && !is_recorded(&record.id)
-            {
-                rows.push(explain(record, plan));
-            }
-        }
+        records.extend(page.iter().filter(is_unversioned).cloned());
         page = journal.records(&filter, page.last()).await?;
     }
-    Ok(rows)
+    Ok(records)
+}
+
+/// Returns the row of a write that has left nothing to be undone from, in a list of a user's writes.
+pub fn listed_row(record: &Record, plan: &Plan) -> Value {
+    let mut row = explain(record, plan);
+    // An id would suggest that `--call` can do more about it.
+    if let (UndoMethod::Manual, Some(row)) = (undo_method(record, plan), row.as_object_mut()) {
+        row.shift_remove("call");
+    }
+    row
 }
 
 /// A record of an earlier format does not store how its write is undone. The current map then
@@ -100,8 +104,7 @@ fn advice(record: &Record, method: UndoMethod, language: Language) -> String {
             "It changed nothing at any source, so there is nothing to undo.",
             "Вызов ничего не изменил в источниках, и отменять нечего."
         ),
-        // Undo is the only such write that names no object.
-        UndoMethod::Versions if record.subject.is_none() => phrase!(
+        UndoMethod::Versions if record.is_undo() => phrase!(
             language,
             "It is an undo, and cannot be undone itself.",
             "Это отмена, и её саму отменить нельзя."

@@ -9,6 +9,8 @@ use crate::store::{WriteOutcome, iso_time};
 
 /// The `action` of a write that is not undone.
 pub const SKIP: &str = "skip";
+/// The `action` of a write whose changes are taken back.
+pub const REVERT: &str = "revert";
 
 /// What an undo has done, or would do, about each write.
 pub struct UndoReport {
@@ -20,16 +22,20 @@ pub struct UndoReport {
 }
 
 impl UndoReport {
-    pub fn new(tried: Vec<Value>, listed: &[Value]) -> Self {
-        // The details may contain values that differ each time, such as the current time.
+    pub fn new(mut tried: Vec<Value>, listed: &[Value]) -> Self {
+        let latest_first =
+            |one: &Value, other: &Value| other["time"].as_str().cmp(&one["time"].as_str());
+        tried.sort_by(latest_first);
+        // These may contain values that differ each time, such as the current time or a new id.
         let mut decisions = tried.clone();
         for row in decisions.iter_mut().filter_map(Value::as_object_mut) {
-            row.remove("details");
+            row.shift_remove("details");
+            row.shift_remove("by_triggers");
         }
         let fingerprint = hex::encode(digest(json!(decisions).to_string()));
         let mut rows = tried;
         rows.extend_from_slice(listed);
-        rows.sort_by(|one, other| other["time"].as_str().cmp(&one["time"].as_str()));
+        rows.sort_by(latest_first);
         Self { rows, fingerprint }
     }
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::report::REVERT;
 use crate::objects::model::{Entity, ObjectState, Row, flag_change, is_time_since};
 
 /// The undoing of one write. A state of `None` is an object that does not exist.
@@ -32,7 +33,7 @@ pub enum Action {
 impl Action {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Revert => "revert",
+            Self::Revert => REVERT,
             Self::Mark => "mark",
             Self::Remove => "remove",
         }

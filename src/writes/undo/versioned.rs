@@ -17,6 +17,7 @@ use crate::objects::rules::scope::Scope;
 use crate::objects::store::{ObjectChange, UndoStore, VersionedWrite};
 use crate::objects::tools::versions;
 use crate::plan::{Caller, Plan};
+use crate::writes::stamps::Stamps;
 
 pub struct Undo<'a> {
     pub plan: &'a Plan,
@@ -39,11 +40,13 @@ enum StepOutcome {
 }
 
 impl Undo<'_> {
-    /// Undoes the write, or skips it. Returns its row of the report.
+    /// Undoes the write, or skips it. Returns its row of the report, and adds to `stamps` what the
+    /// store has written by itself.
     pub async fn run<S: UndoStore>(
         &self,
         store: &mut S,
         write: &VersionedWrite,
+        stamps: &mut Stamps,
     ) -> Result<Value, Failure> {
         let identity: Row = serde_json::from_str(&write.id).map_err(Failure::internal)?;
         let Some(entity) = self.model.entity_with_identity(&write.object, &identity) else {
@@ -79,6 +82,10 @@ impl Undo<'_> {
                 StepOutcome::Skipped { reason }
             }
         };
+        if let StepOutcome::Done { kept, .. } = &outcome {
+            let columns = kept.iter().map(|column| column.name.clone());
+            stamps.add(entity.head.table.title(), &identity, columns);
+        }
         Ok(self.report_row(write, Some(present_id(entity, &identity)), outcome))
     }
 

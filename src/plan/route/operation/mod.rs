@@ -117,10 +117,12 @@ pub enum UndoMethod {
     Tables,
     /// The write is undone by its route's `undo` handler.
     Handler,
-    /// Only a person can undo the write, so `undo` lists it.
-    Manual,
     /// The write changes nothing at any source.
     NotNeeded,
+    /// Only a person can undo the write, so `undo` lists it. A method of a later release counts as
+    /// this one.
+    #[serde(other)]
+    Manual,
 }
 
 /// What a handler returns.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::call::{Failure, Reply};
 use crate::handlers::{Call, Effect, HandlerOutput};
-use crate::plan::{SourceId, WriteEffect};
+use crate::plan::{Operation, SourceId, WriteEffect};
 use crate::store::WriteOutcome;
 
 /// How long a failure waits to learn whether its write was rolled back.
@@ -50,22 +50,12 @@ pub async fn finish(
         },
         Err(failure) => failure,
     };
-    match failure {
-        Failure::AfterWrite {
-            is_known_made: true,
-            ..
-        } => (WriteOutcome::Made, Err(failure)),
-        Failure::AfterWrite {
-            is_known_made: false,
-            ..
-        } => (WriteOutcome::Unknown, Err(failure)),
-        _ => (WriteOutcome::NotMade, Err(failure)),
-    }
+    (WriteOutcome::of_failure(&failure), Err(failure))
 }
 
 /// The outcome of a write whose caller left while its handler ran.
 pub fn of_abandoned_write(call: &Call) -> WriteOutcome {
-    match write_effect(call) {
+    match call.route.operation().write_effect(&call.snapshot.plan) {
         WriteEffect::ReadsOnly | WriteEffect::Transactional => WriteOutcome::NotMade,
         WriteEffect::MayCommitEarly | WriteEffect::Irreversible | WriteEffect::Staged { .. } => {
             WriteOutcome::Unknown
@@ -75,7 +65,16 @@ pub fn of_abandoned_write(call: &Call) -> WriteOutcome {
 
 /// Whether a rollback is sure to leave nothing of the write behind, apart from the requests of steps.
 pub async fn can_roll_back(call: &Call<'_>, timeout: Duration) -> Result<bool, Failure> {
-    match write_effect(call) {
+    can_roll_back_operation(call, call.route.operation(), timeout).await
+}
+
+/// Like [`can_roll_back`], for the route's own handler or for that of its `undo`.
+pub async fn can_roll_back_operation(
+    call: &Call<'_>,
+    operation: &dyn Operation,
+    timeout: Duration,
+) -> Result<bool, Failure> {
+    match operation.write_effect(&call.snapshot.plan) {
         WriteEffect::ReadsOnly => return Ok(true),
         WriteEffect::MayCommitEarly
         | WriteEffect::Irreversible
@@ -84,7 +83,7 @@ pub async fn can_roll_back(call: &Call<'_>, timeout: Duration) -> Result<bool, F
         } => return Ok(false),
         WriteEffect::Transactional | WriteEffect::Staged { .. } => {}
     }
-    for source in call.route.operation().written_sources(&call.snapshot.plan) {
+    for source in operation.written_sources(&call.snapshot.plan) {
         if let SourceId::Database(index) = source {
             let database = &call.snapshot.databases[index];
             return database.is_fully_transactional(timeout).await;
@@ -97,21 +96,22 @@ pub async fn can_roll_back(call: &Call<'_>, timeout: Duration) -> Result<bool, F
 ///
 /// The driver does this for a statement that fails. It does not see a timeout, or a response that
 /// fails after the statement has run.
-pub async fn mark_if_uncertain(call: &Call<'_>, failure: Failure) -> Failure {
+pub async fn mark_if_uncertain(
+    call: &Call<'_>,
+    operation: &dyn Operation,
+    failure: Failure,
+) -> Failure {
     let may_follow_write = matches!(
         failure,
         Failure::Timeout { .. } | Failure::ResponseTooLarge { .. } | Failure::Internal { .. }
     );
     // An irreversible handler marks its own failures.
-    if !may_follow_write || write_effect(call) == WriteEffect::Irreversible {
+    if !may_follow_write || operation.write_effect(&call.snapshot.plan) == WriteEffect::Irreversible
+    {
         return failure;
     }
-    match can_roll_back(call, LOOKUP_TIMEOUT).await {
+    match can_roll_back_operation(call, operation, LOOKUP_TIMEOUT).await {
         Ok(true) => failure,
         Ok(false) | Err(_) => failure.after_write(false),
     }
-}
-
-fn write_effect(call: &Call) -> WriteEffect {
-    call.route.operation().write_effect(&call.snapshot.plan)
 }

@@ -14,6 +14,7 @@ impl Secrets {
             // A service masks its own variables, and the rest of its error is still logged.
             let is_masked_by_service = param.pin().is_some_and(|pin| pin.has_variable)
                 && call.route.steps().next().is_none()
+                && call.route.undo_handler().is_none()
                 && !call.route.operation().requests().is_empty();
             if param.secret && !is_masked_by_service {
                 secrets.add(value);
