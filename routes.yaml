@@ -12,6 +12,8 @@ mcp:
 groups:
   SALES:
     title: Sales desk
+  MANAGERS:
+    title: Approve large refunds
   OWNERS:
     profiles: [admin] # opens the console
 
@@ -25,6 +27,9 @@ users:
     groups: [NATIVE_MCP_CLIENT]
     token: "${VISITOR_TOKEN}"
     read_only: true
+  manager: # not an MCP client, so no agent has this token
+    groups: [MANAGERS]
+    token: "${MANAGER_TOKEN:-}"
   owner:
     groups: [NATIVE_MCP_CLIENT, OWNERS, SALES]
     token: "${OWNER_TOKEN}"
@@ -141,3 +146,54 @@ routes:
           RETURNING order_id AS id, quantity * price_cents AS total_cents
     respond:
       status: 201
+    undo:
+      tables: [orders, order_lines, products]
+
+  POST /refunds:
+    type: mcp
+    groups: [SALES]
+    mcp:
+      code: refund_packs
+      description: Take packs of one product back from an order, and refund them
+    params:
+      order:
+        type: integer
+        required: true
+        description: The order's number
+      product:
+        type: integer
+        required: true
+        description: The product's id, from find_products
+      quantity:
+        type: integer
+        minimum: 1
+        default: 1
+        description: How many packs
+      region:
+        from: caller.region
+    approve:
+      by: [MANAGERS]
+      when: args.quantity > 2
+      summary: Refund {{ args.quantity }} packs of product {{ args.product }} on order {{ args.order }}
+    steps:
+      - id: line
+        sql:
+          result: row
+          query: |
+            SELECT quantity, price_cents FROM order_lines
+            JOIN orders ON orders.id = order_id
+            JOIN customers ON customers.id = customer_id
+            WHERE order_id = :order AND product_id = :product AND region = :region
+        else: No order {{ args.order }} in your region has this product
+      - require: args.quantity <= steps.line.quantity
+        else: The order has only {{ steps.line.quantity }} packs of it
+      - sql:
+          query:
+            - DELETE FROM order_lines WHERE order_id = :order AND product_id = :product AND quantity = :quantity
+            - UPDATE order_lines SET quantity = quantity - :quantity WHERE order_id = :order AND product_id = :product
+            - UPDATE products SET stock = stock + :quantity WHERE id = :product
+    respond:
+      json:
+        refund_cents: "{{ args.quantity * steps.line.price_cents }}"
+    undo:
+      tables: [order_lines, products]

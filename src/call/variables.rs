@@ -12,6 +12,9 @@ pub struct Variables {
     pub result: Option<StepResult>,
     /// A step that was skipped has no entry.
     pub steps: BTreeMap<String, StepResult>,
+    /// The request that `approvals.notify` tells of.
+    #[serde(skip)]
+    pub request: Option<Value>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{CommandResult, Exit, print};
-use crate::compile::{check_license, compile_edited};
+use crate::compile::{check_license, check_safeguards, compile_edited};
 use crate::diagnostic::{Report, Rule, Severity, nearest, sarif};
 use crate::disk::Disk;
 use crate::runtime::connect;
@@ -30,8 +30,11 @@ pub struct Lint {
     /// Also have each real database prepare the statements, and check `data` against its tables. Nothing is run
     #[arg(long)]
     connect: bool,
+    /// Also warn of each tool that writes with no confirmation, approval or undo
+    #[arg(long)]
+    unguarded_writes: bool,
     /// Say what a rule means, and check nothing
-    #[arg(long, value_name = "RULE", conflicts_with_all = ["files", "format", "deny_warnings", "connect"])]
+    #[arg(long, value_name = "RULE", conflicts_with_all = ["files", "format", "deny_warnings", "connect", "unguarded_writes"])]
     explain: Option<String>,
 }
 
@@ -83,6 +86,9 @@ impl Lint {
         let (plan, mut report) = compile_edited(map, &mut Disk::default(), |_| {});
         if let Some(plan) = plan {
             check_license(&plan.gate, Timestamp::now(), &mut report);
+            if self.unguarded_writes && !report.has_errors() {
+                check_safeguards(&plan, &mut report);
+            }
             if self.connect && !report.has_errors() {
                 connect(&plan, &mut report);
             }

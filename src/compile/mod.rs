@@ -34,6 +34,7 @@ mod templates;
 mod undo;
 
 pub use lint::license_expiry::check as check_license;
+pub use lint::unguarded_write::check as check_safeguards;
 pub use publication::input_schema;
 
 use std::collections::HashMap;

@@ -18,6 +18,9 @@ map:
   journal: journal | The record of calls
   state: state | The stores that replicas share
   data: data | A database or an OData service described as business objects
+  approvals: approvals | How approvers learn of a request
+approvals:
+  notify: step | An http step that is sent for each new request, and sees request
 project:
   name: text | What tools and templates call the project
   language: one of en ru | The language of messages to callers

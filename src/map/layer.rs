@@ -13,8 +13,22 @@ use crate::diagnostic::{FileId, Report, Span, Spanned};
 pub const ROOT: SectionKeys = SectionKeys {
     label: "the map",
     known: &[
-        "version", "extends", "project", "api", "mcp", "limits", "include", "groups", "users",
-        "sources", "routes", "auth", "journal", "state", "data",
+        "version",
+        "extends",
+        "project",
+        "api",
+        "mcp",
+        "limits",
+        "include",
+        "groups",
+        "users",
+        "sources",
+        "routes",
+        "auth",
+        "journal",
+        "state",
+        "data",
+        "approvals",
     ],
 };
 const INCLUDED: SectionKeys = SectionKeys {

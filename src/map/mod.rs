@@ -4,6 +4,7 @@
 
 mod api;
 mod approval;
+mod approvals;
 mod builtin;
 mod data;
 mod error_rule;
@@ -91,7 +92,7 @@ pub struct RouteMap {
     pub pins: Vec<Pin>,
     pub data: Option<Data>,
     /// The built-in routes with their overrides, then the map's own routes, then the functions and
-    /// procedures, then the routes under `/requests`.
+    /// procedures, then the routes under `/requests`, and last `approvals.notify`.
     pub routes: Vec<Route>,
     /// Each `from` that an override gives without `in`.
     pub unlocated_from_edits: Vec<Span>,
@@ -121,6 +122,8 @@ impl RouteMap {
             data.append_routes(&mut routes);
         }
         overrides.append_routes(&mut routes, root.report);
+        let approvals = root.node("approvals");
+        routes.extend(approvals.and_then(|node| approvals::notification(node, root.report)));
         let pins_of = |source: &MapEntry| pins::read(&source.key, &source.value, root.report);
         Some(Self {
             pins: sources.iter().flat_map(pins_of).collect(),

@@ -2,7 +2,14 @@
 
 use super::{Approval, Builtin, Export, Plan, RequestTask, Route, User};
 
+/// The key under which `approvals.notify` is compiled. No request reaches it.
+pub const NOTIFICATION_ROUTE: &str = "POST /approvals/notify";
+
 impl Route {
+    pub fn is_notification(&self) -> bool {
+        !self.has_path && self.key == NOTIFICATION_ROUTE
+    }
+
     pub fn request_task(&self) -> Option<RequestTask> {
         match self.handler.builtin()? {
             Builtin::Request(task) => Some(task),
@@ -12,6 +19,10 @@ impl Route {
 }
 
 impl Plan {
+    pub fn notification(&self) -> Option<&Route> {
+        self.routes.last().filter(|route| route.is_notification())
+    }
+
     /// Returns `None` if no route has `approve`, or if the map switches this route off.
     pub fn request_route(&self, task: RequestTask) -> Option<&Route> {
         let mut routes = self.routes.iter().rev();

@@ -51,6 +51,7 @@ mod upstream_page;
 mod user;
 
 pub use approval::{Approval, RequestTask};
+pub use approvers::NOTIFICATION_ROUTE;
 pub use attribute::{AttributeRule, is_empty_value};
 pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
 pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};
@@ -91,6 +92,7 @@ pub use route::operation::{
     Builtin, ConsoleTask, DryRun, Handler, InboxTask, Operation, ResultKind, UndoMethod,
     WriteEffect,
 };
+pub use route::safeguards::Safeguard;
 pub use route::undo::{OWN_TABLE_PREFIX, Undo, UndoTables};
 pub use route::{Route, RouteType, fingerprint};
 pub use router::{Match, Resolution, Router};

@@ -16,6 +16,14 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
         .iter()
         .map(|route| (identity(route), route))
         .collect();
+    let change = match (old.plan.notification(), new.plan.notification()) {
+        (None, Some(_)) => Some("each request is now sent to a service"),
+        (Some(_), None) => Some("approvers are no longer told of requests"),
+        _ => None,
+    };
+    if let Some(change) = change {
+        diff.add(Impact::Review, "approvals.notify", change.to_owned());
+    }
     // A route that was switched off had no callers.
     let had_callers = |route: &&Route| {
         route.is_served
@@ -24,6 +32,7 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     for before in old.plan.routes.iter().filter(had_callers) {
         let after = routes.get(&identity(before)).copied();
         match after {
+            None if before.is_notification() => {}
             None => diff.add(Impact::Breaking, &before.key, "removed"),
             Some(after) if before.is_served && !after.is_served => {
                 diff.add(Impact::Breaking, &before.key, "switched off")

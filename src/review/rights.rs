@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::approval;
 use super::markdown::{code, one_line, prose};
 use super::policy::{Claims, Policy, reason_refused};
-use crate::plan::{Caller, DataTool, Permission, Plan, Publication, Route};
+use crate::plan::{Caller, DataTool, Permission, Plan, Publication, Route, Safeguard};
 
 /// The permissions of a map, each with the callers who have it.
 #[derive(Serialize)]
@@ -28,6 +28,9 @@ pub struct Entry {
     writes: bool,
     /// What restricts the permission, for example to some rows or columns.
     limits: Vec<String>,
+    /// For a route that changes a source, which of confirmation, approval and undo it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    safeguards: Option<Vec<&'static str>>,
     allowed: Vec<CallerEntry>,
     /// The callers who have the required groups, but are refused for another reason.
     blocked: Vec<CallerEntry>,
@@ -79,6 +82,9 @@ impl RightsReport {
             notes.extend_from_slice(&entry.limits);
             let heading = format!("{} ({})", entry.name, notes.join(", "));
             text += &format!("{}\n", one_line(&heading));
+            if let Some(safeguards) = entry.listed_safeguards() {
+                text += &format!("  safeguards: {safeguards}\n");
+            }
             for (mark, callers) in [('+', &entry.allowed), ('-', &entry.blocked)] {
                 for CallerEntry { caller, why } in callers {
                     text += &format!("  {mark} {}: {}\n", one_line(caller), one_line(why));
@@ -99,13 +105,15 @@ impl RightsReport {
                 .collect::<Vec<_>>()
                 .join("<br>")
         };
-        let mut text = String::from("| What | Tool | Effect | Allowed | Blocked | Limits |\n");
-        text += "|---|---|---|---|---|---|\n";
+        let mut text =
+            String::from("| What | Tool | Effect | Allowed | Blocked | Limits | Safeguards |\n");
+        text += "|---|---|---|---|---|---|---|\n";
         for entry in &self.rights {
             let tool = entry.tool.as_deref().map(code).unwrap_or_default();
             let limits = prose(&entry.limits.join(", "));
+            let safeguards = entry.listed_safeguards().unwrap_or_default();
             text += &format!(
-                "| {} | {tool} | {} | {} | {} | {limits} |\n",
+                "| {} | {tool} | {} | {} | {} | {limits} | {safeguards} |\n",
                 code(&entry.name),
                 entry.effect(),
                 cell(&entry.allowed),
@@ -126,6 +134,10 @@ impl Entry {
             kind: publication.map_or("", |publication| publication.kind.name()),
             writes: permission.writes(),
             limits: describe_limits(permission, plan, only),
+            safeguards: permission
+                .route()
+                .and_then(|route| plan.safeguards(route))
+                .map(|all| all.into_iter().map(Safeguard::name).collect()),
             allowed: Vec::new(),
             blocked: Vec::new(),
         };
@@ -160,6 +172,13 @@ impl Entry {
 
     fn has_callers(&self) -> bool {
         !self.allowed.is_empty() || !self.blocked.is_empty()
+    }
+
+    fn listed_safeguards(&self) -> Option<String> {
+        Some(match self.safeguards.as_deref()? {
+            [] => "none".into(),
+            all => all.join(", "),
+        })
     }
 
     fn effect(&self) -> &'static str {

@@ -50,6 +50,7 @@ mod listing;
 mod log;
 mod map_forms;
 mod multipart;
+mod notifications;
 mod oauth;
 mod odata;
 mod operations;

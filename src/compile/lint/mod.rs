@@ -17,6 +17,7 @@ mod shared_recorder;
 mod shared_token;
 mod unconditional_write;
 mod unguarded_register;
+pub mod unguarded_write;
 mod unknown_template_name;
 mod unportable_schema;
 mod unreachable_route;

@@ -11,6 +11,10 @@ use crate::plan::{ErrorRule, Plan, Route, Step, Template};
 const BEFORE_HANDLER: &[&str] = &["args", "caller", "project"];
 const AFTER_HANDLER: &[&str] = &["args", "caller", "project", "result"];
 const AFTER_REQUEST: &[&str] = &["args", "caller", "project", "result", "response"];
+#[rustfmt::skip]
+const REQUEST_MEMBERS: &[&str] = &[
+    "id", "request", "status", "user", "route", "tool", "summary", "arguments", "created", "expires",
+];
 
 /// The names that one template can read.
 struct Scope<'a> {
@@ -19,6 +23,7 @@ struct Scope<'a> {
     roots: &'a [&'a str],
     /// Whether it sees `steps` and `result`, whose uses the compiler checks.
     has_steps: bool,
+    has_request: bool,
     arguments: &'a [&'a str],
     /// This is `None` if some callers are not in the map.
     caller_members: Option<&'a [&'a str]>,
@@ -36,6 +41,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         let mut scope = Scope {
             owner: &route.key,
             roots: BEFORE_HANDLER,
+            has_request: route.is_notification(),
             has_steps: false,
             arguments: &arguments(route),
             caller_members,
@@ -69,6 +75,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         let scope = Scope {
             owner: &service.name,
             roots: AFTER_REQUEST,
+            has_request: false,
             has_steps: false,
             arguments: &routes.flat_map(arguments).collect::<Vec<_>>(),
             caller_members,
@@ -94,6 +101,8 @@ impl Scope<'_> {
                     (member, known)
                 }
                 ("steps" | "result", _) if self.has_steps => continue,
+                ("request", None) if self.has_request => continue,
+                ("request", Some(member)) if self.has_request => (member, REQUEST_MEMBERS),
                 _ if environment.globals().any(|(global, _)| global == root) => continue,
                 _ if may_be_set() => continue,
                 ("response", Some(member)) if self.roots.contains(&root) => {

@@ -92,7 +92,9 @@ fn rewrite<'n>(
 
 /// Returns the keys below a route, a function or a procedure, if `keys` lead into one.
 fn below_route<'k>(keys: &'k [&'k str]) -> Option<&'k [&'k str]> {
-    let (["routes", _, rest @ ..] | ["data", "functions" | "procedures", _, rest @ ..]) = keys
+    let (["routes", _, rest @ ..]
+    | ["data", "functions" | "procedures", _, rest @ ..]
+    | ["approvals", "notify", rest @ ..]) = keys
     else {
         return None;
     };

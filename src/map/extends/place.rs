@@ -42,6 +42,7 @@ impl Place {
             (Self::Root, "users") => Self::Users,
             (Self::Root, "sources") => Self::Sources,
             (Self::Root, "data") => Self::Data,
+            (Self::Root, "approvals") => Self::Flat,
             (Self::Users, _) => Self::User,
             (Self::User, "attrs") => Self::Flat,
             (Self::Sources, _) => Self::Source,

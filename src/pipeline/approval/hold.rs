@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::notify::notify;
 use super::restore::fingerprint;
 use super::{credential, masking};
 use crate::call::{ApprovalError, Args, CallResult, Failure, Pending, abridged};
@@ -182,7 +183,7 @@ async fn store_request(
             .add_request(&request, &digest, claim, MAX_OPEN_REQUESTS)
             .await?
         {
-            // This is the only place where a new request comes to exist.
+            notify(call, &request).await;
             return Ok(CallResult::Pending(Pending {
                 request: request.id,
             }));

@@ -4,6 +4,7 @@ mod credential;
 mod decide;
 mod hold;
 mod masking;
+mod notify;
 mod restore;
 mod view;
 

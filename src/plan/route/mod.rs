@@ -4,6 +4,7 @@ pub mod argument_use;
 pub mod fingerprint;
 pub mod flow;
 pub mod operation;
+pub mod safeguards;
 pub mod undo;
 
 use std::sync::Arc;
@@ -128,6 +129,11 @@ impl Route {
     pub fn has_row_limit(&self) -> bool {
         let result = self.operation().result();
         matches!(result, ResultKind::Sql(Shape::Rows { limit: Some(_) }))
+    }
+
+    /// Whether this is a tool that only runs the route of a function or a procedure.
+    pub fn calls_another_route(&self) -> bool {
+        self.operation().result() == ResultKind::OfAnotherRoute
     }
 
     pub fn data_tool(&self) -> Option<DataTool> {

@@ -10,6 +10,7 @@ mod mutations;
 mod requests;
 mod rights;
 mod rules;
+mod safeguards;
 mod suites;
 mod widening;
 

@@ -162,6 +162,13 @@ impl Handler {
         }
     }
 
+    pub fn steps(&self) -> Option<&Steps> {
+        match self {
+            Self::Steps(steps) => Some(steps),
+            Self::RespondOnly | Self::Sql(_) | Self::Http(_) | Self::Builtin(_) => None,
+        }
+    }
+
     /// True for a route with `respond` alone, and for one whose handler did not compile.
     pub fn is_respond_only(&self) -> bool {
         matches!(self, Self::RespondOnly)
