@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde_json::{Value, json};
 
-use crate::support::{Mock, NOTES, Project, Server, eventually, respond};
+use crate::support::{Mock, Project, Server, eventually, respond};
 
 const MAP: &str = "
 version: 1
@@ -13,7 +13,7 @@ users:
   clerk: { groups: [AUTHENTICATED], token: '${CLERK}' }
   boss: { groups: [MANAGERS], token: '${BOSS}' }
 sources:
-  db: { sqlite: data.db, init: data.sql }
+  db: { sqlite: data.db }
   chat: { http: '${CHAT}', pins: { room: approvals } }
 approvals:
   notify:
@@ -29,7 +29,6 @@ routes:
 
 fn serve(chat: &Mock) -> Server {
     Project::new(MAP)
-        .with("data.sql", NOTES)
         .env("CLERK", "clerk")
         .env("BOSS", "boss")
         .env("CHAT", &format!("http://{}", chat.address))

@@ -44,6 +44,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     };
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         if written.access.is_none()
+            || route.is_notification()
             || !report.is_in_user_file(written.key.span)
             || (route.is_at_endpoint() && !route.is_served)
         {
