@@ -53,7 +53,6 @@ tests:
           customer: 1
           product: 6
       - undo: true
-        as: owner
       - call: GET /products?name=needle
         result:
           rows:
@@ -112,7 +111,6 @@ tests:
           result:
             refund_cents: 5000
       - undo: true
-        as: owner
       - call: GET /products?name=rooibos
         result:
           rows:

@@ -27,12 +27,14 @@ pub struct StepRefusal {
     pub is_private: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub enum RefusalReason {
     FoundNothing,
     ConditionIsFalse,
     /// Later steps would work on only a part of its rows.
     TooManyRows(usize),
+    /// An earlier step has given nothing for this parameter of the query string.
+    EmptyFilter(String),
 }
 
 /// The writing steps of a call that has failed after sending a write.
@@ -81,7 +83,7 @@ impl StepRefusal {
     pub(super) fn class(&self) -> (u16, &'static str) {
         match self.reason {
             RefusalReason::FoundNothing => (404, "NOT_FOUND"),
-            RefusalReason::ConditionIsFalse => (409, "CONFLICT"),
+            RefusalReason::ConditionIsFalse | RefusalReason::EmptyFilter(_) => (409, "CONFLICT"),
             RefusalReason::TooManyRows(_) => (413, "TOO_LARGE"),
         }
     }
@@ -94,7 +96,12 @@ impl StepRefusal {
     /// Returns a message that has none of the call's values.
     pub(super) fn plain_message(&self, language: Language) -> String {
         let step = self.step.title(language);
-        match self.reason {
+        match &self.reason {
+            RefusalReason::EmptyFilter(name) => phrase!(
+                language,
+                "An earlier step found no value for `{name}`, so the request was not sent ({step}).",
+                "Предыдущий шаг не нашёл значения для `{name}`, поэтому запрос не отправлен ({step})."
+            ),
             RefusalReason::FoundNothing => phrase!(
                 language,
                 "The record was not found ({step}).",

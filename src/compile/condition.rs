@@ -37,7 +37,7 @@ const ORDERINGS: [(&[&str], Accepts); 4] = [
 
 impl Compiler<'_> {
     /// Like `expression`, but the condition fails if it orders anything but two numbers or two
-    /// texts. `is none`, `is defined` and `default` treat `none` and undefined alike.
+    /// texts. `is defined` and `default` treat `none` and undefined alike.
     pub(super) fn condition(
         &mut self,
         text: &Spanned<String>,
@@ -87,7 +87,11 @@ fn add_checks(environment: &mut Environment, missing: MissingValues) {
             minijinja::filters::default(state, &value, rest)
         });
     }
-    environment.add_test("none", is_missing);
+    environment.add_test("none", move |value: &Value| match missing {
+        // A misspelt column must not pass for an empty one.
+        MissingValues::NeverOrdered if value.is_undefined() => present(value).map(|_| false),
+        _ => Ok(is_missing(value)),
+    });
     environment.add_test("undefined", is_missing);
     environment.add_test("defined", |value: &Value| !is_missing(value));
     // Filters such as `selectattr` compare by these tests too.
@@ -257,7 +261,7 @@ impl Writer {
                 let is_equal = matches!(operator, BinOpKind::Eq);
                 return format!(
                     "({subject} is {})",
-                    if is_equal { "none" } else { "defined" }
+                    if is_equal { "none" } else { "not none" }
                 );
             }
             BinOpKind::ScAnd => return format!("({} and {})", self.write(left), self.write(right)),

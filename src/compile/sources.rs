@@ -2,7 +2,7 @@
 
 use super::Compiler;
 use crate::diagnostic::{Span, Spanned, quoted_list};
-use crate::dialect::Engine;
+use crate::dialect::{Dialect, Engine};
 use crate::map::{Definition, Source};
 use crate::plan::{DEFAULT_CONNECTIONS, Database, Service, Setting};
 
@@ -129,18 +129,26 @@ impl<'a> Compiler<'a> {
 
     /// Returns the name of the database that has this index in the plan.
     pub(super) fn database_name(&self, index: usize) -> Option<String> {
-        self.name_among(&DATABASE, index)
+        Some(self.nth_source(&DATABASE, index)?.name.value.clone())
     }
 
     /// Returns the name of the service that has this index in the plan.
     pub(super) fn service_name(&self, index: usize) -> Option<String> {
-        self.name_among(&SERVICE, index)
+        Some(self.nth_source(&SERVICE, index)?.name.value.clone())
     }
 
-    fn name_among(&self, kind: &SourceKind, index: usize) -> Option<String> {
+    /// Returns the dialect of the database that has this index in the plan.
+    pub(super) fn dialect_of(&self, index: usize) -> Option<&'static dyn Dialect> {
+        match self.nth_source(&DATABASE, index)?.body {
+            Some(Source::Database { engine, .. }) => Some(engine.dialect()),
+            Some(Source::Service(_)) | None => None,
+        }
+    }
+
+    fn nth_source(&self, kind: &SourceKind, index: usize) -> Option<&'a Definition<Source>> {
         let all = self.map.sources.iter();
         let mut peers = all.filter(|source| source.body.as_ref().is_some_and(kind.accepts));
-        Some(peers.nth(index)?.name.value.clone())
+        peers.nth(index)
     }
 
     /// Returns the source that `named` refers to or, without a name, the only source of the right

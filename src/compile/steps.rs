@@ -64,6 +64,11 @@ impl Compiler<'_> {
                 (Action::Sql(Arc::new(sql)), source, changes_data)
             }
             map::Action::Http(http) => {
+                if let (None, Some(body)) = (http.method, &http.body) {
+                    self.report
+                        .warning("get-with-body", body.span, "this step sends a body by GET")
+                        .hint("a step's method is GET unless it names one: add `method`");
+                }
                 let request = self.step_request(http, route, params)?;
                 self.guard_pinned_names(route, &request, params);
                 let source = self.service_name(request.service);
@@ -137,8 +142,13 @@ impl Compiler<'_> {
         let mut writing = with_sql.iter().filter(|(step, ..)| step.writes);
         let Some(&(_, database, first)) = writing.next() else {
             // A query may lock rows or call a function that writes, as it may in an `sql` route.
-            let (_, only, _) = *with_sql.first()?;
-            return with_sql.iter().all(|it| it.1 == only).then_some(only);
+            let may_write = |index: &usize| {
+                self.dialect_of(*index)
+                    .is_some_and(|it| it.queries_may_write())
+            };
+            let mut candidates = with_sql.iter().map(|it| it.1).filter(may_write);
+            let only = candidates.next()?;
+            return candidates.all(|other| other == only).then_some(only);
         };
         for (_, _, span) in writing.filter(|(_, other, _)| *other != database) {
             let hint = "two databases cannot commit together: \

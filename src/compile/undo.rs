@@ -3,7 +3,7 @@
 use super::Compiler;
 use super::earlier_steps::Earlier;
 use crate::diagnostic::{Span, Spanned};
-use crate::map::{self, Source, UndoForm};
+use crate::map::{self, UndoForm};
 use crate::plan::{OWN_TABLE_PREFIX, Param, Route, Steps, Undo, UndoTables};
 
 /// The most tables that one route may record.
@@ -65,15 +65,7 @@ impl Compiler<'_> {
             let message = "`tables` needs a route that writes to one database";
             return self.invalid_undo(span, message, "undo this route with a handler");
         };
-        let mut engines = self
-            .map
-            .sources
-            .iter()
-            .filter_map(|source| match source.body {
-                Some(Source::Database { engine, .. }) => Some(engine),
-                Some(Source::Service(_)) | None => None,
-            });
-        if engines.nth(database)?.dialect().recording().is_none() {
+        if self.dialect_of(database)?.recording().is_none() {
             let message = "`tables` works only on SQLite and PostgreSQL";
             return self.invalid_undo(span, message, "undo this route with a handler");
         }
@@ -113,12 +105,9 @@ impl Compiler<'_> {
     }
 }
 
-/// Returns the database that has a statement other than a query. A query can write through a
-/// function, so a route's only database counts too.
 fn written_database(route: &Route) -> Option<usize> {
-    let all = route.operation().sql();
-    let writing = all.iter().find(|sql| sql.changes_data());
-    let first = all.first()?;
-    let is_only = all.iter().all(|sql| sql.database == first.database);
-    writing.or(is_only.then_some(first)).map(|sql| sql.database)
+    match route.handler.steps() {
+        Some(steps) => steps.written_database,
+        None => Some(route.operation().sql().first()?.database),
+    }
 }

@@ -112,6 +112,9 @@ pub trait Dialect: Sync {
     /// Whether a procedure can commit the transaction that calls it, without reporting that.
     fn procedures_may_commit(&self) -> bool;
 
+    /// Whether a query can lock rows, or call a function that writes.
+    fn queries_may_write(&self) -> bool;
+
     /// A query that returns a row if the database has a table whose writes cannot be rolled back.
     /// Returns `None` if the engine has no such tables.
     fn non_transactional_tables_query(&self) -> Option<&'static str>;

@@ -110,8 +110,15 @@ pub async fn mark_if_uncertain(
     {
         return failure;
     }
-    match can_roll_back_operation(call, operation, LOOKUP_TIMEOUT).await {
-        Ok(true) => failure,
-        Ok(false) | Err(_) => failure.after_write(false),
+    if is_surely_rolled_back(call, operation).await {
+        failure
+    } else {
+        failure.after_write(false)
     }
+}
+
+/// Like [`can_roll_back_operation`], after a failure. A database that does not say counts as no.
+pub(super) async fn is_surely_rolled_back(call: &Call<'_>, operation: &dyn Operation) -> bool {
+    let can_roll_back = can_roll_back_operation(call, operation, LOOKUP_TIMEOUT).await;
+    can_roll_back.unwrap_or(false)
 }

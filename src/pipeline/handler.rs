@@ -38,7 +38,9 @@ pub async fn run_and_inspect(
         }),
         (Err(failure), Effect::Permanent) => Err(redact(failure.after_write(true))),
         (Err(failure), Effect::Uncertain) => Err(redact(failure.after_write(false))),
-        (Err(failure), Effect::Staged(write)) => Err(redact(write.roll_back(failure))),
+        (Err(failure), Effect::Staged(write)) => {
+            Err(redact(Box::pin(write.roll_back(failure, call)).await))
+        }
         (Err(failure), _) => Err(redact(failure)),
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the checks that a route's steps have lost.
 
 use super::change::{Diff, Impact};
-use crate::plan::{Action, Route, Step};
+use crate::plan::{Action, Route, Shape, Step};
 
 /// Any other change of a step is left for review, as a change of the handler.
 pub fn compare(before: &Route, after: &Route, diff: &mut Diff) {
@@ -19,6 +19,9 @@ fn checks(route: &Route) -> Vec<(&Step, String)> {
     let text = |step: &Step| match &step.action {
         _ if step.when.is_some() => None,
         Action::Require(condition) => Some(format!("{:?}", condition.0.tokens().into_values())),
+        Action::Sql(sql) if !step.writes && sql.shape == Shape::Row => {
+            Some(sql.statements.last()?.text.clone())
+        }
         Action::Sql(_) | Action::Http(_) => {
             let message = step.otherwise.as_ref()?.tokens();
             Some(format!("{:?}", message.into_values()))

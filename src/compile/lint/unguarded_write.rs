@@ -15,8 +15,7 @@ pub fn check(plan: &Plan, report: &mut Report) {
             let message = format!("`{name}` writes with no confirmation, approval or undo");
             let hint = match route.undo {
                 Some(_) => {
-                    "its `undo` restores only rows, and a step sends a write: \
-                            undo it with a handler, or give it `mcp.confirm` or `approve`"
+                    "its `undo` leaves out a table that it writes, or a request that it sends"
                 }
                 None => "give it `mcp.confirm`, `approve` or `undo`",
             };

@@ -39,7 +39,11 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     let caller_members = (plan.jwt.is_none() && map.complete).then_some(&caller_members[..]);
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         let mut scope = Scope {
-            owner: &route.key,
+            owner: if route.is_notification() {
+                "approvals.notify"
+            } else {
+                &route.key
+            },
             roots: BEFORE_HANDLER,
             has_request: route.is_notification(),
             has_steps: false,

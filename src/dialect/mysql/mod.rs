@@ -121,6 +121,10 @@ impl Dialect for Mysql {
         true
     }
 
+    fn queries_may_write(&self) -> bool {
+        true
+    }
+
     /// Some storage engines, such as MyISAM, keep a write whatever happens.
     fn non_transactional_tables_query(&self) -> Option<&'static str> {
         Some(NON_TRANSACTIONAL_TABLES)

@@ -122,6 +122,10 @@ impl Dialect for Postgres {
         false
     }
 
+    fn queries_may_write(&self) -> bool {
+        true
+    }
+
     fn non_transactional_tables_query(&self) -> Option<&'static str> {
         None
     }

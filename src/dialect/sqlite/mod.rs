@@ -108,6 +108,10 @@ impl Dialect for Sqlite {
         false
     }
 
+    fn queries_may_write(&self) -> bool {
+        false
+    }
+
     fn non_transactional_tables_query(&self) -> Option<&'static str> {
         None
     }

@@ -1,5 +1,5 @@
-//! Refuses a request in which a template turns an empty attribute into an empty field. Many
-//! services treat an empty filter as no filter.
+//! Refuses a request in which a template turns an empty attribute or an empty result into an empty
+//! field. Many services treat an empty filter as no filter.
 //!
 //! A route's requirements already cover a field that consists of one attribute and nothing else.
 //! The output of any other template may depend on the arguments, so it can only be checked during
@@ -11,7 +11,8 @@ use crate::call::Failure;
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
 use crate::plan::{
-    Caller, CallerValue, Input, Pattern, Template, Upstream, ValueUse, is_empty_value,
+    Caller, CallerValue, Field, Input, LATEST_RESULT, Pattern, Template, Upstream, ValueUse,
+    is_empty_value,
 };
 
 /// Fails if a field of the request is empty because one of the caller's attributes is empty.
@@ -57,6 +58,26 @@ pub async fn check(upstream: &Upstream, call: &Call<'_>) -> Result<(), Failure> 
         }
     }
     Ok(())
+}
+
+/// Returns a parameter of a step's query string that an earlier result leaves empty.
+pub async fn empty_filter_from_step<'u>(
+    upstream: &'u Upstream,
+    call: &Call<'_>,
+) -> Result<Option<&'u Field>, Failure> {
+    let needs_result = |template: &Template| {
+        let mut roots = template.names.iter().filter_map(|it| it.split('.').next());
+        roots.any(|root| matches!(root, "steps" | LATEST_RESULT))
+            && !falls_back_to_none(template, &Value::Bool(true))
+    };
+    for field in &upstream.query {
+        for leaf in field.value.leaves() {
+            if leaf.templates().any(needs_result) && is_empty_value(&render(leaf, call).await?) {
+                return Ok(Some(field));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Whether the attribute, or a `from` argument that it fills, has an empty part. The argument can

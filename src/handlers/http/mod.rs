@@ -10,6 +10,7 @@ mod request;
 mod style;
 mod taken_names;
 
+pub(super) use self::empty_fields::empty_filter_from_step;
 pub(super) use self::errors::apply_rules;
 use super::{Call, Effect, HandlerOutput};
 use crate::call::Failure;

@@ -29,7 +29,8 @@ pub async fn run(
 ) -> Result<HandlerOutput, Failure> {
     let mut run = Run::new(steps, call, earlier.clone());
     let mut ended = run.all_steps().await;
-    if ended.is_err() && run.may_start_again() {
+    // A table was altered under the attempt, and a new one would repeat no write.
+    if run.has_met_changed_table && ended.is_err() && !run.writes.may_have_made_any() {
         run = Run::new(steps, call, earlier);
         ended = run.all_steps().await;
     }
@@ -46,7 +47,7 @@ pub async fn run(
         return Err(writes.explain(failure));
     }
     let transaction = transactions.into_written();
-    let effect = if writes.has_sent_any() {
+    let effect = if writes.may_have_made_any() {
         Effect::Staged(Box::new(StagedWrite {
             transaction,
             writes,

@@ -20,6 +20,7 @@ pub struct Run<'a> {
     /// The reply of the last step that has one.
     pub reply: Reply,
     pub writes: Writes,
+    pub has_met_changed_table: bool,
     /// What each writing step has done, for the journal.
     pub summaries: Vec<String>,
     pub changed_rows: Vec<(String, u64)>,
@@ -35,12 +36,24 @@ impl<'a> Run<'a> {
             variables: earlier,
             reply: Reply::empty(),
             writes: Writes::of(steps),
+            has_met_changed_table: false,
             summaries: Vec::new(),
             changed_rows: Vec::new(),
         }
     }
 
+    /// After a failure, the transactions are rolled back.
     pub async fn all_steps(&mut self) -> Result<(), Failure> {
+        let ended = self.each_step().await;
+        if ended.is_err() {
+            self.has_met_changed_table = self.transactions.met_changed_table();
+            self.transactions = Transactions::new(self.steps, self.call);
+            self.writes.note_rollback(self.steps, self.call).await;
+        }
+        ended
+    }
+
+    async fn each_step(&mut self) -> Result<(), Failure> {
         self.transactions.check_recording().await?;
         for step in &self.steps.all {
             if self.is_due(step).await? {
@@ -49,11 +62,6 @@ impl<'a> Run<'a> {
             self.transactions.end_reads_after(step);
         }
         self.transactions.finish_recording().await
-    }
-
-    /// Whether a table was altered under the attempt, and a new one would repeat no write.
-    pub fn may_start_again(&self) -> bool {
-        self.transactions.met_changed_table() && !self.writes.has_sent_any()
     }
 
     /// Returns the call as this step's templates and request see it.
@@ -104,6 +112,7 @@ impl<'a> Run<'a> {
         let max_rows = job.max_rows;
         let ran = self.transactions.run(job).await;
         let mut result = ran.map_err(|failure| self.writes.note_failure(step, failure))?;
+        self.writes.note_uncommitted(step);
         let decimals = std::mem::take(&mut result.decimals);
         let mut reply = sql::reply(&statements, result, max_rows, self.call);
         let value = serde_json::from_slice(&reply.body).map_err(Failure::internal)?;
@@ -127,7 +136,12 @@ impl<'a> Run<'a> {
     }
 
     async fn send(&mut self, request: &Upstream, step: &Step) -> Result<(), Failure> {
-        let sent = Box::pin(http::run(request, &self.call_of(step))).await;
+        let call = self.call_of(step);
+        if let Some(field) = http::empty_filter_from_step(request, &call).await? {
+            let reason = RefusalReason::EmptyFilter(field.name.clone());
+            return Err(StepRefusal::new(step.name.clone(), reason, None).into());
+        }
+        let sent = Box::pin(http::run(request, &call)).await;
         let output = sent.map_err(|failure| self.writes.note_failure(step, failure))?;
         if step.writes {
             self.writes.note_made(step);
@@ -161,6 +175,16 @@ impl<'a> Run<'a> {
             .await
     }
 
+    /// A service may repeat the gateway's credentials in its answer.
+    fn without_credentials(&self, text: String) -> String {
+        let Call {
+            snapshot, caller, ..
+        } = self.call;
+        let requests = self.call.route.requests();
+        let services = requests.filter_map(|it| snapshot.services[it.service].of(caller).ok());
+        services.fold(text, |text, service| service.redact_in(&text))
+    }
+
     /// Returns the failure that has the step's `else` as its message.
     async fn refusal(&self, step: &Step, reason: RefusalReason) -> Failure {
         let call = self.call_of(step);
@@ -169,7 +193,10 @@ impl<'a> Run<'a> {
             message.map(|text| renderer.text(text)).transpose()
         };
         match Renderer::for_message(&call).fill(render).await {
-            Ok(message) => StepRefusal::new(step.name.clone(), reason, message).into(),
+            Ok(message) => {
+                let message = message.map(|text| self.without_credentials(text));
+                StepRefusal::new(step.name.clone(), reason, message).into()
+            }
             Err(failure) => failure,
         }
     }

@@ -1,7 +1,9 @@
 //! Keeps account of the writing steps, so that a failure can say which of them stand.
 
 use crate::call::{Failure, StepName, StepsProgress};
-use crate::plan::{Step, Steps};
+use crate::handlers::Call;
+use crate::handlers::outcome::is_surely_rolled_back;
+use crate::plan::{Operation, Step, Steps};
 use crate::sources::sql::Transaction;
 
 /// The writing steps that `when` has not skipped, in their order.
@@ -15,8 +17,9 @@ struct Write {
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
-    /// A statement stays in this state until it is committed.
     NotMade,
+    /// A statement has run, and is not committed.
+    Uncommitted,
     Unknown,
     Made,
 }
@@ -46,6 +49,19 @@ impl Writes {
         self.set(State::Made, |write| write.name.number == step.name.number);
     }
 
+    pub fn note_uncommitted(&mut self, step: &Step) {
+        let number = step.name.number;
+        self.set(State::Uncommitted, |write| write.name.number == number);
+    }
+
+    /// Records that the transaction was rolled back. On MySQL, that may leave a statement standing.
+    pub async fn note_rollback(&mut self, steps: &dyn Operation, call: &Call<'_>) {
+        let is_uncommitted = |write: &Write| write.state == State::Uncommitted;
+        if self.0.iter().any(is_uncommitted) && !is_surely_rolled_back(call, steps).await {
+            self.set(State::Unknown, is_uncommitted);
+        }
+    }
+
     /// Records what the step's failure says about its write, and returns the failure.
     pub fn note_failure(&mut self, step: &Step, failure: Failure) -> Failure {
         let number = step.name.number;
@@ -66,19 +82,19 @@ impl Writes {
         failure
     }
 
-    /// Whether a service has made a write, or may have.
-    pub fn has_sent_any(&self) -> bool {
-        let mut requests = self.0.iter().filter(|write| write.is_request);
-        requests.any(|write| write.state != State::NotMade)
+    /// Whether some write stands, or may stand, whatever becomes of the transaction.
+    pub fn may_have_made_any(&self) -> bool {
+        let mut all = self.0.iter();
+        all.any(|write| matches!(write.state, State::Made | State::Unknown))
     }
 
     /// Adds to the failure which steps were made, if a rollback does not take all of them back.
     pub fn explain(&self, failure: Failure) -> Failure {
-        if !self.has_sent_any() {
+        if !self.may_have_made_any() {
             return failure;
         }
-        let names = |state| {
-            let writes = self.0.iter().filter(|write| write.state == state);
+        let names = |states: &[State]| {
+            let writes = self.0.iter().filter(|write| states.contains(&write.state));
             writes.map(|write| write.name.clone()).collect()
         };
         let cause = match failure {
@@ -86,9 +102,9 @@ impl Writes {
             other => other,
         };
         cause.interrupting(StepsProgress {
-            made: names(State::Made),
-            unknown: names(State::Unknown),
-            not_made: names(State::NotMade),
+            made: names(&[State::Made]),
+            unknown: names(&[State::Unknown]),
+            not_made: names(&[State::NotMade, State::Uncommitted]),
         })
     }
 
@@ -101,7 +117,11 @@ impl Writes {
 
 impl StagedWrite {
     /// Rolls the SQL back because of this failure, and adds to it which steps were made.
-    pub fn roll_back(self, failure: Failure) -> Failure {
+    pub async fn roll_back(mut self, failure: Failure, call: &Call<'_>) -> Failure {
+        self.transaction = None;
+        self.writes
+            .note_rollback(call.route.operation(), call)
+            .await;
         self.writes.explain(failure)
     }
 
@@ -113,7 +133,7 @@ impl StagedWrite {
             if matches!(failure, Failure::AfterWrite { .. }) {
                 self.writes.set(State::Unknown, |write| !write.is_request);
             }
-            self.roll_back(failure)
+            self.writes.explain(failure)
         })
     }
 }

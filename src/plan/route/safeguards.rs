@@ -1,6 +1,6 @@
 //! Finds what stands between a writing route and a mistake: a confirmation, an approval or an undo.
 
-use crate::plan::{Plan, Route, UndoMethod};
+use crate::plan::{Plan, Route, Step, UndoMethod, is_same_name};
 
 /// One way to stop a wrong write, or to take it back.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,8 +30,7 @@ impl Plan {
         let tool = self.calling_tool(route).map_or(route, |(tool, _)| tool);
         let can_be_undone = match undo {
             UndoMethod::Versions | UndoMethod::Handler => true,
-            // Restoring rows does not take back a request.
-            UndoMethod::Tables => !route.steps().any(|step| step.sends_write()),
+            UndoMethod::Tables => records_all_writes(route),
             UndoMethod::Manual | UndoMethod::NotNeeded => false,
         };
         let present = [
@@ -42,4 +41,23 @@ impl Plan {
         let present = present.into_iter().filter(|(_, is_present)| *is_present);
         Some(present.map(|(safeguard, _)| safeguard).collect())
     }
+}
+
+/// Whether `undo.tables` has each table that a statement names as its target, and no step sends a
+/// write. Restoring rows does not take back a request.
+fn records_all_writes(route: &Route) -> bool {
+    let is_listed = |target: &String| {
+        let mut tables = route.undo_tables().into_iter().flat_map(|it| &it.tables);
+        tables.any(|table| {
+            table
+                .rsplit('.')
+                .take(1)
+                .any(|name| is_same_name(name, target))
+        })
+    };
+    let statements = route.sql().flat_map(|sql| &sql.statements);
+    statements
+        .filter_map(|it| it.target.as_ref())
+        .all(is_listed)
+        && !route.steps().any(Step::sends_write)
 }

@@ -171,3 +171,21 @@ fn steps_that_send_a_write_run_to_their_end_without_their_caller() {
     });
     assert_eq!(shop.database.count("rentals"), 1);
 }
+
+#[test]
+#[ignore = "needs MySQL"]
+fn a_statement_that_mysql_cannot_roll_back_is_unknown() {
+    let routes = "
+  POST /plain:
+    <<: *clerks
+    steps: [{ id: log, sql: { query: INSERT INTO log VALUES (1) } }, { require: 'false' }]
+  POST /staged:
+    <<: *clerks
+    steps: [{ id: log, sql: { query: INSERT INTO log VALUES (1) } }, { id: send, http: { method: POST, path: /200 } }]
+    respond: { text: '{{ 1 // 0 }}' }";
+    let database = Database::new(Engine::Mysql, "CREATE TABLE log (id INT) ENGINE = MyISAM");
+    let shop = Shop::with(database, service(), &map(Engine::Mysql, routes));
+    let details = |path| shop.post(path).json()["error"]["details"].take();
+    assert_eq!(details("/plain"), progress(&[], &["log"], &[]));
+    assert_eq!(details("/staged"), progress(&["send"], &["log"], &[]));
+}

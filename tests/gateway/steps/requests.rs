@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Shop, TABLES, map, service};
-use crate::support::{Database, Engine};
+use crate::support::{Database, Engine, Mock, respond};
 
 fn with_source(keys: &str, routes: &str) -> Shop {
     let map = map(Engine::Sqlite, routes).replace("'${SMS}'", &format!("'${{SMS}}', {keys}"));
@@ -142,4 +142,48 @@ fn a_write_to_any_source_of_a_route_expires_its_cache() {
         !shop.sent().is_empty()
     });
     assert_eq!(is_read_again, [false, true, true]);
+}
+
+#[test]
+fn an_empty_result_does_not_drop_a_filter_unless_the_template_says_so() {
+    let sent = |value: &str| {
+        let shop = Shop::open(&format!(
+            "
+  POST /x:
+    <<: *clerks
+    steps:
+      - {{ id: row, sql: {{ result: row, query: SELECT NULL AS id }} }}
+      - http: {{ method: DELETE, path: /200, query: {{ customer: '{value}' }} }}"
+        ));
+        (shop.post("/x").status, shop.sent())
+    };
+    assert_eq!(sent("{{ steps.row.id }}"), (409, vec![]));
+    assert_eq!(
+        sent("{{ result.id or none }}"),
+        (200, vec!["DELETE /200".into()])
+    );
+}
+
+#[test]
+fn else_does_not_show_a_key_that_a_service_repeats() {
+    let routes = "
+  GET /x:
+    <<: *clerks
+    steps: [{ id: echo, http: {} }, { require: 'false', else: '{{ steps.echo }}' }]";
+    let echo =
+        Mock::new(|request, socket| respond(socket, 200, "", request.header("x-key").unwrap()));
+    let map =
+        map(Engine::Sqlite, routes).replace("'${SMS}'", "'${SMS}', headers: { X-Key: '${DB}' }");
+    let shop = Shop::with(Database::new(Engine::Sqlite, TABLES), echo, &map);
+    assert_eq!(shop.clerk.get("/x").fails(409, "CONFLICT"), "***");
+}
+
+#[test]
+fn a_lookup_on_sqlite_does_not_need_the_write_lock() {
+    let shop = Shop::open(
+        "\n  POST /x: { <<: *clerks, steps: [{ sql: { query: SELECT 1 } }, { http: { method: POST, path: /200 } }] }",
+    );
+    let writer = rusqlite::Connection::open(shop.database.address()).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert_eq!(shop.post("/x").status, 200);
 }

@@ -54,7 +54,12 @@ fn null_is_not_less_than_a_number() {
 
 #[test]
 fn a_condition_that_cannot_be_decided_fails_the_call() {
-    for condition in ["steps.copy.prise < 20", "'5' > steps.copy.price"] {
+    for condition in [
+        "steps.copy.prise < 20",
+        "steps.copy.prise is none",
+        "steps.copy.prise != none",
+        "'5' > steps.copy.price",
+    ] {
         let shop =
             Shop::open(&RENT.replace("steps.copy.price < 20", &json!(condition).to_string()));
         shop.rent(10, 5).fails(500, "INTERNAL");

@@ -79,10 +79,12 @@ fn diff_marks_an_edit_of_any_step_for_review() {
 #[test]
 fn diff_finds_a_lost_check_or_restriction() {
     let check = "      - require: steps.copy.price < 20\n        else: This film needs a deposit\n";
+    let lookup = "\n  GET /x: { <<: *clerks, steps: [{ sql: { result: row, query: SELECT 1 } }, { http: {} }] }";
     let by_caller = RENT.replace("steps.copy.price < 20", "steps.copy.id == caller.store");
     for (routes, from, to) in [
         (RENT, " AND store = :store", ""),
         (RENT, check, ""),
+        (lookup, "result: row, ", ""),
         (
             RENT,
             "      - require:",

@@ -28,6 +28,7 @@ routes:
     mcp: { code: half_undone, description: Deletes the first note and says so }
     steps: [{ sql: *sql }, { http: { method: POST } }]
     undo: { tables: notes }
+  POST /other: { <<: *write, mcp: { code: other, description: Deletes the first note }, undo: { tables: tags } }
   POST /no-tool: { groups: [STAFF], sql: *sql }
   GET /read: { type: mcp, groups: [STAFF], mcp: { code: read, description: Reads every note }, sql: { query: SELECT 1 } }
 data:
@@ -52,7 +53,7 @@ fn lint_names_the_unguarded_tools_only_on_request() {
     assert_eq!(warnings(&[]), [""; 0]);
     assert_eq!(
         warnings(&["--unguarded-writes"]),
-        ["bare", "half_undone", "Notes.Clear"]
+        ["bare", "half_undone", "other", "Notes.Clear"]
     );
 }
 
