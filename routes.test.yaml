@@ -8,7 +8,7 @@ tests:
 
   a visitor is shown only the catalogue:
     as: visitor
-    tools: [project_info, module_info, find_products]
+    tools: [project_info, module_info, find_products, request_status]
 
   the agent sees only its own region:
     as: agent

@@ -114,7 +114,7 @@ fn lint_checks_the_notification() {
         findings("request.id", "request.asker"),
         ["unknown-template-name"]
     );
-    assert_eq!(findings("method: POST", "source: db"), ["unknown-source"]);
+    assert_eq!(findings("method: POST, ", ""), ["get-with-body"]);
 }
 
 #[test]
