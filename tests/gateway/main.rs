@@ -17,6 +17,7 @@ mod support;
 mod access;
 mod agents;
 mod answers;
+mod approval;
 mod arguments;
 mod attributes;
 mod audit;
