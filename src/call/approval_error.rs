@@ -1,6 +1,6 @@
 //! Why a request for approval could not be made, read, decided or run.
 
-use super::{Failure, Language, phrase};
+use super::{Language, phrase};
 
 #[derive(Debug)]
 pub enum ApprovalError {
@@ -23,12 +23,6 @@ pub enum ApprovalError {
     Edited,
     /// The gateway that ran the call did not store its outcome.
     Interrupted,
-}
-
-impl From<ApprovalError> for Failure {
-    fn from(error: ApprovalError) -> Self {
-        Self::Approval(error)
-    }
 }
 
 impl ApprovalError {

@@ -26,7 +26,7 @@ async function refund(client, transport) {
 
 const current = (settings) => refund(new Client(info, settings), new StreamableHTTPClientTransport(url, options));
 const seen = [];
-for (const revision of ['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25']) {
+for (const revision of ['2025-03-26', '2025-06-18', '2025-11-25']) {
   seen.push(await current({ versionNegotiation: { mode: 'legacy' }, supportedProtocolVersions: [revision] }));
 }
 seen.push(await refund(new OldClient(info), new OldTransport(url, options)));

@@ -64,6 +64,29 @@ fn a_tool_takes_approve_through_an_override() {
 }
 
 #[test]
+fn an_approved_call_is_undone_as_a_write_of_its_asker() {
+    let shop = shop();
+    for by_id in [true, false] {
+        let done = shop.approve(&raise(&shop, "Catalog.Staff"));
+        assert_eq!(done["status"], "done");
+        let which = if by_id {
+            vec!["--call", done["call"].as_str().unwrap()]
+        } else {
+            vec!["--user", "ann", "--since", "1h"]
+        };
+        let run = shop
+            .server
+            .run(&[&["undo", "--apply"], &which[..]].concat());
+        assert_eq!(
+            shop.database.rows("SELECT pay FROM staff"),
+            ["777"],
+            "{}",
+            run.stdout
+        );
+    }
+}
+
+#[test]
 fn another_spelling_of_a_name_does_not_get_past_when() {
     let shop = shop();
     raise(&shop, " справочник.STAFF");

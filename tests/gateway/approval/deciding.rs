@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MAP, NO_ROWS, Shop, ask, decide, edited, pending};
+use super::{NO_ROWS, Shop, ask, decide, pending};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -202,20 +202,6 @@ fn the_journal_has_the_held_call_the_decision_and_the_write() {
         comment.starts_with(&format!("Request {id}, approved by max.")),
         "{comment}"
     );
-}
-
-#[test]
-fn an_approved_call_can_be_undone_by_its_id() {
-    let shop = Shop::with_map(&edited(
-        MAP,
-        "    sql:\n",
-        "    undo: { sql: { query: 'DELETE FROM refunds WHERE amount = :amount' } }\n    sql:\n",
-    ));
-    let done = shop.approve(&shop.ask(50));
-    let run = shop
-        .server
-        .run(&["undo", "--call", done["call"].as_str().unwrap(), "--apply"]);
-    assert_eq!(shop.refunds(), NO_ROWS, "{}{}", run.stdout, run.stderr);
 }
 
 #[test]

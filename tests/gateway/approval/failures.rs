@@ -25,6 +25,7 @@ fn assert_fails(shop: &Shop, id: &str, message: &str) {
 /// Asks through MCP, makes each edit in turn, and expects its message.
 fn assert_each_edit_fails(edits: &[(&str, &str, &str)]) {
     let shop = Shop::open();
+    shop.server.write("other.db", "");
     let map = shop.server.read("routes.yaml");
     for (old, new, message) in edits {
         let id = request_in(
@@ -81,7 +82,7 @@ fn a_request_fails_once_its_route_has_changed() {
             "amount: { type: integer, required",
             "amount: { type: integer, maximum: 30, required",
         ),
-        ("${DB}", "${OTHER_DB:-:memory:}"),
+        ("${DB}", "${OTHER_DB:-other.db}"),
         ("args.amount > 20", "args.amount > 30"),
         ("by: [MANAGERS]", "by: [OWNERS]"),
         ("    approve:\n", "    x-approve:\n"),
@@ -110,10 +111,7 @@ fn new_wording_leaves_a_request_as_it_is() {
     let id = shop.ask(50);
     shop.edit("Pay money back", "Return money");
     shop.edit("summary: Refund", "expires: 1h\n      summary: Return");
-    shop.edit(
-        "amount: { type: integer, required",
-        "amount: { description: In euros, type: integer, required",
-    );
+    shop.edit("In euros", "In whole euros");
     shop.edit("INSERT INTO refunds", "INSERT  INTO   refunds");
     shop.edit("  OWNERS: {}", "  GUESTS: {}\n  OWNERS: {}");
     assert_eq!(shop.approve(&id)["status"], "done");
@@ -128,7 +126,7 @@ fn a_request_fails_once_its_token_is_revoked() {
     shop.database.run("DELETE FROM refunds");
     let listed = shop.server.run(&["token", "list", "--json"]).json();
     shop.server
-        .run(&["token", "revoke", listed["rows"][0]["id"].as_str().unwrap()]);
+        .run(&["token", "revoke", listed[0]["id"].as_str().unwrap()]);
     assert_fails(&shop, &lost, "no longer valid");
 }
 

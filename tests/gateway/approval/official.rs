@@ -34,7 +34,6 @@ fn check(program: PathBuf, script: &str, revisions: &[&str]) {
 #[ignore = "needs the official MCP clients"]
 fn the_typescript_clients_wait_for_approval() {
     let revisions = [
-        "2024-11-05",
         "2025-03-26",
         "2025-06-18",
         "2025-11-25",

@@ -129,7 +129,7 @@ fn a_killed_gateway_loses_no_request_and_runs_none_twice(engine: Engine) {
     let waiting = ask(&replica.bearer("ann"), 50);
     let ended = ask(&replica.bearer("ann"), 60);
     decide(&replica.bearer("max"), &ended, "approve");
-    signal(&replica.process, "KILL");
+    signal(&replica.process, "-KILL");
 
     // The call is made, and the state refuses to store that.
     let replica = shop.replica();
@@ -137,7 +137,7 @@ fn a_killed_gateway_loses_no_request_and_runs_none_twice(engine: Engine) {
     shop.change_state(&refuse_status(engine, "done"));
     begin_approval(&replica, &unsaved);
     eventually("the refund", || (shop.refunds().len() == 2).then_some(()));
-    signal(&replica.process, "KILL");
+    signal(&replica.process, "-KILL");
 
     // The request is running, and its call has not reached its source.
     let replica = shop.replica();
@@ -150,7 +150,7 @@ fn a_killed_gateway_loses_no_request_and_runs_none_twice(engine: Engine) {
     }
     begin_approval(&replica, &unsent);
     wait_for_status(&shop, &unsent, "running");
-    signal(&replica.process, "KILL");
+    signal(&replica.process, "-KILL");
     drop((replica, lock));
 
     let replica = shop.replica();
@@ -158,7 +158,7 @@ fn a_killed_gateway_loses_no_request_and_runs_none_twice(engine: Engine) {
     begin_approval(&replica, &sent);
     wait_for_payment(&shop);
     assert_eq!(ask_to_pay(&shop, 1), sent);
-    signal(&replica.process, "KILL");
+    signal(&replica.process, "-KILL");
     drop((replica, release));
 
     for id in [&unsaved, &unsent, &sent] {

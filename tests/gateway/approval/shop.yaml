@@ -23,8 +23,8 @@ routes:
       description: Pay money back to a customer
       output: { type: object, properties: { amount: { $ref: "#/$defs/sum" } }, required: [amount], $defs: { sum: { type: integer } } }
     params:
-      amount: { type: integer, required: true }
-      pin: { type: string, secret: true }
+      amount: { type: integer, required: true, description: In euros }
+      pin: { type: string, secret: true, description: The card's PIN }
       store: { type: integer, from: caller.store }
     approve:
       by: [MANAGERS]

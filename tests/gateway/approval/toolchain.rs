@@ -15,6 +15,8 @@ fn map() -> String {
     let map = ["ann", "bob", "meg", "max", "olga"]
         .into_iter()
         .fold(map, with_variable);
+    let map = edited(&map, "{ $ref: \"#/$defs/sum\" }", "{ type: integer }");
+    let map = edited(&map, ", $defs: { sum: { type: integer } }", "");
     edited(&map, "OWNERS: {}", "OWNERS: { profiles: [user] }")
 }
 
@@ -57,7 +59,7 @@ fn a_route_that_may_wait_suggests_no_values() {
   GET /letter:
     type: mcp
     groups: [CLERKS]
-    params: { name: string }
+    params: { name: { type: string, description: Whom it is for } }
     mcp: { code: letter, description: Drafts a letter, kind: prompt, complete: { name: { route: GET /names } } }
     respond: { text: '{{ args.name }}' }";
     assert_eq!(rules(&(map() + routes)), ["invalid-value"]);
@@ -140,11 +142,7 @@ fn impacts(old: &str, new: &str) -> Vec<String> {
         .run(&["diff", "old.yaml", "routes.yaml", "--format", "json"])
         .stdout;
     let diff: Value = serde_json::from_str(&printed).unwrap();
-    let has = |kind: &&str| {
-        diff[kind]
-            .as_array()
-            .is_some_and(|changes| !changes.is_empty())
-    };
+    let has = |kind: &&str| diff["counts"][kind] != 0;
     let kinds = ["widened", "breaking", "narrowed", "review"].into_iter();
     kinds.filter(has).map(Into::into).collect()
 }
