@@ -176,6 +176,27 @@ fn a_1c_base_is_not_written_until_the_owner_has_upgraded_format_4() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn only_approval_waits_until_the_owner_has_upgraded_format_5() {
+    let released = ReleasedState::of_format(5, Engine::Postgres);
+    let map = "
+version: 1
+state: { postgres: '${STATE}' }
+users: { ann: { token: ann } }
+routes:
+  POST /free: { groups: [AUTHENTICATED], respond: { text: ran } }
+  POST /held: { groups: [AUTHENTICATED], approve: { by: [AUTHENTICATED] }, respond: { text: ran } }";
+    let server = Project::new(map)
+        .env("STATE", &released.limited_account())
+        .serve();
+    let statuses =
+        || ["/free", "/held"].map(|path| server.bearer("ann").post(path, json!({})).status);
+    assert_eq!(statuses(), [200, 503]);
+    released.project.run(&["token", "list"]);
+    assert_eq!(statuses(), [200, 202]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_refresh_token_is_not_spent_until_the_owner_has_upgraded_format_3() {
     let released = ReleasedState::of_format(3, Engine::Postgres);
     let provider = Provider::start();

@@ -106,6 +106,41 @@ fn a_request_fails_once_a_pin_has_another_value() {
 }
 
 #[test]
+fn a_request_fails_once_one_of_its_steps_has_changed() {
+    let steps = "    steps:
+      - require: args.id < 9
+      - http: { method: POST, path: /pay }";
+    let shop = Shop::with_map(&edited(MAP, "    http: { path: /pay }", steps));
+    let pay = |id| pending(shop.user("ann").post("/payments", json!({ "id": id })));
+    let [first, second] = [1, 2].map(pay);
+    assert_eq!(shop.approve(&first)["status"], "done");
+    shop.edit("args.id < 9", "args.id < 8");
+    assert_fails(&shop, &second, "The route has changed");
+    assert_eq!(shop.bank.take().len(), 1);
+}
+
+#[test]
+fn the_call_of_an_expired_request_is_erased_and_an_old_request_is_deleted() {
+    let shop = Shop::open();
+    let [old, expired, waiting] = [50, 60, 70].map(|amount| shop.ask(amount));
+    shop.change_state(&format!(
+        "UPDATE routegate_requests SET ends = 1 WHERE id = '{old}';
+        UPDATE routegate_requests SET ends = created WHERE id = '{expired}'"
+    ));
+    let _starts_by_pruning = shop.replica();
+    let is_deleted = || shop.request("ann", &old)["error"]["code"] == "NOT_FOUND";
+    eventually("the pruning", || is_deleted().then_some(()));
+    assert_eq!(shop.request("ann", &expired)["status"], "expired");
+    let with_calls = "SELECT group_concat(id) FROM routegate_requests WHERE call_data IS NOT NULL";
+    assert_eq!(
+        shop.server
+            .state()
+            .query_row(with_calls, [], |row| row.get(0)),
+        Ok(waiting)
+    );
+}
+
+#[test]
 fn new_wording_leaves_a_request_as_it_is() {
     let shop = Shop::open();
     let id = shop.ask(50);

@@ -225,6 +225,17 @@ fn a_call_runs_to_its_end_when_its_approver_leaves() {
 }
 
 #[test]
+fn a_long_call_keeps_its_request_running() {
+    let (bank, _release) = slow_bank();
+    let shop = Shop::new(Engine::Sqlite, MAP, bank, |project| project);
+    let id = ask_to_pay(&shop, 1);
+    begin_approval(&shop.server, &id);
+    wait_for_payment(&shop);
+    shop.change_state("UPDATE routegate_requests SET ends = created");
+    wait_for_status(&shop, &id, "running");
+}
+
+#[test]
 fn a_write_with_no_answer_ends_as_unknown() {
     let bank = Mock::new(|_, _| Err(std::io::ErrorKind::ConnectionAborted.into()));
     let shop = Shop::new(Engine::Sqlite, MAP, bank, |project| project);
