@@ -27,6 +27,7 @@ mod scale;
 mod soak;
 mod start;
 mod toolbox;
+mod undo_tables;
 
 /// These run when no part is named.
 const SIDE_BY_SIDE: [(&str, fn()); 3] = [
@@ -34,7 +35,7 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 14] = [
+const OTHERS: [(&str, fn()); 15] = [
     ("earlier", earlier::run),
     ("round_trips", round_trips::run),
     ("scale", scale::run),
@@ -49,6 +50,7 @@ const OTHERS: [(&str, fn()); 14] = [
     ("indexes", indexes::run),
     ("lists", lists::run),
     ("console", console::run),
+    ("undo_tables", undo_tables::run),
 ];
 
 fn main() {

@@ -80,5 +80,6 @@ mod tokens;
 mod toolchain;
 mod tools;
 mod undo;
+mod undo_tables;
 mod upstream_requests;
 mod upstream_responses;
