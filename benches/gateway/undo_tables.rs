@@ -33,7 +33,9 @@ const RECORDED: &str = "
 
 pub fn run() {
     let earlier = std::env::var("EARLIER_BUILD").ok();
-    println!("| Engine | Rows | Plain | Recorded | Ratio | Plain between recorded | Plain, earlier build |");
+    println!(
+        "| Engine | Rows | Plain | Recorded | Ratio | Plain between recorded | Plain, earlier build |"
+    );
     println!("|---|---|---|---|---|---|---|");
     for engine in [Engine::Sqlite, Engine::Postgres] {
         for size in SIZES {
@@ -48,7 +50,11 @@ fn measure(engine: Engine, size: u64, earlier: Option<&str>) {
     let plain = Shop::open(engine, size, this_build, "");
     let mixed = Shop::open(engine, size, this_build, RECORDED);
     let earlier = earlier.map(|program| Shop::open(engine, size, program, ""));
-    let mut series = vec![(&plain, "/plain"), (&mixed, "/recorded"), (&mixed, "/plain")];
+    let mut series = vec![
+        (&plain, "/plain"),
+        (&mixed, "/recorded"),
+        (&mixed, "/plain"),
+    ];
     series.extend(earlier.iter().map(|shop| (shop, "/plain")));
     let mut times = vec![Vec::new(); series.len()];
     for turn in 0..CALLS as usize {

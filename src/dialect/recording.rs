@@ -40,6 +40,10 @@ pub trait RecordingDialect: DataDialect {
     /// inherits from it.
     fn own_rows(&self, table: &TableShape) -> String;
 
+    /// The condition that this transaction has written a row. It may always be true if no other
+    /// writer can run at the same time.
+    fn is_own_write(&self) -> &'static str;
+
     /// What follows INSERT INTO.
     fn insert_target(&self, table: &TableShape) -> String;
 

@@ -67,6 +67,11 @@ impl RecordingDialect for Postgres {
         format!("{only}{}", self.insert_target(table))
     }
 
+    /// No other transaction's row is visible while that transaction is in progress.
+    fn is_own_write(&self) -> &'static str {
+        "pg_catalog.txid_status(pg_catalog.txid_current() - pg_catalog.age(xmin)) = 'in progress'"
+    }
+
     fn insert_target(&self, table: &TableShape) -> String {
         format!("{}.{}", quoted(&table.schema), quoted(&table.name))
     }

@@ -72,6 +72,10 @@ impl RecordingDialect for Sqlite {
         format!("main.{}", quoted(&table.name))
     }
 
+    fn is_own_write(&self) -> &'static str {
+        "1 = 1"
+    }
+
     fn insert_target(&self, table: &TableShape) -> String {
         self.own_rows(table)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::table::{Image, Key, Statement, Table};
+use super::table::{Image, Place, Statement};
 use crate::call::Failure;
 use crate::dialect::{RecordingDialect, Reference, Savepoint, TableLookup, TableShape, fields_of};
 use crate::objects::sql::Binder;
@@ -148,14 +148,11 @@ impl Session<'_> {
     }
 
     /// Reads and locks each row. A key must match exactly, whatever its columns' collations are.
-    pub async fn read_all(
-        &mut self,
-        rows: &[(&Table, Key)],
-    ) -> Result<Vec<Option<Image>>, Failure> {
-        let queries = rows.iter().map(|(table, key)| table.select(key)).collect();
+    pub async fn read_all(&mut self, places: &[Place<'_>]) -> Result<Vec<Option<Image>>, Failure> {
+        let queries = places.iter().map(Place::select).collect();
         let results = self.run_all(queries, Shape::Rows { limit: None }).await?;
         let mut images = Vec::new();
-        for ((table, key), result) in rows.iter().zip(results) {
+        for (Place { table, key, .. }, result) in places.iter().zip(results) {
             let is_wanted =
                 |image: &Image| image.len() == table.columns().len() && table.key_of(image) == *key;
             images.push(images_in(&result)?.into_iter().find(is_wanted));
@@ -163,8 +160,8 @@ impl Session<'_> {
         Ok(images)
     }
 
-    pub async fn read(&mut self, table: &Table, key: Key) -> Result<Option<Image>, Failure> {
-        Ok(self.read_all(&[(table, key)]).await?.pop().flatten())
+    pub async fn read(&mut self, place: Place<'_>) -> Result<Option<Image>, Failure> {
+        Ok(self.read_all(&[place]).await?.pop().flatten())
     }
 }
 

@@ -21,6 +21,15 @@ pub struct Table {
     pub dialect: &'static dyn RecordingDialect,
 }
 
+/// Where to look for a row.
+pub struct Place<'t> {
+    pub table: &'t Table,
+    pub key: Key,
+    /// Whether a row counts only if the undo's own statements or triggers have put it there. A free
+    /// key cannot be locked, so someone else may take it at any time.
+    pub was_free: bool,
+}
+
 /// A statement with its values.
 pub type Statement = (String, Binder);
 
@@ -136,17 +145,6 @@ impl Table {
         all_of(self.key.iter().zip(key).map(is_equal))
     }
 
-    /// Reads a row as the column `image`, and locks it against writers and new referrers.
-    pub fn select(&self, key: &Key) -> Statement {
-        let mut binder = Binder::new(self.dialect);
-        let text = self.text_of("", 0..self.columns().len());
-        let has_key = self.has_key("", key, &mut binder);
-        let lock = self.dialect.referrer_lock().unwrap_or_default();
-        let table = self.rows();
-        let query = format!("SELECT {text} AS image FROM {table} WHERE {has_key}{lock}");
-        (query, binder)
-    }
-
     /// Returns a row if one has this value in this column.
     pub fn select_any(&self, column: usize, field: &Option<String>) -> Statement {
         let mut binder = Binder::new(self.dialect);
@@ -203,5 +201,29 @@ impl Table {
         let column = &self.columns()[index];
         let marker = binder.value(&column.name, &field.as_deref().into());
         self.dialect.field_value(&marker, column)
+    }
+}
+
+impl<'t> Place<'t> {
+    pub fn of(table: &'t Table, row: &Image) -> Self {
+        Self {
+            table,
+            key: table.key_of(row),
+            was_free: false,
+        }
+    }
+
+    /// Reads the row as the column `image`, and locks it against writers and new referrers.
+    pub fn select(&self) -> Statement {
+        let table = self.table;
+        let mut binder = Binder::new(table.dialect);
+        let text = table.text_of("", 0..table.columns().len());
+        let has_key = table.has_key("", &self.key, &mut binder);
+        let is_own = self.was_free.then(|| table.dialect.is_own_write().into());
+        let condition = all_of([has_key].into_iter().chain(is_own));
+        let lock = table.dialect.referrer_lock().unwrap_or_default();
+        let rows = table.rows();
+        let query = format!("SELECT {text} AS image FROM {rows} WHERE {condition}{lock}");
+        (query, binder)
     }
 }

@@ -8,7 +8,7 @@ use super::outcome::{ChangedRow, Restored, RowAction, SkipReason, Stop, TakenBac
 use super::rewrites::{self, Rewrite};
 use super::session::Session;
 use super::side_effects::Watch;
-use super::table::{Image, Table, title};
+use super::table::{Image, Place, Table, title};
 use super::work::Work;
 use super::{referrers, restore};
 use crate::call::Failure;
@@ -50,6 +50,7 @@ async fn take_back(
     }
     let mut work = Work::new(&tables, changes);
     require_unchanged(session, &mut work, call.time, stamps).await?;
+    require_old_keys_free(session, &work).await?;
     referrers::require_none_left(session, &work).await?;
     let restored_row = |index: usize| {
         let row = &work.rows[index];
@@ -125,9 +126,12 @@ async fn require_unchanged(
     time: i64,
     stamps: &Stamps,
 ) -> Result<(), Stop> {
-    let (indices, places) = work.places();
+    let (indices, mut places) = work.places();
+    for place in &mut places {
+        place.was_free = false;
+    }
     let images = session.read_all(&places).await?;
-    for ((index, (table, key)), now) in indices.into_iter().zip(places).zip(images) {
+    for ((index, Place { table, key, .. }), now) in indices.into_iter().zip(places).zip(images) {
         let row = &mut work.rows[index];
         let after = row.change.after.as_ref();
         if !table.is_same(after, now.as_ref()) {
@@ -149,6 +153,25 @@ async fn require_unchanged(
             }
         }
         work.set_now(index, now);
+    }
+    Ok(())
+}
+
+/// Skips the call if it has changed a row's key, and someone else's row has the old key now.
+async fn require_old_keys_free(session: &mut Session<'_>, work: &Work<'_>) -> Result<(), Stop> {
+    let moved = work.rows.iter().filter(|row| row.change.after.is_some());
+    let old_places = moved.filter_map(|row| {
+        let place = Place::of(row.table, row.target.as_ref()?);
+        work.owner(row.table_index, place.key.clone())
+            .is_none()
+            .then_some(place)
+    });
+    let places: Vec<_> = old_places.collect();
+    for (place, found) in places.iter().zip(session.read_all(&places).await?) {
+        if let Some(found) = found {
+            let row = place.table.label(&found);
+            return Err(SkipReason::RowChanged { row }.into());
+        }
     }
     Ok(())
 }

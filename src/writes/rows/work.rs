@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::changes::RowChange;
-use super::table::{Image, Key, Table};
+use super::table::{Image, Key, Place, Table};
 
 pub struct Work<'t> {
     pub tables: &'t [Table],
@@ -67,16 +67,20 @@ impl<'t> Work<'t> {
         owner.is_some_and(|owner| owner != index)
     }
 
-    /// Returns the key under which to look for the row, unless another of the call's rows has it.
-    pub fn place_of(&self, index: usize) -> Option<Key> {
+    /// Returns where the row was last seen, or where it belongs if it does not exist. Returns `None`
+    /// if another of the call's rows is there.
+    pub fn place_of(&self, index: usize) -> Option<Place<'t>> {
         let row = &self.rows[index];
-        let key = row.table.key_of(row.now.as_ref().or(row.any_image())?);
-        (!self.is_taken(index, &key)).then_some(key)
+        let place = Place {
+            was_free: row.now.is_none(),
+            ..Place::of(row.table, row.now.as_ref().or(row.any_image())?)
+        };
+        (!self.is_taken(index, &place.key)).then_some(place)
     }
 
-    /// Returns the index of each row that has such a key, and its table with that key.
-    pub fn places(&self) -> (Vec<usize>, Vec<(&'t Table, Key)>) {
-        let place = |index: usize| Some((index, (self.rows[index].table, self.place_of(index)?)));
+    /// Returns the index of each row that has a place, and those places.
+    pub fn places(&self) -> (Vec<usize>, Vec<Place<'t>>) {
+        let place = |index: usize| Some((index, self.place_of(index)?));
         (0..self.rows.len()).filter_map(place).unzip()
     }
 

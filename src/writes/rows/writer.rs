@@ -3,7 +3,7 @@
 use super::outcome::{SkipReason, Stop};
 use super::referrers;
 use super::session::Session;
-use super::table::{Image, Table, title};
+use super::table::{Image, Place, Table, title};
 use super::work::Work;
 use crate::call::Failure;
 use crate::objects::model::is_current_time;
@@ -39,21 +39,31 @@ impl RowWriter<'_, '_, '_> {
         Ok(())
     }
 
-    /// Reads the row again. A cascade may have moved it to its target's key.
+    /// Reads the row again. A cascade may have moved it to a key that it had during the call.
     pub async fn read(&mut self, index: usize) -> Result<(), Failure> {
         let row = &self.work.rows[index];
         let table = row.table;
         let place = self.work.place_of(index);
-        let mut now = match place.clone() {
-            Some(key) => self.session.read(table, key).await?,
+        let key = place.as_ref().map(|place| place.key.clone());
+        let mut now = match place {
+            Some(place) => self.session.read(place).await?,
             None => None,
         };
-        let target_key = row.target.as_ref().map(|target| table.key_of(target));
-        if let Some(key) = target_key.filter(|key| place.as_ref() != Some(key)) {
-            let is_free = now.is_none() && !self.work.is_taken(index, &key);
-            let found = self.session.read(table, key).await?;
-            if is_free || table.is_same(found.as_ref(), row.target.as_ref()) {
-                now = found;
+        for state in row.target.iter().chain(row.change.between.iter().flatten()) {
+            let place = Place {
+                was_free: true,
+                ..Place::of(table, state)
+            };
+            if Some(&place.key) == key.as_ref() {
+                continue;
+            }
+            let is_target = Some(state) == row.target.as_ref();
+            let is_lost = now.is_none() && !self.work.is_taken(index, &place.key);
+            if is_target || is_lost {
+                let found = self.session.read(place).await?;
+                if is_target && is_lost || table.is_same(found.as_ref(), Some(state)) {
+                    now = found;
+                }
             }
         }
         self.work.set_now(index, now);
@@ -93,14 +103,14 @@ impl RowWriter<'_, '_, '_> {
         let Some(subject) = next.or(now).filter(|_| !table.is_same(now, next)) else {
             return Err(ignored());
         };
-        let key = table.key_of(subject);
-        if next.is_some() && work.is_taken(index, &key) {
+        let place = Place::of(table, subject);
+        if next.is_some() && work.is_taken(index, &place.key) {
             let table = title(&table.shape);
             return Err(SkipReason::KeyTaken { table }.into());
         }
         referrers::require_no_cascade(session, work, index, next, self.only_deletes_remain).await?;
         let count = write_row(session, table, now, next).await?;
-        let written = session.read(table, key).await?;
+        let written = session.read(place).await?;
         if count != 1 || written.is_some() != next.is_some() {
             return Err(ignored());
         }
@@ -175,7 +185,7 @@ async fn are_stamps(
     session
         .execute(table.update(&key, written, &columns))
         .await?;
-    let touched = session.read(table, key).await?;
+    let touched = session.read(Place::of(table, written)).await?;
     session.end_savepoint(PROBE, false).await?;
     Ok(touched.is_some_and(|touched| held.iter().all(|at| touched[*at] != written[*at])))
 }

@@ -3,7 +3,10 @@
 use super::{Recorded, route};
 use crate::support::Engine;
 
-on_both_engines!(a_stored_call_is_undone, a_record_of_a_later_format_is_skipped);
+on_both_engines!(
+    a_stored_call_is_undone,
+    a_record_of_a_later_format_is_skipped
+);
 
 const TABLES: &str = "
 CREATE TABLE notes (id integer PRIMARY KEY, text text, revision integer);
@@ -38,7 +41,11 @@ fn with_record(engine: Engine, format: u32) -> Recorded {
           VALUES ('a-1', {format}, 4000000000000000, 'anna', 'POST /call', 'POST /call', NULL, '[\"notes\"]', '{changes}');
         INSERT INTO routegate_undo_rewrites VALUES (1, 4000000000000001, '{expected}', '{actual}');"
     );
-    Recorded::new(engine, &script, &route("call", &["notes"], &["DELETE FROM notes WHERE id = 2"]))
+    Recorded::new(
+        engine,
+        &script,
+        &route("call", &["notes"], &["DELETE FROM notes WHERE id = 2"]),
+    )
 }
 
 fn a_stored_call_is_undone(engine: Engine) {
@@ -50,5 +57,8 @@ fn a_stored_call_is_undone(engine: Engine) {
 
 fn a_record_of_a_later_format_is_skipped(engine: Engine) {
     let row = with_record(engine, 2).undo("a-1");
-    assert_eq!(row["reason"], "This release of the gateway cannot read its record.");
+    assert_eq!(
+        row["reason"],
+        "This release of the gateway cannot read its record."
+    );
 }

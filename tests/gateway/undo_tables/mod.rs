@@ -59,11 +59,19 @@ pub fn revision_trigger(engine: Engine, table: &str) -> String {
         ),
         _ => ("BEFORE", "NEW.revision = OLD.revision + 1".into()),
     };
-    trigger(engine, "revise", &format!("{time} UPDATE ON {table}"), &body)
+    trigger(
+        engine,
+        "revise",
+        &format!("{time} UPDATE ON {table}"),
+        &body,
+    )
 }
 
 pub fn project(database: &Database, routes: &str) -> Project {
-    let source = format!("sources: {{ db: {{ {}: '${{DB}}' }} }}", database.engine.key());
+    let source = format!(
+        "sources: {{ db: {{ {}: '${{DB}}' }} }}",
+        database.engine.key()
+    );
     Project::new(&format!("{USERS}{source}\nroutes:{routes}\n")).env("DB", &database.address())
 }
 
@@ -90,18 +98,29 @@ impl Recorded {
     }
 
     pub fn send(&self, name: &str, arguments: Value) -> Response {
-        self.server.bearer("anna").post(&format!("/{name}"), arguments)
+        self.server
+            .bearer("anna")
+            .post(&format!("/{name}"), arguments)
     }
 
     /// Makes a call that must succeed, and returns its id.
     pub fn call(&self, name: &str, arguments: Value) -> String {
         let response = self.send(name, arguments);
-        assert_eq!(response.status, 200, "{}\n{}", response.text, self.server.log());
+        assert_eq!(
+            response.status,
+            200,
+            "{}\n{}",
+            response.text,
+            self.server.log()
+        );
         response.header("X-Request-Id").unwrap().into()
     }
 
     pub fn undo_with(&self, flags: &[&str]) -> Vec<Value> {
-        let report = self.server.run(&[&["undo", "--json"], flags].concat()).json();
+        let report = self
+            .server
+            .run(&[&["undo", "--json"], flags].concat())
+            .json();
         report["rows"].as_array().unwrap().clone()
     }
 

@@ -94,15 +94,24 @@ fn read(gateway: &Recorded) -> Rows {
     let answer = gateway.server.anonymous().get("/rows?limit=1000").json();
     let entry = |row: &Value| {
         let number = |name: &str| row[name].as_i64();
-        let key = (row["t"].as_str().unwrap().into(), number("id").unwrap(), number("n").unwrap());
+        let key = (
+            row["t"].as_str().unwrap().into(),
+            number("id").unwrap(),
+            number("n").unwrap(),
+        );
         (key, ["x", "y", "z"].map(number))
     };
-    answer["rows"].as_array().unwrap().iter().map(entry).collect()
+    answer["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(entry)
+        .collect()
 }
 
 /// Makes the calls, and returns those of `anna` that have succeeded.
 fn make_calls(gateway: &Recorded, runner: &mut TestRunner) -> Vec<Call> {
-    let choices = (0..2, 0..ACTIONS.len(), [0..1000_usize, 0..1000]);
+    let choices = (0..2_usize, 0..ACTIONS.len(), [0..1000_usize, 0..1000]);
     let mut next_id = 100;
     let mut calls = Vec::new();
     let mut rows = read(gateway);
@@ -122,7 +131,10 @@ fn make_calls(gateway: &Recorded, runner: &mut TestRunner) -> Vec<Call> {
             Small => numbers[at] as i64 % 4,
         });
         let user = ["anna", "bob"][user];
-        let response = gateway.server.bearer(user).post(&format!("/{name}"), json!({ "a": a, "b": b }));
+        let response = gateway
+            .server
+            .bearer(user)
+            .post(&format!("/{name}"), json!({ "a": a, "b": b }));
         assert!([200, 409].contains(&response.status), "{}", response.text);
         let before = std::mem::replace(&mut rows, read(gateway));
         if user == "anna" && response.status == 200 {
@@ -155,14 +167,17 @@ fn model_undo(rows: &Rows, call: &Call) -> Option<Rows> {
 }
 
 fn is_consistent(rows: &Rows) -> bool {
-    let has = |table: &str, id: Option<i64>| id.is_none_or(|id| rows.contains_key(&(table.into(), id, 0)));
+    let has = |table: &str, id: Option<i64>| {
+        id.is_none_or(|id| rows.contains_key(&(table.into(), id, 0)))
+    };
     let mut badges = BTreeSet::new();
-    rows.iter().all(|((table, id, _), [x, _, z])| match table.as_str() {
-        "customers" => badges.insert(*x),
-        "orders" => has("customers", *x) && has("orders", *z),
-        "lines" => has("orders", Some(*id)),
-        _ => has("orders", *x),
-    })
+    rows.iter()
+        .all(|((table, id, _), [x, _, z])| match table.as_str() {
+            "customers" => badges.insert(*x),
+            "orders" => has("customers", *x) && has("orders", *z),
+            "lines" => has("orders", Some(*id)),
+            _ => has("orders", *x),
+        })
 }
 
 /// The revision is the one value that a trigger rewrites.
@@ -182,7 +197,13 @@ fn an_undo_leaves_what_the_model_leaves(engine: Engine) {
         let mut model = read(&gateway);
         // The latest calls are undone one by one, and the rest in a later run.
         let mut runs: Vec<Vec<String>> = Vec::new();
-        runs.extend(calls.iter().rev().take(3).map(|call| vec!["--call".into(), call.id.clone()]));
+        runs.extend(
+            calls
+                .iter()
+                .rev()
+                .take(3)
+                .map(|call| vec!["--call".into(), call.id.clone()]),
+        );
         runs.push(["--user", "anna", "--since", "1h"].map(String::from).into());
         for flags in runs {
             let mut expected = Vec::new();
@@ -201,14 +222,28 @@ fn an_undo_leaves_what_the_model_leaves(engine: Engine) {
                 model = rows;
                 calls.remove(index);
             }
-            let flags: Vec<_> = flags.iter().map(String::as_str).chain(["--apply"]).collect();
+            let flags: Vec<_> = flags
+                .iter()
+                .map(String::as_str)
+                .chain(["--apply"])
+                .collect();
             let report = gateway.undo_with(&flags);
-            let actions: Vec<_> = report.iter().map(|row| json!([row["call"], row["action"]])).collect();
+            let actions: Vec<_> = report
+                .iter()
+                .map(|row| json!([row["call"], row["action"]]))
+                .collect();
             assert_eq!(actions, expected, "round {round}: {report:#?}");
         }
-        assert_eq!(without_revisions(read(&gateway)), without_revisions(model), "round {round}");
+        assert_eq!(
+            without_revisions(read(&gateway)),
+            without_revisions(model),
+            "round {round}"
+        );
     }
     println!("undone: {undone}, skipped: {skipped}");
-    assert!(undone >= 50, "only {undone} calls that changed rows were undone");
+    assert!(
+        undone >= 50,
+        "only {undone} calls that changed rows were undone"
+    );
     assert!(skipped >= 20, "only {skipped} calls were skipped");
 }

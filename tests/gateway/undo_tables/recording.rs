@@ -33,7 +33,9 @@ fn a_table_that_cannot_be_recorded_refuses_the_call(engine: Engine) {
         ("missing", "`missing` does not exist"),
         ("all_notes", "`all_notes` is not an ordinary table"),
     ];
-    cases.extend((engine == Engine::Postgres).then_some(("keyless", "`keyless` has no primary key")));
+    cases.extend(
+        (engine == Engine::Postgres).then_some(("keyless", "`keyless` has no primary key")),
+    );
     for (table, cause) in cases {
         let server = project(&gateway.database, &route("call", &["notes", table], &[ADD])).serve();
         let response = server.bearer("anna").post("/call", json!({ "a": 1 }));
@@ -50,7 +52,9 @@ fn too_many_rows_refuse_the_call(engine: Engine) {
     let fill = "INSERT INTO notes (id)
         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :a) SELECT i FROM n";
     let gateway = Recorded::one(engine, NOTES, &["notes"], &[fill]);
-    let message = gateway.send("call", json!({ "a": 10_001 })).fails(409, "CONFLICT");
+    let message = gateway
+        .send("call", json!({ "a": 10_001 }))
+        .fails(409, "CONFLICT");
     assert!(message.contains("10000 rows"), "{message}");
     assert_eq!(gateway.database.count("notes"), 0);
     gateway.call("call", json!({ "a": 10_000 }));
@@ -67,17 +71,28 @@ fn only_the_routes_own_tables_are_recorded(engine: Engine) {
 }
 
 fn a_failed_call_leaves_no_record(engine: Engine) {
-    let gateway = Recorded::one(engine, NOTES, &["notes"], &[ADD, "INSERT INTO tags VALUES (:a / 2)"]);
+    let gateway = Recorded::one(
+        engine,
+        NOTES,
+        &["notes"],
+        &[ADD, "INSERT INTO tags VALUES (:a / 2)"],
+    );
     gateway.database.run("INSERT INTO tags VALUES (0)");
-    gateway.send("call", json!({ "a": 1 })).fails(409, "CONFLICT");
+    gateway
+        .send("call", json!({ "a": 1 }))
+        .fails(409, "CONFLICT");
     let id = gateway.call("call", json!({ "a": 2 }));
-    assert_eq!(gateway.database.rows("SELECT id FROM routegate_undo_calls"), [&*id]);
+    assert_eq!(
+        gateway.database.rows("SELECT id FROM routegate_undo_calls"),
+        [&*id]
+    );
     gateway.assert_undone(&id);
     assert_eq!(gateway.database.count("notes"), 0);
 }
 
 fn recording_follows_a_change_of_the_schema(engine: Engine) {
-    let routes = route("add", &["notes"], &[ADD]) + &route("drop", &["notes"], &["DELETE FROM notes WHERE id = 1"]);
+    let routes = route("add", &["notes"], &[ADD])
+        + &route("drop", &["notes"], &["DELETE FROM notes WHERE id = 1"]);
     let gateway = Recorded::new(engine, NOTES, &routes);
     gateway.call("add", json!({ "a": 1 }));
     gateway.database.run(
@@ -92,23 +107,30 @@ fn old_records_are_deleted(engine: Engine) {
     let routes = route("call", &["notes"], &[ADD]) + "\njournal: { keep: 1h }";
     let gateway = Recorded::new(engine, NOTES, &routes);
     let [old, new] = [1, 2].map(|a| gateway.call("call", json!({ "a": a })));
-    let age = format!("UPDATE routegate_undo_calls SET time = time - 4000000000 WHERE id = '{old}'");
+    let age =
+        format!("UPDATE routegate_undo_calls SET time = time - 4000000000 WHERE id = '{old}'");
     gateway.database.run(&age);
     let _restarted = project(&gateway.database, &routes).serve();
     let kept = eventually("pruning", || {
-        Some(gateway.database.rows("SELECT id FROM routegate_undo_calls")).filter(|ids| ids.len() < 2)
+        Some(gateway.database.rows("SELECT id FROM routegate_undo_calls"))
+            .filter(|ids| ids.len() < 2)
     });
     assert_eq!(kept, [new]);
 }
 
 #[test]
 fn recording_follows_a_table_that_another_program_makes_again() {
-    let routes = route("call", &["notes"], &[ADD]) + &route("tag", &["tags"], &["INSERT INTO tags VALUES (1)"]);
+    let routes = route("call", &["notes"], &[ADD])
+        + &route("tag", &["tags"], &["INSERT INTO tags VALUES (1)"]);
     let gateway = Recorded::new(Engine::Sqlite, NOTES, &routes);
     gateway.call("call", json!({ "a": 1 }));
-    gateway.database.run("DROP VIEW all_notes; DROP TABLE notes");
+    gateway
+        .database
+        .run("DROP VIEW all_notes; DROP TABLE notes");
     gateway.call("tag", json!({}));
-    gateway.database.run("CREATE TABLE notes (id INTEGER PRIMARY KEY, other)");
+    gateway
+        .database
+        .run("CREATE TABLE notes (id INTEGER PRIMARY KEY, other)");
     gateway.assert_undone(&gateway.call("call", json!({ "a": 2 })));
     assert_eq!(gateway.database.count("notes"), 0);
 }
@@ -116,10 +138,25 @@ fn recording_follows_a_table_that_another_program_makes_again() {
 #[test]
 fn recording_adds_no_trigger_to_a_sqlite_file_and_changes_no_count() {
     let script = NOTES.to_owned()
-        + &trigger(Engine::Sqlite, "pass", "INSTEAD OF INSERT ON all_notes", "INSERT INTO notes (id) VALUES (NEW.id)");
-    let gateway = Recorded::one(Engine::Sqlite, &script, &["notes"], &["INSERT INTO all_notes (id) VALUES (1)"]);
-    assert_eq!(gateway.send("call", json!({})).json(), json!({ "affected": 1 }));
-    let triggers = gateway.database.rows("SELECT name FROM sqlite_schema WHERE type = 'trigger'");
+        + &trigger(
+            Engine::Sqlite,
+            "pass",
+            "INSTEAD OF INSERT ON all_notes",
+            "INSERT INTO notes (id) VALUES (NEW.id)",
+        );
+    let gateway = Recorded::one(
+        Engine::Sqlite,
+        &script,
+        &["notes"],
+        &["INSERT INTO all_notes (id) VALUES (1)"],
+    );
+    assert_eq!(
+        gateway.send("call", json!({})).json(),
+        json!({ "affected": 1 })
+    );
+    let triggers = gateway
+        .database
+        .rows("SELECT name FROM sqlite_schema WHERE type = 'trigger'");
     assert_eq!(triggers, ["pass"]);
 }
 
@@ -138,7 +175,9 @@ fn the_route_writes_nothing_while_a_trigger_is_missing() {
     ];
     for (calls, breakage) in breakages.into_iter().enumerate() {
         gateway.database.run(breakage);
-        gateway.send("call", json!({ "a": calls })).fails(503, "SOURCE_UNAVAILABLE");
+        gateway
+            .send("call", json!({ "a": calls }))
+            .fails(503, "SOURCE_UNAVAILABLE");
         assert_eq!(gateway.database.count("notes"), calls);
         install_triggers(&gateway.server, &gateway.database);
         gateway.call("call", json!({ "a": calls }));
@@ -159,10 +198,19 @@ fn no_step_sends_a_write_while_a_trigger_is_missing() {
       - http: { method: POST, path: /send }
       - sql: { query: 'INSERT INTO notes (id) VALUES (1)' }";
     let project = project(&database, routes);
-    let source = format!("sources: {{ sms: {{ http: 'http://{}' }},", upstream.address);
-    project.write("routes.yaml", project.read("routes.yaml").replace("sources: {", &source));
+    let source = format!(
+        "sources: {{ sms: {{ http: 'http://{}' }},",
+        upstream.address
+    );
+    project.write(
+        "routes.yaml",
+        project.read("routes.yaml").replace("sources: {", &source),
+    );
     let server = project.serve();
-    server.bearer("anna").post("/call", json!({})).fails(503, "SOURCE_UNAVAILABLE");
+    server
+        .bearer("anna")
+        .post("/call", json!({}))
+        .fails(503, "SOURCE_UNAVAILABLE");
     assert_eq!(upstream.take().len(), 0);
 }
 
@@ -195,7 +243,10 @@ fn recording_adds_no_round_trip() {
     let routes = route("plain", &[], &[ADD]) + &route("recorded", &["notes"], &[ADD]);
     let project = project(&database, &routes);
     install_triggers(&project, &database);
-    let relay = Relay::new(database.pooler_port.unwrap_or(database.port), Duration::ZERO);
+    let relay = Relay::new(
+        database.pooler_port.unwrap_or(database.port),
+        Duration::ZERO,
+    );
     let server = project.env("DB", &database.address_at(relay.port)).serve();
     let gateway = Recorded { server, database };
     gateway.call("recorded", json!({ "a": 0 }));

@@ -91,7 +91,8 @@ fn swapped_keys_come_back_with_their_referrers(engine: Engine) {
 }
 
 fn shifted_unique_values_come_back(engine: Engine) {
-    let statements = [3, 2, 1].map(|id| format!("UPDATE seats SET place = place + 1 WHERE id = {id}"));
+    let statements =
+        [3, 2, 1].map(|id| format!("UPDATE seats SET place = place + 1 WHERE id = {id}"));
     let statements = statements.each_ref().map(String::as_str);
     assert_comes_back(engine, SEATS, &["seats"], &statements);
 }
@@ -114,7 +115,10 @@ fn a_row_leaves_its_new_parent_before_that_is_removed(engine: Engine) {
         CREATE TABLE books (id int PRIMARY KEY, shelf int REFERENCES shelves ON DELETE CASCADE);
         CREATE TABLE reviews (id int PRIMARY KEY, book int REFERENCES books ON DELETE CASCADE);
         INSERT INTO shelves VALUES (1); INSERT INTO books VALUES (1, 1); INSERT INTO reviews VALUES (1, 1);";
-    let statements = ["INSERT INTO shelves VALUES (2)", "UPDATE books SET shelf = 2"];
+    let statements = [
+        "INSERT INTO shelves VALUES (2)",
+        "UPDATE books SET shelf = 2",
+    ];
     let gateway = Recorded::one(engine, script, &["shelves", "books"], &statements);
     let all = ["shelves", "books", "reviews"];
     let before = gateway.contents(&all);
@@ -131,9 +135,16 @@ fn odd_names_work(engine: Engine) {
 }
 
 fn a_column_that_starts_as_null_may_be_added(engine: Engine) {
-    let gateway = Recorded::one(engine, SEATS, &["seats"], &["DELETE FROM seats WHERE id = 1"]);
+    let gateway = Recorded::one(
+        engine,
+        SEATS,
+        &["seats"],
+        &["DELETE FROM seats WHERE id = 1"],
+    );
     let id = gateway.call("call", json!({}));
-    gateway.database.run("ALTER TABLE seats ADD COLUMN meal text");
+    gateway
+        .database
+        .run("ALTER TABLE seats ADD COLUMN meal text");
     gateway.assert_undone(&id);
     let rows = gateway.database.rows("SELECT * FROM seats WHERE id = 1");
     assert_eq!(rows, ["1|1|ann|"]);
@@ -152,11 +163,16 @@ fn the_report_names_each_row_and_shows_no_other_value(engine: Engine) {
         { "table": "seats", "key": { "id": 1 }, "action": "insert" },
         { "table": "seats", "key": { "id": 2 }, "action": "update", "columns": ["guest"] },
     ]);
-    assert_eq!(row[super::RESTORED], expected);
+    assert_eq!(row["restored"], expected);
 }
 
 fn a_preview_changes_nothing(engine: Engine) {
-    let gateway = Recorded::one(engine, SEATS, &["seats"], &["DELETE FROM seats WHERE id = 1"]);
+    let gateway = Recorded::one(
+        engine,
+        SEATS,
+        &["seats"],
+        &["DELETE FROM seats WHERE id = 1"],
+    );
     let id = gateway.call("call", json!({}));
     assert_eq!(gateway.undo_with(&["--call", &id])[0]["action"], "revert");
     assert_eq!(gateway.database.count("seats"), 2);
@@ -207,7 +223,12 @@ fn every_kind_of_sqlite_key_works() {
         "UPDATE packed SET b = 0.2 WHERE v = 1",
         "DELETE FROM packed WHERE v = 2",
     ];
-    assert_comes_back(Engine::Sqlite, script, &["bare", "named", "packed"], &statements);
+    assert_comes_back(
+        Engine::Sqlite,
+        script,
+        &["bare", "named", "packed"],
+        &statements,
+    );
 }
 
 #[test]
@@ -230,7 +251,10 @@ fn the_rows_that_replace_deletes_come_back() {
 #[test]
 fn a_wide_sqlite_table_comes_back() {
     let columns: Vec<_> = (0..1200).map(|n| format!("c{n} DEFAULT {n}")).collect();
-    let script = format!("CREATE TABLE wide ({}); INSERT INTO wide DEFAULT VALUES;", columns.join(", "));
+    let script = format!(
+        "CREATE TABLE wide ({}); INSERT INTO wide DEFAULT VALUES;",
+        columns.join(", ")
+    );
     assert_comes_back(Engine::Sqlite, &script, &["wide"], &["DELETE FROM wide"]);
 }
 

@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
-use super::{Recorded, project, install_triggers, trigger};
-use crate::support::{Database, Engine};
+use super::{Recorded, install_triggers, project, trigger};
+use crate::support::{Database, Engine, eventually};
 
 on_both_engines!(
     a_changed_row_skips_the_whole_call,
     a_new_row_under_a_deleted_key_skips_the_call,
+    a_new_row_under_an_old_key_skips_the_call,
     a_referrer_in_any_table_skips_the_call,
     a_missing_parent_skips_the_call,
     a_taken_unique_value_skips_the_call,
@@ -54,10 +55,32 @@ fn a_new_row_under_a_deleted_key_skips_the_call(engine: Engine) {
     assert_skipped(engine, later, r#"{"id":2} has changed since"#);
 }
 
+fn a_new_row_under_an_old_key_skips_the_call(engine: Engine) {
+    let gateway = Recorded::one(
+        engine,
+        SHOP,
+        &["items"],
+        &["UPDATE items SET id = 7 WHERE id = 1"],
+    );
+    let id = gateway.call("call", json!({}));
+    gateway
+        .database
+        .run("INSERT INTO items VALUES (1, 'mug', 0, NULL)");
+    assert_eq!(
+        gateway.undo(&id)["reason"],
+        r#"The row `items` {"id":1} has changed since."#
+    );
+}
+
 fn a_referrer_in_any_table_skips_the_call(engine: Engine) {
-    for action in ["ON DELETE CASCADE", "ON DELETE SET NULL", "DEFERRABLE INITIALLY DEFERRED"] {
-        let later =
-            format!("CREATE TABLE notes (item int REFERENCES items {action}); INSERT INTO notes VALUES (3);");
+    for action in [
+        "ON DELETE CASCADE",
+        "ON DELETE SET NULL",
+        "DEFERRABLE INITIALLY DEFERRED",
+    ] {
+        let later = format!(
+            "CREATE TABLE notes (item int REFERENCES items {action}); INSERT INTO notes VALUES (3);"
+        );
         let gateway = assert_skipped(engine, &later, "Other rows, in `notes`, refer to");
         assert_eq!(gateway.database.rows("SELECT item FROM notes"), ["3"]);
     }
@@ -78,7 +101,11 @@ fn a_taken_unique_value_skips_the_call(engine: Engine) {
 
 fn an_altered_table_skips_the_call(engine: Engine) {
     for change in ["DROP COLUMN stock", "ADD COLUMN sold int DEFAULT 0"] {
-        assert_skipped(engine, &format!("ALTER TABLE items {change}"), "has been altered");
+        assert_skipped(
+            engine,
+            &format!("ALTER TABLE items {change}"),
+            "has been altered",
+        );
     }
 }
 
@@ -99,9 +126,16 @@ fn a_vetoed_column_skips_the_call(engine: Engine) {
             "AFTER UPDATE ON items",
             "UPDATE items SET stock = max(stock, OLD.stock) WHERE id = NEW.id",
         ),
-        _ => ("BEFORE UPDATE ON items", "NEW.stock = greatest(NEW.stock, OLD.stock)"),
+        _ => (
+            "BEFORE UPDATE ON items",
+            "NEW.stock = greatest(NEW.stock, OLD.stock)",
+        ),
     };
-    assert_skipped(engine, &trigger(engine, "only_up", event, body), "did not put the row");
+    assert_skipped(
+        engine,
+        &trigger(engine, "only_up", event, body),
+        "did not put the row",
+    );
 }
 
 fn a_call_is_undone_once_by_two_undos_at_once(engine: Engine) {
@@ -118,10 +152,14 @@ fn a_call_is_undone_once_by_two_undos_at_once(engine: Engine) {
 }
 
 fn a_cascade_that_was_not_recorded_is_reported(engine: Engine) {
-    let script = format!("{SHOP} CREATE TABLE notes (item int REFERENCES items ON DELETE CASCADE);");
+    let script =
+        format!("{SHOP} CREATE TABLE notes (item int REFERENCES items ON DELETE CASCADE);");
     let gateway = Recorded::one(engine, &script, &["items"], &CALL);
     let row = gateway.assert_undone(&gateway.call("call", json!({})));
-    assert!(row.to_string().contains("may have changed rows in `notes`"), "{row}");
+    assert!(
+        row.to_string().contains("may have changed rows in `notes`"),
+        "{row}"
+    );
 }
 
 #[test]
@@ -129,7 +167,9 @@ fn restoring_a_row_replaces_no_other_row() {
     let script = SHOP.replace("UNIQUE", "UNIQUE ON CONFLICT REPLACE");
     let gateway = Recorded::one(Engine::Sqlite, &script, &["items"], &CALL);
     let id = gateway.call("call", json!({}));
-    gateway.database.run("INSERT INTO items VALUES (9, 'cup', 0, NULL)");
+    gateway
+        .database
+        .run("INSERT INTO items VALUES (9, 'cup', 0, NULL)");
     assert_eq!(gateway.undo(&id)["action"], "skip");
     assert_eq!(gateway.database.count("items WHERE id = 9"), 1);
 }
@@ -137,7 +177,8 @@ fn restoring_a_row_replaces_no_other_row() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_cascade_into_a_table_that_the_gateway_cannot_read_skips_the_call() {
-    let script = format!("{SHOP} CREATE TABLE notes (item int REFERENCES items ON DELETE CASCADE);");
+    let script =
+        format!("{SHOP} CREATE TABLE notes (item int REFERENCES items ON DELETE CASCADE);");
     let database = Database::new(Engine::Postgres, &script);
     let project = project(&database, &super::route("call", &["items"], &CALL));
     install_triggers(&project, &database);
@@ -153,6 +194,38 @@ fn a_cascade_into_a_table_that_the_gateway_cannot_read_skips_the_call() {
     let id = gateway.call("call", json!({}));
     gateway.database.run("INSERT INTO notes VALUES (3)");
     let row = gateway.undo(&id);
-    assert!(row["reason"].as_str().unwrap().contains("may not read them"), "{row}");
+    assert!(
+        row["reason"]
+            .as_str()
+            .unwrap()
+            .contains("may not read them"),
+        "{row}"
+    );
     assert_eq!(gateway.database.count("notes"), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_row_that_takes_a_deleted_key_during_the_undo_is_not_overwritten() {
+    let wait = "WHILE OLD.id = 3 AND NOT EXISTS (SELECT FROM items WHERE id = 2) LOOP PERFORM pg_sleep(0.02); END LOOP";
+    let script =
+        SHOP.to_owned() + &trigger(Engine::Postgres, "wait", "AFTER DELETE ON items", wait);
+    let gateway = Recorded::one(Engine::Postgres, &script, &["items"], &CALL);
+    let id = gateway.call("call", json!({}));
+    let sleepers = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+    let row = std::thread::scope(|scope| {
+        let undo = scope.spawn(|| gateway.undo(&id));
+        eventually("the undo", || {
+            (gateway.database.count(sleepers) > 0).then_some(())
+        });
+        gateway
+            .database
+            .run("INSERT INTO items VALUES (2, 'mug', 0, NULL)");
+        undo.join().unwrap()
+    });
+    assert_eq!(row["action"], "skip");
+    assert_eq!(
+        gateway.database.rows("SELECT name FROM items WHERE id = 2"),
+        ["mug"]
+    );
 }

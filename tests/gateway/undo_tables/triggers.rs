@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BY_TRIGGERS, Recorded, assert_comes_back, revision_trigger, route, trigger};
+use super::{Recorded, assert_comes_back, revision_trigger, route, trigger};
 use crate::support::Engine;
 
 on_both_engines!(
@@ -22,8 +22,16 @@ INSERT INTO entries VALUES (1, 1, 10), (2, 1, 20);";
 
 fn stamped(engine: Engine, more: &str) -> Recorded {
     let routes = [
-        route("rename", &["accounts"], &["UPDATE accounts SET name = 'name ' || :a"]),
-        route("enter", &["entries"], &["INSERT INTO entries VALUES (3, 1, 0)"]),
+        route(
+            "rename",
+            &["accounts"],
+            &["UPDATE accounts SET name = 'name ' || :a"],
+        ),
+        route(
+            "enter",
+            &["entries"],
+            &["INSERT INTO entries VALUES (3, 1, 0)"],
+        ),
     ];
     let script = format!("{ACCOUNTS}{}{more}", revision_trigger(engine, "accounts"));
     Recorded::new(engine, &script, &routes.concat())
@@ -32,7 +40,12 @@ fn stamped(engine: Engine, more: &str) -> Recorded {
 fn a_total_is_not_counted_twice(engine: Engine) {
     let keep_total = |name: &str, change: &str, row: &str| {
         let body = format!("UPDATE accounts SET total = total + {change} WHERE id = {row}.account");
-        trigger(engine, &format!("on_{name}"), &format!("AFTER {name} ON entries"), &body)
+        trigger(
+            engine,
+            &format!("on_{name}"),
+            &format!("AFTER {name} ON entries"),
+            &body,
+        )
     };
     let script = [
         ACCOUNTS.into(),
@@ -45,7 +58,12 @@ fn a_total_is_not_counted_twice(engine: Engine) {
         "UPDATE entries SET sum = 100",
         "DELETE FROM accounts",
     ] {
-        assert_comes_back(engine, &script.concat(), &["accounts", "entries"], &[statement]);
+        assert_comes_back(
+            engine,
+            &script.concat(),
+            &["accounts", "entries"],
+            &[statement],
+        );
     }
 }
 
@@ -55,7 +73,10 @@ fn a_stamp_does_not_stop_the_undo_of_earlier_calls(engine: Engine) {
     for id in calls.iter().rev() {
         gateway.assert_undone(id);
     }
-    assert_eq!(gateway.database.rows("SELECT name FROM accounts"), ["first"]);
+    assert_eq!(
+        gateway.database.rows("SELECT name FROM accounts"),
+        ["first"]
+    );
 }
 
 fn a_stamp_does_not_hide_a_change_by_someone_else(engine: Engine) {
@@ -68,18 +89,27 @@ fn a_stamp_does_not_hide_a_change_by_someone_else(engine: Engine) {
 
 fn a_row_that_an_undo_has_stamped_in_passing_is_unchanged(engine: Engine) {
     let body = "UPDATE accounts SET total = total + 1";
-    let gateway = stamped(engine, &trigger(engine, "fine", "AFTER DELETE ON entries", body));
+    let gateway = stamped(
+        engine,
+        &trigger(engine, "fine", "AFTER DELETE ON entries", body),
+    );
     let first = gateway.call("rename", json!({ "a": 1 }));
     gateway.assert_undone(&gateway.call("enter", json!({})));
     gateway.assert_undone(&first);
-    assert_eq!(gateway.database.rows("SELECT name, total FROM accounts"), ["first|31"]);
+    assert_eq!(
+        gateway.database.rows("SELECT name, total FROM accounts"),
+        ["first|31"]
+    );
 }
 
 fn what_triggers_write_is_reported(engine: Engine) {
     let body = "INSERT INTO audit VALUES ('gone'); UPDATE accounts SET total = 0";
-    let gateway = stamped(engine, &trigger(engine, "note", "AFTER DELETE ON entries", body));
+    let gateway = stamped(
+        engine,
+        &trigger(engine, "note", "AFTER DELETE ON entries", body),
+    );
     let row = gateway.assert_undone(&gateway.call("enter", json!({})));
-    let mut reported = row[BY_TRIGGERS].as_array().unwrap().clone();
+    let mut reported = row["by_triggers"].as_array().unwrap().clone();
     reported.sort_by_key(|row| row["table"].to_string());
     // On PostgreSQL, a table that no route lists has no trigger to tell its rows.
     let audit_key = (engine == Engine::Sqlite).then(|| json!({ "rowid": 1 }));
@@ -93,8 +123,14 @@ fn what_triggers_write_is_reported(engine: Engine) {
 #[test]
 fn a_change_is_recorded_although_a_trigger_ends_the_statement() {
     let body = "SELECT RAISE(IGNORE)";
-    let script = ACCOUNTS.to_owned() + &trigger(Engine::Sqlite, "a", "AFTER INSERT ON entries", body);
-    assert_comes_back(Engine::Sqlite, &script, &["entries"], &["INSERT INTO entries VALUES (3, 1, 1)"]);
+    let script =
+        ACCOUNTS.to_owned() + &trigger(Engine::Sqlite, "a", "AFTER INSERT ON entries", body);
+    assert_comes_back(
+        Engine::Sqlite,
+        &script,
+        &["entries"],
+        &["INSERT INTO entries VALUES (3, 1, 1)"],
+    );
 }
 
 #[test]
@@ -106,7 +142,15 @@ fn what_a_deferred_trigger_changes_is_recorded() {
           $$ BEGIN UPDATE accounts SET total = total + NEW.sum; RETURN NULL; END $$;
         CREATE CONSTRAINT TRIGGER add AFTER INSERT ON entries INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION add();"
     );
-    for statement in ["INSERT INTO entries VALUES (3, 1, 1)", "DELETE FROM entries"] {
-        assert_comes_back(Engine::Postgres, &script, &["accounts", "entries"], &[statement]);
+    for statement in [
+        "INSERT INTO entries VALUES (3, 1, 1)",
+        "DELETE FROM accounts",
+    ] {
+        assert_comes_back(
+            Engine::Postgres,
+            &script,
+            &["accounts", "entries"],
+            &[statement],
+        );
     }
 }
