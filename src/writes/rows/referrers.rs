@@ -176,6 +176,15 @@ pub fn detached(table: &Table, row: &Image, references: &[Reference]) -> Image {
     row
 }
 
+/// Whether a foreign key can change the keys of the table's rows.
+pub fn may_move_rows(table: &Table, references: &[Reference]) -> bool {
+    let own = references
+        .iter()
+        .filter(|own| own.acts_on_update && table.has_id(&own.from));
+    let mut columns = own.flat_map(|reference| &reference.columns);
+    columns.any(|(name, _)| table.shape.key.contains(name))
+}
+
 /// Returns the tables that are not listed, and that a foreign key for which `acts` is true changes.
 pub async fn unlisted_children(
     session: &mut Session<'_>,

@@ -49,19 +49,19 @@ impl RowWriter<'_, '_, '_> {
             Some(place) => self.session.read(place).await?,
             None => None,
         };
-        for state in row.target.iter().chain(row.change.between.iter().flatten()) {
+        // Someone else's row may have a key that this one had only in between.
+        let ends = row.target.iter().chain(&row.change.after);
+        let between = row.change.between.iter().flatten();
+        let states = ends.map(|end| (end, true));
+        for (state, is_end) in states.chain(between.map(|state| (state, false))) {
             let place = Place {
                 was_free: true,
                 ..Place::of(table, state)
             };
-            if Some(&place.key) == key.as_ref() {
-                continue;
-            }
-            let is_target = Some(state) == row.target.as_ref();
             let is_lost = now.is_none() && !self.work.is_taken(index, &place.key);
-            if is_target || is_lost {
+            if Some(&place.key) != key.as_ref() && (is_lost || Some(state) == row.target.as_ref()) {
                 let found = self.session.read(place).await?;
-                if is_target && is_lost || table.is_same(found.as_ref(), Some(state)) {
+                if is_lost && is_end || table.is_same(found.as_ref(), Some(state)) {
                     now = found;
                 }
             }
@@ -103,6 +103,13 @@ impl RowWriter<'_, '_, '_> {
         let Some(subject) = next.or(now).filter(|_| !table.is_same(now, next)) else {
             return Err(ignored());
         };
+        // A row that is missing may only have been moved, and inserting it would make a copy.
+        if now.is_none()
+            && !row.was_deleted
+            && referrers::may_move_rows(table, &session.references().await?)
+        {
+            return Err(ignored());
+        }
         let place = Place::of(table, subject);
         if next.is_some() && work.is_taken(index, &place.key) {
             let table = title(&table.shape);
