@@ -6,15 +6,15 @@ sources:
 x-write: &write { public: true, sql: { source: shop, query: "INSERT INTO t VALUES (1)" } }
 routes:
   GET /read: { public: true, sql: { source: shop, query: SELECT 1 }, undo: { tables: [t] } }
-#                                                                          ^ invalid-undo: nothing to undo
+#                                                                    ^ invalid-undo: nothing to undo
   POST /http: { public: true, http: { path: /a }, undo: { tables: [t] } }
-#                                                       ^ invalid-undo: writes to one database
+#                                                 ^ invalid-undo: writes to one database
   POST /mysql: { public: true, sql: { source: old, query: "INSERT INTO t VALUES (1)" }, undo: { tables: [t] } }
-#                                                                                             ^ invalid-undo: only on SQLite and PostgreSQL
+#                                                                                       ^ invalid-undo: only on SQLite and PostgreSQL
   POST /schema: { public: true, sql: { source: shop, query: DROP TABLE t }, undo: { tables: [t] } }
 #                                                           ^ invalid-undo: change of the schema
   POST /empty: { <<: *write, undo: { tables: [] } }
-#                                  ^ invalid-undo: from 1 to 100
+#                            ^ invalid-undo: from 1 to 100
   POST /twice: { <<: *write, undo: { tables: [t, t] } }
 #                                                ^ invalid-undo: listed twice
   POST /nameless: { <<: *write, undo: { tables: [sales.] } }
