@@ -7,9 +7,12 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+/// The name and the text of each column of a row's key, sorted.
+type Key = Vec<(String, String)>;
+
 /// The stamped columns, by the title of their table and the key of their row.
 #[derive(Default)]
-pub struct Stamps(HashMap<(String, Vec<(String, String)>), HashSet<String>>);
+pub struct Stamps(HashMap<(String, Key), HashSet<String>>);
 
 impl Stamps {
     pub fn add(
@@ -34,7 +37,7 @@ impl Stamps {
 }
 
 /// A large number is a number in a version, and may be text in a recorded row.
-fn texts_of(key: &Map<String, Value>) -> Vec<(String, String)> {
+fn texts_of(key: &Map<String, Value>) -> Key {
     let entry = |(name, value): (&String, &Value)| {
         let text = value
             .as_str()

@@ -1,16 +1,26 @@
 //! Tells the console which calls on a page of the journal can still be taken back.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
 use super::tables::{self, Search};
 use super::versions::History;
 use crate::handlers::Call;
+use crate::plan::Deadline;
 use crate::store::{Record, UndoStatus};
+
+/// The journal must still be readable while a source hangs.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Returns the ids of the calls that have something to be undone from, have not been undone, and
 /// that the caller's groups allow the caller to undo. Only a preview tells whether the data has
 /// changed since. The calls of a source that does not answer are left out.
 pub async fn undoable_calls(call: &Call<'_>, records: &[Record]) -> HashSet<String> {
+    let call = &Call {
+        args: call.args.clone(),
+        deadline: Deadline::after(LOOKUP_TIMEOUT.min(call.deadline.time_left() / 2)),
+        ..*call
+    };
     let plan = &call.snapshot.plan;
     let rights = &call.caller.rights;
     let mut ids = HashSet::new();

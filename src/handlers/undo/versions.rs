@@ -3,20 +3,21 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::call::Failure;
 use crate::handlers::Call;
 use crate::handlers::data::Access;
-use crate::objects::model::{Model, Row};
+use crate::objects::model::{Model, Row, Version};
 use crate::objects::odata::Purpose;
 use crate::objects::rules::presentation::{present_id, write_summary};
 use crate::objects::sql::SqlStore;
 use crate::objects::store::{UndoStore, VersionedWrite};
 use crate::plan::UndoMethod;
-use crate::runtime::DataSource;
+use crate::runtime::{DataSource, ODataData};
 use crate::sources::sql::Role;
-use crate::store::{Record, WriteOutcome};
+use crate::store::{Record, WriteOutcome, history};
 use crate::writes::undo::Undo;
 use crate::writes::undo::journalled::undo_method;
 
@@ -31,7 +32,7 @@ pub struct History {
 }
 
 impl History {
-    /// Returns `None` if the map has no `data` section.
+    /// Returns `None` if the map has no `data` section, or if the user cannot have written to it.
     pub async fn read(
         call: &Call<'_>,
         user: &str,
@@ -46,7 +47,9 @@ impl History {
                 (model, writes)
             }
             Some(DataSource::OData(source)) => {
-                let access = Access::for_undo(call, source, user).await?;
+                let Some(access) = odata_access(call, source, user, *period.start()).await? else {
+                    return Ok(None);
+                };
                 let writes = access
                     .store(Purpose::Preview)
                     .writes_of(user, period)
@@ -107,7 +110,9 @@ pub async fn settle(call: &Call<'_>, user: &str, since: i64) -> Result<Vec<Value
     let Some(DataSource::OData(source)) = &call.snapshot.data_source else {
         return Ok(Vec::new());
     };
-    let access = Access::for_undo(call, source, user).await?;
+    let Some(access) = odata_access(call, source, user, since).await? else {
+        return Ok(Vec::new());
+    };
     let mut store = access.store(Purpose::Preview);
     let unsettled = store.settle_writes(user, since).await?;
     let undo = rules(call, access.model(), user);
@@ -130,6 +135,33 @@ pub fn rules<'a>(call: &Call<'a>, model: &'a Model, user: &'a str) -> Undo<'a> {
         user,
         language: call.snapshot.plan.project.language,
     }
+}
+
+/// Returns `None` if the service cannot be used and the user has not written to it. The user's
+/// calls of other routes can then still be undone.
+async fn odata_access<'a>(
+    call: &'a Call<'a>,
+    source: &'a ODataData,
+    user: &str,
+    since: i64,
+) -> Result<Option<Access<'a>>, Failure> {
+    let plan = &call.snapshot.plan;
+    let failure = match Access::for_undo(call, source, user).await {
+        Err(failure) if plan.has_route_with_undo() => failure,
+        access => return access.map(Some),
+    };
+    let history = history::History {
+        store: call.snapshot.state.store(),
+        source: &plan.services[source.service].name,
+    };
+    let writes: Vec<IgnoredAny> = history
+        .writes_of(user, since..=i64::MAX, Version::UNDO)
+        .await?;
+    let open = history.open_writes(since).await?;
+    if writes.is_empty() && !open.iter().any(|it| it.caller.as_deref() == Some(user)) {
+        return Ok(None);
+    }
+    Err(failure)
 }
 
 fn period_of(record: &Record) -> RangeInclusive<i64> {

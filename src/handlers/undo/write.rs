@@ -24,7 +24,7 @@ pub enum Write {
 
 impl Write {
     /// The time is in microseconds since 1970. A write on a database takes it while it holds its
-    /// locks, so two writes of one row are in their true order.
+    /// locks, so two writes of one row are in their true order if the clocks agree.
     pub fn time(&self) -> i64 {
         match self {
             Self::Version(write) => write.time,

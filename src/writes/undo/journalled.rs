@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::report::{SKIP, call_row};
 use crate::call::{Failure, Language, phrase};
-use crate::plan::{Plan, UndoMethod};
+use crate::plan::{Plan, Route, UndoMethod};
 use crate::store::{Filter, OK, Record, Store, WriteOutcome};
 
 /// Returns the records of the writes by `user` that may have been made, and that have no versions.
@@ -78,7 +78,7 @@ pub fn explain(record: &Record, plan: &Plan) -> Value {
             "Вызов лишь повторил ответ на более ранний вызов. Отмените тот вызов."
         ),
         Some(WriteOutcome::Made | WriteOutcome::Unknown) => {
-            let advice = advice(record, undo_method(record, plan), language);
+            let advice = advice(record, plan);
             if record.outcome == OK {
                 advice
             } else {
@@ -96,9 +96,15 @@ pub fn skipped_row(record: &Record, reason: String) -> Value {
     row
 }
 
-fn advice(record: &Record, method: UndoMethod, language: Language) -> String {
+fn advice(record: &Record, plan: &Plan) -> String {
+    let language = plan.project.language;
+    let still_records = || {
+        plan.own_route(&record.route)
+            .and_then(Route::undo_tables)
+            .is_some()
+    };
     let is_made = record.write_outcome == Some(WriteOutcome::Made);
-    match method {
+    match undo_method(record, plan) {
         UndoMethod::NotNeeded => phrase!(
             language,
             "It changed nothing at any source, so there is nothing to undo.",
@@ -123,6 +129,12 @@ fn advice(record: &Record, method: UndoMethod, language: Language) -> String {
             language,
             "It may have been made, and has no versions: check, and take it back by hand.",
             "Она могла быть выполнена, и у неё нет версий: проверьте это и отмените её вручную."
+        ),
+        // Its database may not have been searched, so the call may even be undone already.
+        UndoMethod::Tables if !still_records() => phrase!(
+            language,
+            "The map no longer has its route, with `undo: {{ tables }}`. Put that back, and try again.",
+            "В карте больше нет его маршрута с `undo: {{ tables }}`. Верните его и повторите."
         ),
         UndoMethod::Tables | UndoMethod::Handler => missing_record(is_made, language),
     }

@@ -209,3 +209,20 @@ fn the_console_and_the_metrics_show_the_base_and_undo_its_writes() {
         "Черновик"
     );
 }
+
+#[test]
+fn one_call_is_undone_by_its_id() {
+    let gateway = Gateway::over(trade::start(), &map(ALL_OBJECTS));
+    gateway.send("putObject", comment("Нужно"));
+    let second = gateway.send("putObject", comment("Зря"));
+    let id = second.header("x-request-id").unwrap();
+    let undo = || {
+        gateway
+            .server
+            .run(&["undo", "--call", id, "--apply"])
+            .status
+    };
+    assert_eq!([undo(), undo()], [0, 1]);
+    let sale = gateway.base.get(SALES, DRAFT_SALE).unwrap();
+    assert_eq!(sale["Комментарий"], "Нужно");
+}

@@ -164,3 +164,22 @@ tests:
         assert_eq!(run.status, status, "{}{}", run.stdout, run.stderr);
     }
 }
+
+#[test]
+fn a_recorded_call_waits_for_its_route_to_record_again() {
+    let desk = Desk::open();
+    let id = desk.write("/counts", json!({ "stock": 4 }));
+    desk.edit_map("    undo: { tables: [goods] }\n", "");
+    assert_skipped(desk.undo_call(&id), "Put that back");
+    desk.server.reload_map(&desk.map);
+    assert_eq!(desk.undo_call(&id).0, 0);
+}
+
+#[test]
+fn a_write_with_an_undo_method_of_a_later_release_is_listed() {
+    let desk = Desk::open();
+    let id = desk.write("/notes", json!({}));
+    let edit = "UPDATE routegate_journal SET reversal = 'later'";
+    desk.server.state().execute_batch(edit).unwrap();
+    assert_skipped(desk.undo_call(&id), "take it back by hand");
+}

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde_json::json;
 
 use super::{Desk, MAP, NO_ANSWER, assert_skipped, column};
-use crate::support::{Engine, eventually, own_file};
+use crate::support::{Database, Engine, eventually, own_file};
 
 const DELETE: &str = "/tickets/7?by=agent&pin=none";
 const NONE: [&str; 0] = [];
@@ -250,4 +250,43 @@ fn a_record_of_format_1_is_undone() {
     );
     assert_eq!(desk.deletes(), ["/tickets/7?by=agent&pin=4711"]);
     assert_eq!(desk.stock(), ["12", "10"]);
+}
+
+#[test]
+fn a_handler_of_several_steps_sees_the_steps_of_its_call() {
+    let route = "routes:
+  POST /returns:
+    groups: [STAFF]
+    steps:
+      - { id: was, sql: { source: db, result: row, query: SELECT stock FROM goods WHERE id = 1 } }
+      - sql: { source: db, query: UPDATE goods SET stock = 0 WHERE id = 1 }
+      - { id: ticket, http: { source: help, method: POST, path: /tickets } }
+    undo:
+      steps:
+        - sql: { source: db, query: 'UPDATE goods SET stock = :was.stock WHERE id = 1' }
+        - http: { source: help, method: DELETE, path: '/tickets/{{ steps.ticket.id }}' }
+";
+    let desk = Desk::with(Engine::Sqlite, &MAP.replace("routes:\n", route));
+    let id = desk.write("/returns", json!({}));
+    desk.delete_status.store(409, Relaxed);
+    assert_skipped(desk.undo_call(&id), "CONFLICT");
+    assert_eq!(desk.stock(), ["0", "10"]);
+    desk.delete_status.store(200, Relaxed);
+    assert_eq!(desk.undo_call(&id).0, 0);
+    assert_eq!(desk.stock(), ["10", "10"]);
+    assert_eq!(desk.deletes(), ["/tickets/7"; 2]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_state_on_a_server_keeps_the_record_for_every_replica() {
+    let state = Database::new(Engine::Postgres, "");
+    let map = format!("{MAP}state: {{ postgres: '{}' }}", state.address());
+    let desk = Desk::with(Engine::Sqlite, &map);
+    let ids = [desk.put(1, 3), desk.write("/tickets", json!({}))];
+    for id in ids {
+        assert_eq!(desk.undo_call(&id).0, 0);
+        assert_skipped(desk.undo_call(&id), "already been undone");
+    }
+    assert_eq!(desk.deletes(), [DELETE]);
 }

@@ -145,3 +145,16 @@ fn a_preview_does_not_run_what_it_could_not_roll_back() {
     assert_eq!(desk.undo_call(&id).0, 0);
     assert_eq!(desk.stock(), ["10", "10"]);
 }
+
+#[test]
+fn an_odata_service_that_the_user_has_not_written_to_is_not_needed() {
+    let routes = &MAP[..MAP.find("\ndata:").unwrap()];
+    let source =
+        "sources:\n  base: { odata: '${HELP}/odata', password: '${secret:base}', user: me }\n";
+    let data = "data: { source: base, read: [STAFF], objects: { Catalog.Goods: {} } }";
+    let map = format!("{}\n{data}", routes.replace("sources:\n", source));
+    let desk = Desk::with(Engine::Sqlite, &map);
+    desk.write("/sales", json!({ "count": 2 }));
+    assert_eq!(desk.undo_agent(&["--apply"]).status, 0);
+    assert_eq!(desk.stock(), ["10", "10"]);
+}
