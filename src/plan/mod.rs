@@ -233,12 +233,6 @@ impl Plan {
         limits
     }
 
-    /// Returns the names of the sources that the route's handler uses.
-    pub fn sources_of(&self, route: &Route) -> Vec<&str> {
-        let sources = route.operation().sources(self).into_iter();
-        sources.map(|source| self.source_name(source)).collect()
-    }
-
     pub fn source_name(&self, source: SourceId) -> &str {
         match source {
             SourceId::Database(index) => &self.databases[index].name,
