@@ -107,8 +107,8 @@ impl Row<'_> {
 
     /// Whether it still needs a write that must succeed.
     pub fn is_due(&self) -> bool {
-        let both_exist = self.now.is_some() && self.target.is_some();
-        !self.is_restored() && !(self.is_written && both_exist)
+        let is_settled = self.is_written && self.now.is_some() && self.target.is_some();
+        !self.is_restored() && !is_settled
     }
 
     pub fn any_image(&self) -> Option<&Image> {
