@@ -228,9 +228,8 @@ export default {
   '← All requests': '← Все заявки',
   'What is asked': 'О чём заявка',
   'Asked by': 'Автор',
-  'Summary': 'Суть',
   'Asked at': 'Подана',
-  'Number': 'Номер',
+  'Request id': 'Номер',
   'The call has no arguments.': 'У вызова нет аргументов.',
   'A secret, or a field that you may not read, is shown as ***.': 'Секрет или поле, которое вам недоступно, показаны как ***.',
   'Decision': 'Решение',
@@ -271,6 +270,7 @@ export default {
   'It would be created.': 'Объект будет создан.',
   'It would be deleted.': 'Объект будет удалён.',
   'None of the fields that you may read would change.': 'Ни одно из доступных вам полей не изменится.',
+  'Only the fields that you may read are shown.': 'Показаны только доступные вам поля.',
   'Table': 'Таблица',
   'Rows changed': 'Изменится строк',
   'Rows that triggers, cascades or procedures change are not counted.':

@@ -2,7 +2,7 @@
 import { asText } from '../answer.js';
 import { askExactly } from '../api.js';
 import { changesView } from '../changes.js';
-import { button, el, load, note, problem, section, table } from '../dom.js';
+import { button, el, load, note, problem, section, show, table } from '../dom.js';
 import { exact, exactValue } from '../exact.js';
 import { number, t } from '../words.js';
 
@@ -12,9 +12,10 @@ export function previewSection(id) {
   const start = button(t('Show what would change'), async () => {
     start.disabled = true;
     await load(place, make, { canRetry: false });
+    show(start, t('Refresh'));
     start.disabled = false;
   });
-  return section(t('What would change'), place, start);
+  return section(t('What would change'), place, el('p', start));
 }
 
 function viewOf(preview) {
@@ -44,9 +45,11 @@ function fails({ code, message }) {
 
 function object({ object: name, id, before, after }) {
   const effect = before === null ? t('It would be created.') : after === null && t('It would be deleted.');
+  const changes = changesView(before, after, exactValue);
   return [
     el('p', el('strong', name), ' ', before !== null && id !== null && exact(asText(id)), ' ', effect),
-    el('div.changes', changesView(before, after, exactValue) || note(t('None of the fields that you may read would change.'))),
+    changes && el('div.changes', changes),
+    note(changes ? t('Only the fields that you may read are shown.') : t('None of the fields that you may read would change.')),
   ];
 }
 

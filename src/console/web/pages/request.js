@@ -23,13 +23,12 @@ function view({ request: shown, refusal }, gateway) {
   const about = facts([
     [t('Asked by'), el('strong', exact(shown.user))],
     [t('Tool or route'), el('code', shown.tool ?? shown.route)],
-    [t('Summary'), shown.summary && exact(shown.summary)],
     [t('Asked at'), time(shown.created)],
     [t('Expires'), isWaiting && time(shown.expires)],
-    [t('Number'), el('code', shown.id)],
+    [t('Request id'), el('code', shown.id)],
   ]);
   return [
-    section(t('What is asked'), about),
+    section(t('What is asked'), el('p.summary', exact(shown.summary)), about),
     section(t('Arguments'), argumentsView(shown.arguments)),
     isWaiting && !refusal && previewSection(shown.id),
     decisionSection(shown, refusal, gateway),
@@ -46,7 +45,9 @@ function decisionSection(first, refusal, { user, has_inbox: hasInbox }) {
   const { id } = first;
   const [outcome, trouble] = [el('div', { 'aria-live': 'polite' }), el('div')];
   const reason = el('textarea', { name: 'reason', rows: 2, maxlength: 1000 });
-  const buttons = [button(t('Reject'), () => decide('reject'), 'danger'), button(t('Approve'), () => decide('approve'), 'primary')];
+  // The second half of a double click was meant for whatever was there before.
+  const onClick = (decision) => (event) => event.detail < 2 && decide(decision);
+  const buttons = [button(t('Reject'), onClick('reject'), 'danger'), button(t('Approve'), onClick('approve'), 'primary')];
   const [reasonField, actions] = [field(t('Reason, if you reject it'), reason), el('div.actions', buttons)];
   const element = section(t('Decision'), !refusal && [reasonField, actions], trouble, outcome);
   const enable = (isOn) => buttons.forEach((one) => (one.disabled = !isOn));
