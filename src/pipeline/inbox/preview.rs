@@ -174,8 +174,13 @@ fn unavailable(reason: Reason) -> Preview {
 }
 
 fn may_call(call: &Call, approver: &Caller) -> bool {
-    let gate = call.snapshot.gate();
-    call.route.authorize(gate, &approver.rights).is_ok()
+    let tool = call.snapshot.plan.calling_tool(call.route);
+    let mut routes = tool.map(|(tool, _)| tool).into_iter().chain([call.route]);
+    routes.all(|route| {
+        route
+            .authorize(call.snapshot.gate(), &approver.rights)
+            .is_ok()
+    })
 }
 
 /// Whether the approver's own call with these arguments would be the same call.

@@ -132,6 +132,55 @@ fn a_request_whose_asker_has_lost_the_right_would_fail_and_still_waits() {
     assert_eq!(shown["request"]["status"], "pending");
 }
 
+#[test]
+fn a_record_that_would_be_deleted_has_no_state_after() {
+    let register =
+        "    InformationRegister.Rates: { table: rates, dimensions: [code], resources: [rate] }
+routes:
+  POST /data/writeInformationRegister: { approve: { by: [MANAGERS] } }";
+    let table = "CREATE TABLE rates (code TEXT PRIMARY KEY, rate INTEGER); INSERT INTO rates VALUES ('a', 7)";
+    let server = desk(&Mock::always_ok())
+        .with("routes.yaml", DESK.replace("routes:", register))
+        .with("data.sql", format!("{DESK_DATA}; {table}"))
+        .serve();
+    let arguments =
+        json!({ "name": "InformationRegister.Rates", "record": { "code": "a" }, "delete": true });
+    let id = ask(&server, "/data/writeInformationRegister", arguments);
+    let shown = preview(&server, "maria", &id);
+    assert_eq!(shown["before"], json!({ "code": "a", "rate": 7 }));
+    assert_eq!(shown["after"], Value::Null);
+    assert_eq!(server.count("rates"), 1);
+}
+
+#[test]
+fn a_procedures_result_needs_the_right_to_its_tool() {
+    let procedure = "  procedures:
+    Staff.Raise: { description: Raises, groups: [CLERKS], sql: { query: UPDATE staff SET salary = 1 WHERE id = 1 } }
+routes:
+  POST /data/callExportProcedure: { groups: [PAYROLL], approve: { by: [MANAGERS] } }";
+    let server = desk(&Mock::always_ok())
+        .with("routes.yaml", DESK.replace("routes:", procedure))
+        .serve();
+    let arguments = json!({ "name": "Staff.Raise" });
+    let id = ask(&server, "/data/callExportProcedure", arguments);
+    let results = ["south", "olga"].map(|user| preview(&server, user, &id)["result"].take());
+    assert_eq!(results, [Value::Null, json!({ "affected": 1 })]);
+}
+
+#[test]
+fn a_preview_has_a_time_limit_of_its_own() {
+    let endless = "  POST /endless:
+    groups: [CLERKS]
+    approve: { by: [MANAGERS] }
+    limits: { timeout: 10m }
+    sql: { query: 'DELETE FROM staff WHERE id = (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n)' }";
+    let server = desk(&Mock::always_ok())
+        .with("routes.yaml", format!("{DESK}{endless}"))
+        .serve();
+    let id = ask(&server, "/endless", json!({}));
+    run_task(&server.bearer("maria"), "preview", id).fails(504, "TIMEOUT");
+}
+
 fn serve_on(database: &Database, map: &str) -> Server {
     let source = format!("{}: '${{DB}}'", database.engine.key());
     let map = map
