@@ -242,7 +242,7 @@ export default {
     'Ваше решение могло быть принято. Итог появится здесь, как только шлюз его сообщит.',
   'Running': 'Выполняется',
   'It was approved, and has not ended yet.': 'Заявка согласована, вызов ещё не завершён.',
-  'Call failed': 'Вызов завершился ошибкой',
+  'Call failed': 'Ошибка вызова',
   'It was approved, and its change may have been made. Check the data before anyone asks again.':
     'Заявка согласована, и изменение могло быть выполнено. Проверьте данные, прежде чем подавать её снова.',
   'Rejected': 'Отклонена',

@@ -158,9 +158,10 @@ fn a_procedures_result_needs_the_right_to_its_tool() {
     Staff.Raise: { description: Raises, groups: [CLERKS], sql: { query: UPDATE staff SET salary = 1 WHERE id = 1 } }
 routes:
   POST /data/callExportProcedure: { groups: [PAYROLL], approve: { by: [MANAGERS] } }";
-    let server = desk(&Mock::always_ok())
-        .with("routes.yaml", DESK.replace("routes:", procedure))
-        .serve();
+    let map = DESK
+        .replace("routes:", procedure)
+        .replace("[user]", "[user, export_functions]");
+    let server = desk(&Mock::always_ok()).with("routes.yaml", map).serve();
     let arguments = json!({ "name": "Staff.Raise" });
     let id = ask(&server, "/data/callExportProcedure", arguments);
     let results = ["south", "olga"].map(|user| preview(&server, user, &id)["result"].take());

@@ -79,9 +79,9 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
 }
 
 function tableOf(records, showsUsers, undo) {
-  const link = (text, record, action) => el('button.link', { type: 'button', 'data-key': `${record.id} ${text}`, onclick: () => action(record) }, text);
+  const opener = (style, text, record, action) => el(`button.${style}`, { type: 'button', 'data-key': `${record.id} ${text}`, onclick: () => action(record) }, text);
   const row = (record) => [
-    [link(record.event, record, open), record.can_undo && el('small.under', link(t('Undo…'), record, undo))],
+    [opener('link', record.event, record, open), record.can_undo && el('span.under', opener('small', t('Undo…'), record, undo))],
     outcomeOf(record),
     writeOf(record),
     ...(showsUsers ? [record.user ?? '—'] : []),
