@@ -36,10 +36,11 @@ async function check(name) {
   if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${language}-${width}.png`, fullPage: true });
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), Number(width), `${name} scrolls sideways`);
   assert.equal(await page.locator('body :is(img, script, b)').count(), 0, 'markup stays text');
-  for (const button of await page.locator('main button').all()) {
-    const box = await button.boundingBox();
-    assert.ok(box.x >= 0 && box.x + box.width <= Number(width), `${name}: ${await button.innerText()} is off the screen`);
-  }
+  const offScreen = await page.evaluate(() => {
+    const buttons = [...document.querySelectorAll('main button')];
+    return buttons.filter((button) => button.getBoundingClientRect().right > innerWidth).map((button) => button.textContent);
+  });
+  assert.deepEqual(offScreen, [], `${name} has buttons off the screen`);
 }
 
 // A link leads through the sign-in to its request, whose text cannot hide anything.

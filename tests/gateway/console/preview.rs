@@ -165,7 +165,7 @@ routes:
     let arguments = json!({ "name": "Staff.Raise" });
     let id = ask(&server, "/data/callExportProcedure", arguments);
     let results = ["south", "olga"].map(|user| preview(&server, user, &id)["result"].take());
-    assert_eq!(results, [Value::Null, json!({ "affected": 1 })]);
+    assert_eq!(results, [Value::Null, json!({ "success": true })]);
 }
 
 #[test]
