@@ -15,16 +15,11 @@ use crate::plan::{Caller, DataTool};
 use crate::runtime::DataSource;
 use crate::sources::sql::Role;
 
-/// What a viewer may know of a write that would succeed.
-pub enum ObjectPreview {
-    /// The viewer may not read the object, or it is outside the viewer's scope before or after.
-    Hidden,
-    /// The object's `data` is null where it does not exist.
-    Shown {
-        id: Value,
-        before: Value,
-        after: Value,
-    },
+/// The object's `data` before and after a write. It is null where the object does not exist.
+pub struct ObjectPreview {
+    pub id: Value,
+    pub before: Value,
+    pub after: Value,
 }
 
 /// One state of an object, as a viewer finds it.
@@ -35,12 +30,13 @@ enum Reading {
 }
 
 /// Makes the write of `call` and rolls it back. The `read`, `scope` and `hide` of `viewer` apply to
-/// everything that is returned, except for a failure.
+/// everything that is returned, except for a failure. Returns `None` if the write would succeed,
+/// and the viewer may not read the object before or after it.
 pub async fn preview_object(
     tool: DataTool,
     call: &Call<'_>,
     viewer: &Caller,
-) -> Result<ObjectPreview, Failure> {
+) -> Result<Option<ObjectPreview>, Failure> {
     let data_call = DataCall::new(tool, call).ok_or(Failure::NoRoute)?;
     let DataSource::Sql(source) = data_call.source else {
         return Err(Failure::NoDryRun);
@@ -58,7 +54,7 @@ pub async fn preview_object(
     let scope = Scope::of(entity, viewer, viewers_model.capabilities);
     let (true, Ok(scope), Some(identity)) = (may_read, scope, store.saved_identity().cloned())
     else {
-        return Ok(ObjectPreview::Hidden);
+        return Ok(None);
     };
     let after = read(store.with_model(&viewers_model), entity, &identity, &scope).await?;
     let store = SqlStore::begin(
@@ -73,7 +69,7 @@ pub async fn preview_object(
         (Reading::OutOfScope, _)
         | (_, Reading::OutOfScope)
         | (Reading::Absent, Reading::Absent) => {
-            return Ok(ObjectPreview::Hidden);
+            return Ok(None);
         }
         (Reading::Found(state), _) | (_, Reading::Found(state)) => present_id(entity, &state.row),
     };
@@ -81,7 +77,7 @@ pub async fn preview_object(
         Reading::Found(state) => present_data(entity, &state),
         Reading::Absent | Reading::OutOfScope => Value::Null,
     });
-    Ok(ObjectPreview::Shown { id, before, after })
+    Ok(Some(ObjectPreview { id, before, after }))
 }
 
 /// Reads the object, and then rolls the store's transaction back.

@@ -145,8 +145,8 @@ async fn attempt(invocation: &Invocation, approver: &Caller) -> Result<Preview, 
 async fn of_object(tool: DataTool, call: &Call<'_>, approver: &Caller) -> Result<Preview, Failure> {
     Ok(
         match handlers::preview_object(tool, call, approver).await? {
-            ObjectPreview::Hidden => Preview::Hidden,
-            ObjectPreview::Shown { id, before, after } => Preview::Object {
+            None => Preview::Hidden,
+            Some(ObjectPreview { id, before, after }) => Preview::Object {
                 object: call.object().map(|object| object.name.value.clone()),
                 id,
                 before,

@@ -36,7 +36,7 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
     el('button.plain', t('Show')),
     admin && button(t('Export CSV'), () => load(exported, () => download(applied))),
   );
-  let applied, until, shown;
+  let applied, until, built;
 
   const undo = (record) => {
     const place = el('div');
@@ -50,13 +50,13 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
 
   const page = async () => {
     const text = await (await send('journal', JSON.stringify({ ...applied, until }))).text();
-    // Rebuilding the same rows would only take the focus away.
-    if (text === shown && list.querySelector('table')) return null;
-    shown = text;
+    // Rebuilding the same rows would only take the focus away. A table that a later refresh overtook was never shown.
+    if (text === built?.text && built.table.isConnected) return null;
     const { records, has_more: hasMore } = parseExactly(text);
     if (records.length === 0) return note(t('No calls match. Choose a longer period, or run something from the catalogue.'));
     const newest = until && button(t('Newest'), () => turnTo());
-    return [tableOf(records, admin, undo), el('div.actions', newest, hasMore && button(t('Older'), () => turnTo(records.at(-1).time)))];
+    built = { text, table: tableOf(records, admin, undo) };
+    return [built.table, el('div.actions', newest, hasMore && button(t('Older'), () => turnTo(records.at(-1).time)))];
   };
   function turnTo(moment) {
     [applied, until] = [valuesOf(filters), moment];
