@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::approval;
 use super::markdown::{code, one_line, prose};
 use super::policy::{Claims, Policy, reason_refused};
-use crate::plan::{Caller, DataTool, Permission, Plan, Publication, Route, Safeguard};
+use crate::plan::{Caller, DataTool, Permission, Plan, Publication, RequestTask, Route, Safeguard};
 
 /// The permissions of a map, each with the callers who have it.
 #[derive(Serialize)]
@@ -82,9 +82,6 @@ impl RightsReport {
             notes.extend_from_slice(&entry.limits);
             let heading = format!("{} ({})", entry.name, notes.join(", "));
             text += &format!("{}\n", one_line(&heading));
-            if let Some(safeguards) = entry.listed_safeguards() {
-                text += &format!("  safeguards: {safeguards}\n");
-            }
             for (mark, callers) in [('+', &entry.allowed), ('-', &entry.blocked)] {
                 for CallerEntry { caller, why } in callers {
                     text += &format!("  {mark} {}: {}\n", one_line(caller), one_line(why));
@@ -92,6 +89,9 @@ impl RightsReport {
             }
             if !entry.has_callers() {
                 text += "  nobody\n";
+            }
+            if let Some(safeguards) = entry.listed_safeguards() {
+                text += &format!("  safeguards: {safeguards}\n");
             }
         }
         text
@@ -242,8 +242,11 @@ fn publication_of(permission: Permission<'_>) -> Option<&Publication> {
 
 /// Returns the permissions that get an entry. A tool shares the entry of its route.
 fn listed_permissions<'a>(policy: &Policy<'a>) -> impl Iterator<Item = Permission<'a>> {
+    // This tool gives no access to data, so `diff` does not count it as a permission.
+    let status_tool = policy.plan.request_route(RequestTask::StatusTool);
     policy
         .permissions()
         .into_iter()
+        .chain(status_tool.map(Permission::Route))
         .filter(|permission| !matches!(permission, Permission::Published(..)))
 }

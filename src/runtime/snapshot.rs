@@ -27,6 +27,8 @@ use crate::tool_index::ToolIndex;
 
 const MAX_CACHED_LISTINGS: usize = 256;
 
+type SourceTraffic = (SourceId, Arc<Traffic>);
+
 /// One loaded version of the map. A request uses the same snapshot from start to end.
 pub struct Snapshot {
     pub plan: Arc<Plan>,
@@ -46,7 +48,7 @@ pub struct Snapshot {
     pub data_source: Option<DataSource>,
     /// For each route of the plan, its sources with their traffic. All routes have them in one
     /// order, so that two calls never wait for each other's turns.
-    pub traffic: Vec<Box<[(SourceId, Arc<Traffic>)]>>,
+    pub traffic: Vec<Box<[SourceTraffic]>>,
     /// For each route of the plan, how long its recent SQLite reads took.
     pub read_timings: Vec<Arc<ReadTiming>>,
     /// The cached MCP lists. The first entry is for the whole map, and one follows for each

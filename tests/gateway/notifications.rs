@@ -1,7 +1,5 @@
 //! Tests `approvals.notify`.
 
-use std::io::Read;
-
 use serde_json::{Value, json};
 
 use crate::support::{Mock, Project, Server, eventually, respond};

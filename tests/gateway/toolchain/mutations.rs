@@ -36,7 +36,8 @@ const FILES: [&str; 5] = [
     "templates/task.md.j2",
 ];
 /// The keys right below these are names that the map chooses.
-const KEYS_WITH_FREE_NAMES: [&str; 12] = [
+const KEYS_WITH_FREE_NAMES: [&str; 13] = [
+    "json",
     "groups",
     "users",
     "sources",

@@ -91,7 +91,7 @@ fn rights_lists_the_safeguards_of_each_writing_route() {
 fn the_text_of_rights_says_when_a_write_has_no_safeguard() {
     let text = Project::new(MAP).run(&["rights"]).stdout;
     assert!(
-        text.contains("POST /bare (tool bare, writes)\n  safeguards: none\n"),
+        text.contains("POST /bare (tool bare, writes)\n  + agent: in STAFF\n  safeguards: none\n"),
         "{text}"
     );
 }

@@ -23,7 +23,7 @@ function matrix({ rights, total }, users, part = '') {
     return el('small', stopped?.why ?? '—');
   };
   const row = (line) => [
-    [el('code', line.name), el('small.under', [line.tool, ...line.limits].filter(Boolean).join(' · '))],
+    [el('code', line.name), el('small.under', [line.tool, ...line.limits, safeguardsOf(line)].filter(Boolean).join(' · '))],
     ...callers.map((name) => cell(line, name)),
   ];
   return [
@@ -31,4 +31,9 @@ function matrix({ rights, total }, users, part = '') {
     all.length > callers.length && note(t('The first {} users of {}. Type a name to see another.', callers.length, number(all.length))),
     table([t('What'), ...callers], rights.map(row)),
   ];
+}
+
+function safeguardsOf({ safeguards }) {
+  const names = { confirmation: t('confirmation'), approval: t('approval'), undo: t('undo') };
+  return safeguards && t('safeguards: {}', safeguards.map((name) => names[name]).join(', ') || t('none'));
 }
