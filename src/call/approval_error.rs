@@ -13,7 +13,15 @@ pub enum ApprovalError {
     TooManyWaiting {
         limit: usize,
     },
+    /// An argument has more levels than a stored request can have.
+    TooDeep {
+        limit: usize,
+    },
     NoDryRun,
+    /// The request was encrypted with another key than this process has.
+    OtherKey,
+    /// The call has failed with this status and code, and the reader may not see why.
+    Withheld(u16, &'static str),
     RouteChanged,
     /// The gateway would now fill this argument with another value.
     ValueChanged(String),
@@ -33,7 +41,9 @@ impl ApprovalError {
                 (403, "FORBIDDEN")
             }
             Self::TooManyWaiting { .. } => (429, "RATE_LIMITED"),
-            Self::NoDryRun => (400, "INVALID_ARGUMENT"),
+            Self::NoDryRun | Self::TooDeep { .. } => (400, "INVALID_ARGUMENT"),
+            Self::OtherKey => (503, "SOURCE_UNAVAILABLE"),
+            Self::Withheld(status, code) => (*status, code),
             Self::RouteChanged | Self::ValueChanged(_) | Self::Edited => (409, "CONFLICT"),
             Self::Interrupted => (500, "INTERNAL"),
         }
@@ -62,6 +72,21 @@ impl ApprovalError {
                 "You already have {limit} requests that wait for approval. Nothing was run. Call again when some are decided.",
                 "Согласования уже ждут ваши заявки: {limit}. Ничего не выполнено. Повторите вызов, когда по ним примут решение."
             ),
+            Self::TooDeep { limit } => phrase!(
+                language,
+                "An argument of a call that needs approval may have at most {limit} levels of nesting. Nothing was run.",
+                "Вложенность аргумента в вызове, который требует согласования, не может превышать {limit}. Ничего не выполнено."
+            ),
+            Self::OtherKey => phrase!(
+                language,
+                "The request was encrypted with another `state.key` than this process has. It is left as it is: use the server's key.",
+                "Заявка зашифрована не тем `state.key`, который задан этому процессу. Она не изменена: используйте ключ сервера."
+            ),
+            Self::Withheld(..) => phrase!(
+                language,
+                "The call failed. The cause is not shown, because it may quote data that you may not see.",
+                "Вызов завершился ошибкой. Причина не показана: в ней могут быть данные, которые вам недоступны."
+            ),
             Self::NoDryRun => phrase!(
                 language,
                 "This call needs approval, and a dry run would give its result without one.",
@@ -84,8 +109,8 @@ impl ApprovalError {
             ),
             Self::Edited => phrase!(
                 language,
-                "The stored request has been edited, or the key of the state has changed. It cannot be read or run.",
-                "Сохранённая заявка изменена, либо сменился ключ хранилища. Её нельзя прочитать или выполнить."
+                "The stored request has been edited. It cannot be read or run.",
+                "Сохранённая заявка изменена. Её нельзя прочитать или выполнить."
             ),
             Self::Interrupted => phrase!(
                 language,

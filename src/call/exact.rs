@@ -32,3 +32,21 @@ pub fn are_all_exact(json: &[u8]) -> bool {
     json.split(ends_a_number)
         .all(|number| number.len() <= MAX_DIGITS || str::from_utf8(number).is_ok_and(is_exact))
 }
+
+/// Returns the value with each number such as `25.0` written as `25`.
+pub fn without_zero_fractions(value: &serde_json::Value) -> serde_json::Value {
+    use serde_json::Value::{Array, Object};
+    match (value, value.as_f64()) {
+        (Array(items), _) => items.iter().map(without_zero_fractions).collect(),
+        (Object(members), _) => {
+            let members = members.iter();
+            members
+                .map(|(name, value)| (name, without_zero_fractions(value)))
+                .collect()
+        }
+        (_, Some(number)) if number.fract() == 0.0 && number.abs() < MAX_EXACT_INTEGER as f64 => {
+            (number as i64).into()
+        }
+        _ => value.clone(),
+    }
+}

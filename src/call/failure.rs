@@ -319,7 +319,7 @@ impl Failure {
         }
     }
 
-    pub(super) fn interruption(&self) -> Option<&dyn Progress> {
+    pub fn interruption(&self) -> Option<&dyn Progress> {
         match self {
             Self::Interrupted { interruption, .. } => Some(&**interruption),
             Self::AfterWrite { failure, .. } => failure.interruption(),

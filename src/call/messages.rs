@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ArgumentError, Failure, Language, SignInProblem, UpstreamRefusal, phrase};
+use super::{ArgumentError, Failure, Language, Problem, SignInProblem, UpstreamRefusal, phrase};
 
 impl Failure {
     /// The body of an HTTP response.
@@ -49,6 +49,23 @@ impl Failure {
             .map(|hint| format!(" {hint}"))
             .unwrap_or_default();
         self.message(language) + &hint
+    }
+
+    /// Whether `for_journal` may repeat words of a database or a service.
+    pub fn quotes_source(&self) -> bool {
+        match self {
+            Self::Constraint(_) | Self::ValueRejected(_) | Self::Data(_) | Self::UpstreamXml(_) => {
+                true
+            }
+            Self::InvalidArguments(errors) => errors
+                .iter()
+                .any(|error| matches!(error.problem, Problem::Rejected(_))),
+            Self::UpstreamRefused(refusal) => !refusal.is_private && !refusal.excerpt.is_empty(),
+            Self::Interrupted { cause: failure, .. } | Self::AfterWrite { failure, .. } => {
+                failure.quotes_source()
+            }
+            _ => false,
+        }
     }
 
     pub fn for_journal(&self, language: Language) -> String {

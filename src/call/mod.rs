@@ -34,7 +34,7 @@ pub use argument_error::{ArgumentError, Problem};
 pub use confirmation_error::ConfirmationError;
 pub use content::Content;
 pub use data_error::DataError;
-pub use exact::{MAX_EXACT_INTEGER, are_all_exact};
+pub use exact::{MAX_EXACT_INTEGER, are_all_exact, without_zero_fractions};
 pub use failure::{CODES, CONFIRMATION_REQUIRED, Failure, SignInProblem, UpstreamRefusal};
 pub use interruption::{Interruption, StepKind};
 pub use language::Language;

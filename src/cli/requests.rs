@@ -71,18 +71,25 @@ impl Requests {
             None => snapshot.plan.operator.clone(),
         };
         let json = call(&snapshot, caller, RequestTask::List, Vec::new())?;
-        if self.json {
-            return print(&(json + "\n"));
-        }
         let list: Value = serde_json::from_str(&json).unwrap_or_default();
+        let outcome = match list["unreadable"].as_u64() {
+            Some(count) => Err(Exit::Failure(format!(
+                "requests that wait under another `state.key` are not listed ({count}); \
+                 run this with the server's key"
+            ))),
+            None => Ok(()),
+        };
+        if self.json {
+            return print(&(json + "\n")).and(outcome);
+        }
         let rows = list["rows"].as_array().map_or(&[][..], Vec::as_slice);
         print(&rows.iter().map(format_request).collect::<String>())?;
-        if rows.is_empty() {
+        if rows.is_empty() && outcome.is_ok() {
             print_to_stderr("No request waits.\n");
         } else if list["truncated"] == true {
             print_to_stderr("More requests wait. These are the oldest.\n");
         }
-        Ok(())
+        outcome
     }
 }
 

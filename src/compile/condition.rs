@@ -21,7 +21,8 @@ use crate::plan::{Expression, Template};
 pub(super) enum MissingValues {
     /// An ordering such as `<` never holds for `none`, as it never does for NULL in SQL.
     NeverOrdered,
-    /// The condition fails if it compares one in any way, or computes with one.
+    /// The condition fails if it compares one in any way, or computes with one. It also fails if it
+    /// compares values of different kinds, because `"2"` may mean 2 to a handler.
     NeverUsed,
 }
 
@@ -107,12 +108,12 @@ fn add_checks(environment: &mut Environment, missing: MissingValues) {
         for (names, is_equal) in [(&["==", "eq", "equalto"][..], true), (&["!=", "ne"], false)] {
             for name in names {
                 environment.add_test(*name, move |a: &Value, b: &Value| {
-                    Ok::<_, Error>((present(a)? == present(b)?) == is_equal)
+                    Ok::<_, Error>(are_equal(present(a)?, present(b)?)? == is_equal)
                 });
             }
         }
-        environment.add_test("in", |state: &mut State, item: &Value, list: &Value| {
-            minijinja::tests::is_in(state, present(item)?, present(list)?)
+        environment.add_test("in", |item: &Value, whole: &Value| {
+            is_in(present(item)?, present(whole)?)
         });
     }
 }
@@ -126,6 +127,50 @@ fn present(value: &Value) -> Result<&Value, Error> {
         return Err(Error::new(ErrorKind::UndefinedError, "a value is missing"));
     }
     Ok(value)
+}
+
+/// Fails if the values, or two of their members in the same place, are of different kinds.
+fn are_equal(a: &Value, b: &Value) -> Result<bool, Error> {
+    use ValueKind::{Iterable, Map, Seq};
+    match (a.kind(), b.kind()) {
+        (Seq | Iterable, Seq | Iterable) => {
+            for (a, b) in a.try_iter()?.zip(b.try_iter()?) {
+                are_equal(&a, &b)?;
+            }
+        }
+        (Map, Map) => {
+            for key in a.try_iter()? {
+                are_equal(&a.get_item(&key)?, &b.get_item(&key)?)?;
+            }
+        }
+        (a, b) if a != b => return Err(cannot_compare(a, b)),
+        _ => {}
+    }
+    Ok(a == b)
+}
+
+/// An item that is not found fails if it could not be compared with each of the others.
+fn is_in(item: &Value, whole: &Value) -> Result<bool, Error> {
+    if let Some(text) = whole.as_str() {
+        let part = item.as_str();
+        return Ok(text.contains(part.ok_or_else(|| cannot_compare(item.kind(), whole.kind()))?));
+    }
+    let mut outcome = Ok(false);
+    for other in whole.try_iter()? {
+        match are_equal(item, &other) {
+            Ok(true) => return Ok(true),
+            Ok(false) => {}
+            Err(error) => outcome = Err(error),
+        }
+    }
+    outcome
+}
+
+fn cannot_compare(a: ValueKind, b: ValueKind) -> Error {
+    Error::new(
+        ErrorKind::InvalidOperation,
+        format!("cannot compare {a} with {b}"),
+    )
 }
 
 fn order(a: &Value, b: &Value) -> Result<Ordering, Error> {

@@ -19,7 +19,7 @@ pub mod steps;
 pub mod undo;
 
 pub use self::http::describe_request;
-pub use data::{ObjectPreview, can_replay_reply, preview_object};
+pub use data::{ObjectPreview, can_replay_reply, canonical_arguments, preview_object};
 pub use detached::run_to_its_end;
 pub use page::Cursors;
 pub use render::Renderer;

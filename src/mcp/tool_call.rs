@@ -87,8 +87,8 @@ fn write_pending(pending: &Pending, tool: &Publication, plan: &Plan, out: &mut V
         let id = &pending.request;
         advice += &phrase!(
             language,
-            " To get the outcome, call `{code}` later with the id `{id}`.",
-            " Чтобы узнать итог, позже вызовите `{code}` с id `{id}`."
+            " To get the outcome, call `{code}` later with the argument `id` set to `{id}`.",
+            " Чтобы узнать итог, позже вызовите `{code}` с аргументом `id`, равным `{id}`."
         );
     }
     let body = pending.reply().body;

@@ -13,12 +13,21 @@ use crate::plan::{Digest, digest};
 use crate::sources::cipher;
 use crate::sources::sql::InternalQuery;
 
-/// An encrypted value starts with the number of its format.
+/// An encrypted value starts with the number of its format. The id of its key comes next.
 const FORMAT_PREFIX: &str = "1:";
 const MIN_KEY_BYTES: usize = 32;
 
 /// The key of the state's encrypted values.
 pub struct StateKey(Key);
+
+/// Why an encrypted value cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unreadable {
+    /// It names another key, so a process with that key may still read it.
+    OtherKey,
+    /// It was edited, or moved from another place.
+    Edited,
+}
 
 impl StateKey {
     /// Returns the value as encrypted JSON. `column` says what the value is, and `id` names its
@@ -32,14 +41,29 @@ impl StateKey {
         let json = serde_json::to_vec(value).map_err(Failure::internal)?;
         let encrypted = cipher::encrypt(&self.derive(column, &json!(id)), json)
             .ok_or_else(|| Failure::internal("a value could not be encrypted"))?;
-        Ok(format!("{FORMAT_PREFIX}{encrypted}"))
+        Ok(format!("{FORMAT_PREFIX}{}:{encrypted}", self.id()))
     }
 
-    /// Returns `None` if the text was edited, was moved from another place, or has another key.
-    pub fn decrypt<T: DeserializeOwned>(&self, column: &str, id: &str, text: &str) -> Option<T> {
-        let key = self.derive(column, &json!(id));
-        let json = cipher::decrypt(&key, text.strip_prefix(FORMAT_PREFIX)?)?;
-        serde_json::from_slice(&json).ok()
+    pub fn decrypt<T: DeserializeOwned>(
+        &self,
+        column: &str,
+        id: &str,
+        text: &str,
+    ) -> Result<T, Unreadable> {
+        let parts = text
+            .strip_prefix(FORMAT_PREFIX)
+            .and_then(|rest| rest.split_once(':'));
+        let (key_id, encrypted) = parts.ok_or(Unreadable::Edited)?;
+        let json = cipher::decrypt(&self.derive(column, &json!(id)), encrypted);
+        match (json, key_id == self.id()) {
+            (Some(json), true) => serde_json::from_slice(&json).map_err(|_| Unreadable::Edited),
+            (None, false) => Err(Unreadable::OtherKey),
+            _ => Err(Unreadable::Edited),
+        }
+    }
+
+    fn id(&self) -> String {
+        hex::encode(&self.derive("key id", &Value::Null)[..4])
     }
 
     /// Returns a digest of the value. Without the key, a guess at the value cannot be checked.
@@ -102,9 +126,9 @@ mod tests {
     fn a_value_is_read_only_in_its_own_place_and_with_its_own_key() {
         let text = key("a").encrypt("details", "1", &7).unwrap();
         let read = |secret, column, id| key(secret).decrypt::<u8>(column, id, &text);
-        assert_eq!(read("a", "details", "1"), Some(7));
-        assert_eq!(read("a", "details", "2"), None);
-        assert_eq!(read("a", "call", "1"), None);
-        assert_eq!(read("b", "details", "1"), None);
+        assert_eq!(read("a", "details", "1"), Ok(7));
+        assert_eq!(read("a", "details", "2"), Err(Unreadable::Edited));
+        assert_eq!(read("a", "call", "1"), Err(Unreadable::Edited));
+        assert_eq!(read("b", "details", "1"), Err(Unreadable::OtherKey));
     }
 }

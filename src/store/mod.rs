@@ -26,7 +26,7 @@ mod undo_records;
 
 pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
-pub use encryption::StateKey;
+pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, Record, UNKNOWN};

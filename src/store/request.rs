@@ -6,6 +6,8 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Unreadable;
+
 /// A call that needed approval, and what became of it.
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Request {
@@ -33,13 +35,19 @@ pub struct Request {
     pub result: Option<String>,
     /// A digest of what decided which rows and columns the result has.
     pub result_scope: Option<String>,
+    /// What the asker could see when the call ran. An approver's rights are compared with it.
+    pub asker_view: Option<Value>,
+    /// Says what was left out of the result.
+    pub warning: Option<String>,
     pub error: Option<Value>,
+    /// The error for those who may not read all of it. Without this, everyone may.
+    pub shared_error: Option<Value>,
     /// This has a column of its own, which is erased when the request stops waiting.
     #[serde(skip)]
     pub call: Option<StoredCall>,
-    /// Whether the row failed authentication. Its other fields then prove nothing.
+    /// Why the row could not be authenticated. Its other fields then prove nothing.
     #[serde(skip)]
-    pub is_edited: bool,
+    pub unreadable: Option<Unreadable>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::request::{Request, RequestStatus, StoredCall};
-use super::{Claim, StateKey, Store, micros, now};
+use super::{Claim, StateKey, Store, Unreadable, micros, now};
 use crate::call::{Failure, Pending};
 use crate::sources::sql::InternalQuery;
 
@@ -41,21 +41,24 @@ struct Row {
 impl Row {
     fn read(self, key: &StateKey) -> Request {
         let call = self.call_data.as_ref();
-        let call: Option<StoredCall> = call.and_then(|text| key.decrypt(CALL, &self.id, text));
-        let details = key.decrypt::<Request>(DETAILS, &self.id, &self.details);
-        let Some(mut request) = details.filter(|request| {
-            request.status.name() == self.status
-                && request.asker == self.asker
-                && request.route == self.route
-        }) else {
-            return self.unreadable();
+        let call: Option<StoredCall> = call.and_then(|text| key.decrypt(CALL, &self.id, text).ok());
+        let mut request = match key.decrypt::<Request>(DETAILS, &self.id, &self.details) {
+            Ok(request) => request,
+            Err(cause) => return self.unreadable(cause),
         };
+        let has_lost_call = self.call_data.is_some() && call.is_none();
+        if request.status.name() != self.status
+            || request.asker != self.asker
+            || request.route != self.route
+        {
+            return self.unreadable(Unreadable::Edited);
+        }
         match request.status {
             RequestStatus::Pending if request.expires.min(self.ends) <= now() => {
                 request.status = RequestStatus::Expired
             }
-            RequestStatus::Pending if self.call_data.is_some() && call.is_none() => {
-                return self.unreadable();
+            RequestStatus::Pending if has_lost_call => {
+                return self.unreadable(Unreadable::Edited);
             }
             RequestStatus::Running if self.ends <= now() => request.status = RequestStatus::Unknown,
             _ => {}
@@ -64,7 +67,7 @@ impl Row {
     }
 
     /// A request that may have run must not read as failed, because that would invite a repeat.
-    fn unreadable(self) -> Request {
+    fn unreadable(self, cause: Unreadable) -> Request {
         let has_not_run = [RequestStatus::Pending, RequestStatus::Failed]
             .iter()
             .any(|status| status.name() == self.status);
@@ -79,7 +82,7 @@ impl Row {
             } else {
                 RequestStatus::Unknown
             },
-            is_edited: true,
+            unreadable: Some(cause),
             ..Request::default()
         }
     }
@@ -149,20 +152,21 @@ impl Store {
         }
     }
 
-    pub async fn count_open_requests(&self, asker: &str) -> Result<usize, Failure> {
+    /// Returns the id and the route of each pending or running request of the asker.
+    pub async fn open_requests_of(&self, asker: &str) -> Result<Vec<(String, String)>, Failure> {
         #[derive(Deserialize)]
-        struct Count {
-            number: usize,
+        struct Open {
+            id: String,
+            route: String,
         }
-        let query =
-            format!("SELECT count(*) AS number FROM routegate_requests WHERE {OPEN_OF_ASKER}");
+        let query = format!("SELECT id, route FROM routegate_requests WHERE {OPEN_OF_ASKER}");
         let query = InternalQuery::new(query, [json!(asker), json!(now())]);
-        let rows = self.select::<Count>(query).await?;
-        Ok(rows.first().map_or(0, |row| row.number))
+        let rows = self.select::<Open>(query).await?;
+        Ok(rows.into_iter().map(|row| (row.id, row.route)).collect())
     }
 
     /// Returns the oldest pending requests of these routes, without their calls, and whether there
-    /// are more.
+    /// are more. Those that have another key are among them.
     pub async fn pending_requests(
         &self,
         routes: &[&str],
@@ -191,7 +195,10 @@ impl Store {
         let rows: Vec<Listed> = self.select(InternalQuery::new(query, values)).await?;
         let has_more = rows.first().is_some_and(|first| first.total > rows.len());
         let requests = rows.into_iter().map(|listed| listed.row.read(key));
-        let pending = requests.filter(|request| request.status == RequestStatus::Pending);
+        let pending = requests.filter(|request| {
+            request.status == RequestStatus::Pending
+                || request.unreadable == Some(Unreadable::OtherKey)
+        });
         Ok((pending.collect(), has_more))
     }
 
@@ -270,13 +277,20 @@ impl Store {
         let key = self.requests_key().await?;
         let query = format!("SELECT * FROM routegate_requests WHERE {column} = ?");
         let rows = self.select::<Row>(InternalQuery::new(query, [Value::from(value)]));
-        Ok(rows.await?.pop().map(|row| match row.call_data {
+        let read = |row: Row| {
+            let has_call = row.call_data.is_some();
+            let request = row.read(key);
             // A pending request that has lost its call cannot run.
-            None if row.status == RequestStatus::Pending.name() && row.ends > now() => {
-                row.unreadable()
+            if request.status == RequestStatus::Pending && !has_call {
+                return Request {
+                    status: RequestStatus::Failed,
+                    unreadable: Some(Unreadable::Edited),
+                    ..request
+                };
             }
-            _ => row.read(key),
-        }))
+            request
+        };
+        Ok(rows.await?.pop().map(read))
     }
 }
 

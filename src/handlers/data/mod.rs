@@ -2,12 +2,14 @@
 //!
 //! The pipeline has already checked the requirements of the object that a call names.
 
+mod canonical;
 mod odata;
 mod odata_query;
 mod preview;
 mod request;
 mod sql;
 
+pub use self::canonical::canonical_arguments;
 pub(super) use self::odata::Access;
 pub use self::preview::{ObjectPreview, preview_object};
 

@@ -9,6 +9,7 @@ use crate::handlers::secrets::Secrets;
 use crate::handlers::{Call, outcome, steps};
 use crate::plan::{Caller, Deadline, Route, Steps};
 use crate::sources::sql::Transaction;
+use crate::store::Unreadable;
 use crate::store::{UndoRecord, UndoStatus, WriteOutcome};
 use crate::writes::undo::journalled::{already_undone, missing_record};
 use crate::writes::undo::report::{REVERT, SKIP, call_row};
@@ -68,12 +69,22 @@ impl<'a> Runnable<'a> {
                 "Его записала более поздняя версия: обновите routegate."
             ));
         }
-        let Some(values) = CallValues::load(snapshot.state.store(), &stored.id).await? else {
-            return skip(phrase!(
-                language,
-                "Its record cannot be read. It was just undone, or the record or `state.key` has changed.",
-                "Его запись не читается. Либо вызов только что отменён, либо изменилась запись или `state.key`."
-            ));
+        let values = match CallValues::load(snapshot.state.store(), &stored.id).await? {
+            Ok(values) => values,
+            Err(Unreadable::OtherKey) => {
+                return skip(phrase!(
+                    language,
+                    "Its record was encrypted with another `state.key`: undo it with that key.",
+                    "Его запись зашифрована другим `state.key`: отмените вызов с тем ключом."
+                ));
+            }
+            Err(Unreadable::Edited) => {
+                return skip(phrase!(
+                    language,
+                    "Its record cannot be read. It was just undone, or the record has been edited.",
+                    "Его запись не читается. Либо вызов только что отменён, либо запись изменена."
+                ));
+            }
         };
         let Some(args) = values.args_for(route, snapshot) else {
             return skip(phrase!(

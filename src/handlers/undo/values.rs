@@ -9,7 +9,7 @@ use crate::call::{Args, Failure, Reply, Variables};
 use crate::handlers::Call;
 use crate::plan::{ArgumentSource, Caller, Param, Plan, Route, SourceId, digest};
 use crate::runtime::{Snapshot, State};
-use crate::store::{Store, UndoRecord, WriteOutcome, now};
+use crate::store::{Store, UndoRecord, Unreadable, WriteOutcome, now};
 
 /// The values are encrypted for this column.
 const COLUMN: &str = "undo data";
@@ -109,10 +109,10 @@ impl CallValues {
         })
     }
 
-    /// Returns `None` if the values are gone, were edited, or have another key.
-    pub async fn load(store: &Store, id: &str) -> Result<Option<Self>, Failure> {
+    /// Values that are gone count as edited.
+    pub async fn load(store: &Store, id: &str) -> Result<Result<Self, Unreadable>, Failure> {
         let Some(encrypted) = store.undo_data(id).await? else {
-            return Ok(None);
+            return Ok(Err(Unreadable::Edited));
         };
         Ok(store.key().await?.decrypt(COLUMN, id, &encrypted))
     }

@@ -3,6 +3,7 @@
 //! Everything here is pure: it reads the model and values, and never a store. The groups that an
 //! object requires are in the plan, and the pipeline checks them before a tool runs.
 
+pub mod canonical;
 pub mod hiding;
 pub mod input;
 pub mod line_changes;

@@ -7,14 +7,14 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::view::{self, RequestView};
-use super::{masking, restore};
+use super::{disclosure, masking, outdated, restore};
 use crate::call::{
     ApprovalError, CallResult, Failure, Language, Reply, abridged, is_json, phrase, redacted,
 };
 use crate::handlers::{self, Call, Effect, HandlerOutput};
 use crate::pipeline::secrets::Secrets;
 use crate::pipeline::{self, Context, Invocation};
-use crate::plan::Origin;
+use crate::plan::{Origin, Route};
 use crate::store::{self, Request, RequestStatus, Store};
 
 const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
@@ -57,7 +57,7 @@ pub async fn reject(
 async fn find_to_decide(call: &Call<'_>, id: &str) -> Result<Request, Failure> {
     let request = view::find(call, id).await?;
     check_decider(call, &request)?;
-    if request.is_edited {
+    if request.unreadable.is_some() {
         call.snapshot.state.store().fail_edited_request(id).await?;
     }
     Ok(request)
@@ -111,17 +111,11 @@ async fn run_once(approver: &Call<'_>, mut request: Request) -> Result<Option<Re
     let snapshot = approver.snapshot;
     let store = snapshot.state.store();
     let language = snapshot.plan.project.language;
-    let invocation = match restore::restore(snapshot, &request).await {
+    let mut invocation = match restore::restore(snapshot, &request).await {
         Ok(invocation) => invocation,
         // The state is down, which says nothing about the request.
         Err(failure @ Failure::SourceUnavailable { .. }) => return Err(failure),
-        Err(refusal) => {
-            record_outcome(&mut request, Err(refusal), &[], language);
-            let is_first = store
-                .change_request(&request, RequestStatus::Pending)
-                .await?;
-            return Ok(is_first.then_some(request));
-        }
+        Err(refusal) => return outdated::fail(snapshot, request, &refusal).await,
     };
     let mut cx = Context::new(snapshot, Origin::Absent, None);
     cx.record.is_silent = true;
@@ -139,6 +133,10 @@ async fn run_once(approver: &Call<'_>, mut request: Request) -> Result<Option<Re
         &invocation.as_call(),
         request.subject.as_deref(),
     ));
+    let subject = request.subject.as_deref();
+    request.asker_view = Some(disclosure::asker_view(&invocation.as_call(), subject));
+    invocation.max_result = view::room_for_result(&request, &invocation.as_call());
+    let route = snapshot.plan.route(invocation.route_id);
     let result = tokio::select! {
         // A call's future contains this one, so this one must not contain it.
         result = Box::pin(pipeline::execute(&mut cx, invocation)) => result,
@@ -152,7 +150,7 @@ async fn run_once(approver: &Call<'_>, mut request: Request) -> Result<Option<Re
             Err(Failure::internal("an approved call was held again"))
         }
     });
-    record_outcome(&mut request, result, &secrets.0, language);
+    record_outcome(&mut request, route, result, &secrets.0, language);
     for _ in 0..SAVE_ATTEMPTS {
         if store
             .change_request(&request, RequestStatus::Running)
@@ -205,6 +203,7 @@ async fn keep_lease(store: &Store, id: &str) -> Infallible {
 /// Approvers read the outcome too, and it is kept for days, so it has none of the call's secrets.
 fn record_outcome(
     request: &mut Request,
+    route: &Route,
     result: Result<Reply, Failure>,
     secrets: &[String],
     language: Language,
@@ -212,6 +211,8 @@ fn record_outcome(
     let (status, error) = match result {
         Ok(reply) if !reply.is_error() => {
             request.result = Some(result_json(&reply, secrets));
+            let warning = reply.truncation.map(|cut| cut.warning(language));
+            request.warning = warning.map(|warning| redacted(&warning, secrets));
             (RequestStatus::Done, None)
         }
         Ok(reply) => {
@@ -223,11 +224,10 @@ fn record_outcome(
             });
             (RequestStatus::Failed, Some(error))
         }
-        Err(failure) => {
-            let error = match secrets {
-                [] => failure.to_json(language)["error"].take(),
-                _ => json!({ "code": failure.code(), "message": failure.for_journal(language) }),
-            };
+        Err(mut failure) => {
+            failure.redact(secrets);
+            request.shared_error = Some(disclosure::shared_error(route, &failure, language));
+            let error = failure.to_json(language)["error"].take();
             let status = match failure {
                 Failure::AfterWrite {
                     is_known_made: false,
@@ -252,7 +252,15 @@ pub fn result_json(reply: &Reply, secrets: &[String]) -> String {
             text.into()
         }
         Some(text) => json!(text).to_string(),
-        None => content.resource("").to_string(),
+        None => {
+            let mut resource = content.resource("");
+            // Base64 would hide a secret from the search below.
+            let bytes = String::from_utf8_lossy(&reply.body);
+            if redacted(&bytes, secrets) != bytes {
+                resource["blob"] = masking::MASK.into();
+            }
+            return resource.to_string();
+        }
     };
     if secrets.is_empty() {
         return json;
@@ -261,7 +269,8 @@ pub fn result_json(reply: &Reply, secrets: &[String]) -> String {
     let Ok(mut value) = serde_json::from_str(&json) else {
         return Value::Null.to_string();
     };
-    if masking::redact(&mut value, secrets) {
+    // The text may also have a secret in a repeated member, which `value` has lost.
+    if masking::redact(&mut value, secrets) || redacted(&json, secrets) != json {
         value.to_string()
     } else {
         json

@@ -4,14 +4,18 @@ use serde_json::{Map, Value, json};
 
 use super::notify::notify;
 use super::restore::fingerprint;
-use super::{credential, masking};
-use crate::call::{ApprovalError, Args, CallResult, Failure, Pending, abridged};
-use crate::handlers::{Call, Renderer};
+use super::{credential, masking, outdated};
+use crate::call::{
+    ApprovalError, Args, CallResult, Failure, Pending, abridged, without_zero_fractions,
+};
+use crate::handlers::{Call, Renderer, canonical_arguments};
 use crate::pipeline::{Context, Invocation, idempotency};
 use crate::plan::{Approval, DryRun, Param, Route};
 use crate::store::{self, Claim, Hold, Request, StoredCall, WriteOutcome};
 
 const MAX_OPEN_REQUESTS: usize = 250;
+/// JSON is read to a depth of 128, and a stored or listed request adds levels of its own.
+const MAX_DEPTH: usize = 100;
 const MAX_SUMMARY_BYTES: usize = 2000;
 /// An attempt to store a request fails only if another call has just changed the state.
 const MAX_ATTEMPTS: usize = 5;
@@ -25,7 +29,7 @@ pub async fn hold(
     let plan = &call.snapshot.plan;
     let mut holding = Vec::new();
     for (route, approval) in plan.approvals(call.route) {
-        if is_needed(approval, &seen_from(route, call, &call.args)).await {
+        if is_needed(route, approval, call).await {
             holding.push((route, approval));
         }
     }
@@ -40,6 +44,10 @@ pub async fn hold(
         cx.would_need_approval = true;
         return Ok(None);
     }
+    let mut arguments = call.route.argument_values(&call.args);
+    if arguments.any(|(_, value)| depth(value) > MAX_DEPTH) {
+        return Err(ApprovalError::TooDeep { limit: MAX_DEPTH }.into());
+    }
     let key = cx.idempotency_key.as_deref().filter(|_| call.route.writes);
     let claim = key.map(|key| idempotency::claim(key, call)).transpose()?;
     let request = new_request(cx, call, &holding).await;
@@ -50,18 +58,29 @@ pub async fn hold(
     Ok(Some(result))
 }
 
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
 /// A condition that fails has not shown that the call is harmless.
-async fn is_needed(approval: &Approval, call: &Call<'_>) -> bool {
+async fn is_needed(route: &Route, approval: &Approval, call: &Call<'_>) -> bool {
     let Some(when) = &approval.when else {
         return true;
     };
-    let holds = Renderer::for_request(call).fill(|renderer| renderer.holds(when));
+    let Some(args) = canonical_arguments(call, &when.0).await else {
+        return true;
+    };
+    let call = seen_from(route, call, &args);
+    let holds = Renderer::for_request(&call).fill(|renderer| renderer.holds(when));
     holds.await.unwrap_or(true)
 }
 
 /// Returns the call as the templates of `route` see it. That is the call's own route, or the tool
-/// that calls it. A name is spelt as in the map, and a function's arguments are the checked ones,
-/// so that no other spelling of a call gets past `when`.
+/// that calls it. A name is spelt as in the map, and a function's arguments are the checked ones.
 fn seen_from<'a>(route: &'a Route, call: &Call<'a>, args: &Args) -> Call<'a> {
     let plan = &call.snapshot.plan;
     let is_own = route.id == call.route.id;
@@ -164,7 +183,11 @@ async fn store_request(
 ) -> Result<CallResult, Failure> {
     let store = call.snapshot.state.store();
     let fingerprint = request.call.as_ref().map(|stored| &stored.fingerprint);
-    let identity = json!([call.sender, call.identity(), fingerprint]);
+    let identity = json!([
+        call.sender,
+        without_zero_fractions(&call.identity()),
+        fingerprint
+    ]);
     let digest = hex::encode(store.requests_key().await?.derive("request", &identity));
     for _ in 0..MAX_ATTEMPTS {
         if let Some(claim) = claim
@@ -176,7 +199,9 @@ async fn store_request(
             );
         }
         if let Some(open) = store.open_request(&digest).await? {
-            if store.join_request(&open.id, claim).await? {
+            if !outdated::fail_if_revoked(call.snapshot, &open).await?
+                && store.join_request(&open.id, claim).await?
+            {
                 return Ok(CallResult::Pending(Pending { request: open.id }));
             }
         } else if store
@@ -187,11 +212,13 @@ async fn store_request(
             return Ok(CallResult::Pending(Pending {
                 request: request.id,
             }));
+        } else {
+            outdated::make_room(call.snapshot, &request.asker).await?;
         }
     }
     let limit = MAX_OPEN_REQUESTS;
     Err(match claim {
-        _ if store.count_open_requests(&request.asker).await? >= limit => {
+        _ if store.open_requests_of(&request.asker).await?.len() >= limit => {
             ApprovalError::TooManyWaiting { limit }.into()
         }
         Some(_) => Failure::KeyUnsettled,

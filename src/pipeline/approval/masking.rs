@@ -6,7 +6,7 @@ use crate::call::{Args, redacted};
 use crate::pipeline::request_record::mask_hidden_fields;
 use crate::plan::{Caller, Layout, Object, Param, Plan, Route};
 
-const MASK: &str = "***";
+pub const MASK: &str = "***";
 
 pub fn without_secrets(route: &Route, args: &Args) -> Args {
     let shown = |(index, param): (usize, &Param)| {
@@ -26,7 +26,19 @@ pub fn redact(value: &mut Value, secrets: &[String]) -> bool {
     let in_any = |found, value| redact(value, secrets) | found;
     match value {
         Value::Array(items) => items.iter_mut().fold(false, in_any),
-        Value::Object(members) => members.values_mut().fold(false, in_any),
+        Value::Object(members) => {
+            let mut found = false;
+            for (position, (name, mut value)) in std::mem::take(members).into_iter().enumerate() {
+                let mut masked = redacted(&name, secrets);
+                found |= redact(&mut value, secrets) | (masked != name);
+                // Two names may differ only in their secrets.
+                if members.contains_key(&masked) {
+                    masked += &format!(" ({})", position + 1);
+                }
+                members.insert(masked, value);
+            }
+            found
+        }
         Value::String(text) => {
             let masked = redacted(text, secrets);
             std::mem::replace(text, masked) != *text
@@ -40,7 +52,7 @@ pub fn redact(value: &mut Value, secrets: &[String]) -> bool {
 }
 
 /// Returns the business objects that a call may read or write. A call that names none, such as a
-/// query, may use all of them.
+/// query, may use all of them. The object that a call names is the last.
 pub fn objects<'a>(plan: &'a Plan, route: &Route, subject: Option<&str>) -> Vec<&'a Object> {
     let Some(data) = route.data_tool().and(plan.data.as_ref()) else {
         return Vec::new();

@@ -2,9 +2,11 @@
 
 mod credential;
 mod decide;
+pub mod disclosure;
 mod hold;
 mod masking;
 mod notify;
+mod outdated;
 mod restore;
 mod view;
 
@@ -30,15 +32,19 @@ pub async fn serve(task: RequestTask, call: &Call<'_>) -> Result<HandlerOutput, 
     let id = text("id").unwrap_or_default();
     match task {
         RequestTask::List => {
-            let (requests, truncated) = waiting_for(call).await?;
-            let rows: Vec<_> = requests
+            let waiting = waiting_for(call).await?;
+            let rows: Vec<_> = waiting
+                .requests
                 .iter()
                 .map(|it| RequestView::of(it, call))
                 .collect();
-            Ok(Reply::json(json!({ "rows": rows, "truncated": truncated }).to_string()).into())
+            Ok(Reply::json(waiting.list(json!(rows)).to_string()).into())
         }
         RequestTask::Status | RequestTask::StatusTool => {
-            Ok(RequestView::of(&find(call, id).await?, call).reply().into())
+            let request = find(call, id).await?;
+            Ok(RequestView::of(&request, call)
+                .reply_within(call.max_result)
+                .into())
         }
         RequestTask::Approve => decide::approve(call, id).await,
         RequestTask::Reject => decide::reject(call, id, text("reason")).await,

@@ -4,12 +4,14 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 
+use super::disclosure::Disclosure;
 use super::masking::{self, HiddenFields};
+use super::outdated;
 use crate::call::{ApprovalError, Failure, Reply, write_json};
 use crate::handlers::Call;
 use crate::pipeline::idempotency;
-use crate::plan::{Caller, Object, Plan, Requirement, Route, digest};
-use crate::store::{Hold, Request, RequestStatus, iso_second};
+use crate::plan::{Caller, Plan, RequestTask, Requirement, Route, digest};
+use crate::store::{Hold, Request, RequestStatus, Unreadable, iso_second};
 
 /// A request as one caller may see it.
 #[derive(Serialize)]
@@ -21,14 +23,18 @@ pub struct RequestView<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
     user: &'a str,
     route: &'a str,
     tool: Option<&'a str>,
-    summary: &'a str,
-    arguments: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    summary: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<Map<String, Value>>,
     created: String,
     expires: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,17 +45,44 @@ pub struct RequestView<'a> {
     call: Option<&'a str>,
 }
 
+/// The oldest requests that wait for one approver.
+pub struct Waiting {
+    pub requests: Vec<Request>,
+    has_more: bool,
+    /// How many others wait that were encrypted with another key.
+    unreadable: usize,
+}
+
+impl Waiting {
+    /// Returns the answer that has these rows for the requests.
+    pub fn list(&self, rows: Value) -> Value {
+        let mut list = json!({ "rows": null, "truncated": self.has_more });
+        list["rows"] = rows;
+        if self.unreadable > 0 {
+            list["unreadable"] = self.unreadable.into();
+        }
+        list
+    }
+}
+
 /// Returns the request, if the caller of `call` is its asker or one of its approvers.
 pub async fn find(call: &Call<'_>, id: &str) -> Result<Request, Failure> {
-    let found = call.snapshot.state.store().request(id).await?;
+    let store = call.snapshot.state.store();
+    let found = store.request(id).await?;
     let may_see = |request: &Request| {
         is_asker(request, call.caller) || is_approver(request, call.caller, &call.snapshot.plan)
     };
-    found.filter(may_see).ok_or(ApprovalError::NoRequest.into())
+    let request = found.filter(may_see).ok_or(ApprovalError::NoRequest)?;
+    if request.unreadable == Some(Unreadable::OtherKey) {
+        return Err(ApprovalError::OtherKey.into());
+    }
+    if outdated::fail_if_route_is_gone(call.snapshot, &request).await? {
+        return Ok(store.request(id).await?.ok_or(ApprovalError::NoRequest)?);
+    }
+    Ok(request)
 }
 
-/// Returns the oldest requests that wait for the caller of `call`, and whether there are more.
-pub async fn waiting_for(call: &Call<'_>) -> Result<(Vec<Request>, bool), Failure> {
+pub async fn waiting_for(call: &Call<'_>) -> Result<Waiting, Failure> {
     let Call {
         snapshot, caller, ..
     } = call;
@@ -70,7 +103,14 @@ pub async fn waiting_for(call: &Call<'_>) -> Result<(Vec<Request>, bool), Failur
         .pending_requests(&keys, own_name.unwrap_or_default())
         .await?;
     requests.retain(|request| is_approver(request, caller, plan));
-    Ok((requests, has_more))
+    let unreadable = requests
+        .extract_if(.., |request| request.unreadable.is_some())
+        .count();
+    Ok(Waiting {
+        requests,
+        has_more,
+        unreadable,
+    })
 }
 
 pub fn is_asker(request: &Request, caller: &Caller) -> bool {
@@ -83,7 +123,7 @@ fn is_approver(request: &Request, caller: &Caller, plan: &Plan) -> bool {
         let approval = plan.guarded_route(key)?.approval.as_ref()?;
         Some(caller.rights.is_in_any(&approval.by))
     };
-    if request.is_edited {
+    if request.unreadable.is_some() {
         let route = plan.guarded_route(&request.route).into_iter();
         let mut approvals = route.flat_map(|route| plan.approvals(route));
         return approvals.any(|(_, approval)| caller.rights.is_in_any(&approval.by));
@@ -128,26 +168,35 @@ impl<'a> RequestView<'a> {
         let own_error = |error: ApprovalError| {
             Failure::from(error).to_json(plan.project.language)["error"].take()
         };
+        let (shows_result, shows_error) =
+            route.map_or((false, false), |route| shown_parts(request, route, viewer));
         let error = match (&request.error, request.status) {
-            _ if request.is_edited => Some(own_error(ApprovalError::Edited)),
+            _ if request.unreadable.is_some() => Some(own_error(ApprovalError::Edited)),
             (None, RequestStatus::Unknown) => Some(own_error(ApprovalError::Interrupted)),
-            (error, _) => error.clone(),
+            (error, _) if shows_error => error.clone(),
+            (error, _) => request.shared_error.as_ref().or(error.as_ref()).cloned(),
         };
+        let result = request.result.as_ref().filter(|_| shows_result);
+        let result = result.and_then(|json| match &hidden {
+            Some(hidden) if !hidden.is_empty() && !is_asker(request, viewer.caller) => {
+                to_raw_value(&hidden.mask(&serde_json::from_str(json).ok()?)).ok()
+            }
+            _ => RawValue::from_string(json.clone()).ok(),
+        });
         let is_rejected = request.status == RequestStatus::Rejected;
         Self {
             status: request.status,
             id: &request.id,
             request: &request.id,
-            result: route
-                .zip(hidden.as_ref())
-                .and_then(|(route, hidden)| result(request, route, hidden, viewer)),
+            warning: request.warning.as_deref().filter(|_| result.is_some()),
+            result,
             error,
             reason: is_rejected.then(|| request.reason.as_deref().unwrap_or_default()),
             user: &request.asker,
             route: &request.route,
             tool: request.tool.as_deref(),
-            summary: &request.summary,
-            arguments: request.arguments.iter().map(argument).collect(),
+            summary: Some(&request.summary),
+            arguments: Some(request.arguments.iter().map(argument).collect()),
             created: iso_second(request.created),
             expires: iso_second(request.expires),
             decided_by: request.decided_by.as_deref(),
@@ -161,60 +210,76 @@ impl<'a> RequestView<'a> {
         write_json(&mut body, self);
         Reply::json(body)
     }
+
+    /// A result gets the room of the summary and the arguments, before it is cut itself.
+    pub fn reply_within(self, max_bytes: Option<usize>) -> Reply {
+        let reply = self.reply();
+        if self.result.is_none() || max_bytes.is_none_or(|max| reply.body.len() <= max) {
+            return reply;
+        }
+        self.without_call().reply()
+    }
+
+    fn without_call(self) -> Self {
+        Self {
+            summary: None,
+            arguments: None,
+            ..self
+        }
+    }
 }
 
-/// Returns the result, if the viewer may see it.
-fn result(
-    request: &Request,
-    route: &Route,
-    hidden: &HiddenFields,
-    viewer: &Call,
-) -> Option<Box<RawValue>> {
-    let json = request.result.as_ref()?;
-    let plan = &viewer.snapshot.plan;
+/// Returns the size to which a read must cut its own result, so that the status tool need not. That
+/// tool could not move the cursor of a page back to the last row that it keeps.
+pub fn room_for_result(request: &Request, call: &Call) -> Option<usize> {
+    /// The names `result` and `warning`, with their punctuation.
+    const NAMES_BYTES: usize = 32;
+    let plan = &call.snapshot.plan;
+    let is_paged = call.route.page.is_some() || call.route.upstream_page().is_some();
+    let is_for_tool = request.call.as_ref()?.is_through_mcp || is_paged;
+    let tool = plan.request_route(RequestTask::StatusTool)?.tool()?;
+    let max_bytes = plan
+        .mcp
+        .max_result_of(tool)
+        .filter(|_| is_for_tool && !call.route.writes)?;
+    let others = RequestView::of(request, call).without_call().reply();
+    Some(max_bytes.saturating_sub(others.body.len() + NAMES_BYTES))
+}
+
+/// Returns whether the viewer sees the result, and whether they see the whole error.
+fn shown_parts(request: &Request, route: &Route, viewer: &Call) -> (bool, bool) {
+    if request.result.is_none() && request.shared_error.is_none() {
+        return (false, false);
+    }
     let subject = request.subject.as_deref();
     let call = Call {
         route,
         args: viewer.args.clone(),
         ..*viewer
     };
-    let has_same_scope = request.result_scope == Some(result_scope(&call, subject));
-    if is_asker(request, viewer.caller) {
-        // Reading a result writes nothing, so a read-only credential is enough.
-        let is_about_writing = |unmet: &Requirement| {
-            matches!(
-                unmet,
-                Requirement::WritingCaller | Requirement::ReadOnlyMode
-            )
+    if !is_asker(request, viewer.caller) {
+        let disclosure = Disclosure {
+            approver: &call,
+            subject,
+            asker_view: request.asker_view.as_ref().unwrap_or(&Value::Null),
         };
-        let mut routes = plan
-            .calling_tool(route)
-            .map(|(tool, _)| tool)
-            .into_iter()
-            .chain([route]);
-        let has_right = routes.all(|route| {
-            route
-                .requirements
-                .unmet(&viewer.caller.rights)
-                .all(is_about_writing)
-        });
-        return RawValue::from_string(json.clone())
-            .ok()
-            .filter(|_| has_right && has_same_scope);
+        return (disclosure.shows_result(), disclosure.shows_all());
     }
-    // A query can give a hidden column another name, and a scope cannot be applied to its rows.
-    if route.data_tool().is_some() && !route.writes {
-        let is_open = |object: &&Object| {
-            object.is_readable(&viewer.caller.rights) && object.layout.scope.is_empty()
-        };
-        let sees_all =
-            hidden.is_empty() && masking::objects(plan, route, subject).iter().all(is_open);
-        if !sees_all && !has_same_scope {
-            return None;
-        }
-    }
-    if hidden.is_empty() {
-        return RawValue::from_string(json.clone()).ok();
-    }
-    to_raw_value(&hidden.mask(&serde_json::from_str(json).ok()?)).ok()
+    // Reading a result writes nothing, so a read-only credential is enough.
+    let is_about_writing = |unmet: &Requirement| {
+        matches!(
+            unmet,
+            Requirement::WritingCaller | Requirement::ReadOnlyMode
+        )
+    };
+    let tool = viewer.snapshot.plan.calling_tool(route);
+    let mut routes = tool.map(|(tool, _)| tool).into_iter().chain([route]);
+    let has_right = routes.all(|route| {
+        route
+            .requirements
+            .unmet(&viewer.caller.rights)
+            .all(is_about_writing)
+    });
+    let sees_all = has_right && request.result_scope == Some(result_scope(&call, subject));
+    (sees_all, sees_all)
 }

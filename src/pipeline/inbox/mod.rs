@@ -28,9 +28,9 @@ pub async fn serve(task: InboxTask, call: &Call<'_>) -> Result<Reply, Failure> {
     match task {
         InboxTask::List => {
             authorize(call, RequestTask::List)?;
-            let (requests, truncated) = approval::waiting_for(call).await?;
-            let rows: Value = requests.iter().map(list_entry).collect();
-            write_json(&mut body, &json!({ "rows": rows, "truncated": truncated }));
+            let waiting = approval::waiting_for(call).await?;
+            let rows = waiting.requests.iter().map(list_entry).collect();
+            write_json(&mut body, &waiting.list(rows));
         }
         InboxTask::Request => {
             let request = find(call, id).await?;

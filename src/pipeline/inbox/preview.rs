@@ -3,7 +3,6 @@
 //! The call runs as its asker and is rolled back. No service gets a request, and the approver is
 //! shown only what the approver's own rights allow.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -12,9 +11,10 @@ use serde_json::value::RawValue;
 
 use crate::call::{Failure, Reply};
 use crate::handlers::{self, Call, ObjectPreview};
+use crate::pipeline::approval::disclosure::{self, Disclosure};
 use crate::pipeline::outcome::can_roll_back;
 use crate::pipeline::secrets::Secrets;
-use crate::pipeline::{Invocation, approval, data_tools, handler, limits};
+use crate::pipeline::{Invocation, approval, handler, limits};
 use crate::plan::{Caller, DataTool, DryRun};
 use crate::store::{Request, RequestStatus};
 
@@ -70,46 +70,47 @@ pub async fn of(request: &Request, viewer: &Call<'_>) -> Result<Preview, Failure
     if request.status != RequestStatus::Pending {
         return Ok(unavailable(Reason::NotWaiting));
     }
-    let approver = viewer.caller;
-    let would_fail = |failure: Failure, may_see_it: bool| {
-        // A source that is busy or down says nothing about what the call would do.
-        if matches!(failure.status(), 429 | 503 | 504) {
-            return Err(failure);
-        }
-        let language = viewer.snapshot.plan.project.language;
-        Ok(Preview::Fails {
-            code: failure.code(),
-            message: may_see_it.then(|| failure.message(language)),
-        })
+    let language = viewer.snapshot.plan.project.language;
+    let would_fail = |failure: &Failure, message| Preview::Fails {
+        code: failure.code(),
+        message,
     };
+    // A source that is busy or down says nothing about what the call would do.
+    let is_passing = |failure: &Failure| matches!(failure.status(), 429 | 503 | 504);
     let mut invocation = match approval::restore(viewer.snapshot, request).await {
         Ok(invocation) => invocation,
-        Err(refusal) => return would_fail(refusal, true),
+        Err(failure) if is_passing(&failure) => return Err(failure),
+        Err(refusal) => return Ok(would_fail(&refusal, Some(refusal.message(language)))),
     };
     invocation.limits.timeout = invocation.limits.timeout.min(TIMEOUT);
     // The asker's own calls must not queue behind the approver's previews.
     invocation.sender = viewer.sender.into();
-    let failure = match attempt(&invocation, approver).await {
-        Ok(preview) => return Ok(preview),
-        Err(failure) => failure,
-    };
-    if invocation.route().data_tool().is_none() {
-        return would_fail(failure, could_make(&invocation.as_call(), approver));
+    let subject = request.subject.as_deref();
+    let shows_all = Disclosure {
+        approver: &Call {
+            caller: viewer.caller,
+            ..invocation.as_call()
+        },
+        subject,
+        asker_view: &disclosure::asker_view(&invocation.as_call(), subject),
     }
-    let without_message = would_fail(failure, false)?;
-    // A tool's error can name what only the asker may see, so the approver's own call must give it.
-    invocation.caller = Arc::new(approver.clone());
-    if may_call(&invocation.as_call(), approver)
-        && data_tools::authorize(&invocation).is_ok()
-        && let Err(own) = attempt(&invocation, approver).await
-        && matches!(without_message, Preview::Fails { code, .. } if code == own.code())
-    {
-        return would_fail(own, true);
+    .shows_all();
+    match attempt(&invocation, viewer.caller, shows_all).await {
+        Ok(preview) => Ok(preview),
+        Err(failure) if is_passing(&failure) => Err(failure),
+        Err(failure) if shows_all => Ok(would_fail(&failure, Some(failure.message(language)))),
+        Err(failure) => {
+            let message = disclosure::shared_message(invocation.route(), &failure, language);
+            Ok(would_fail(&failure, message))
+        }
     }
-    Ok(without_message)
 }
 
-async fn attempt(invocation: &Invocation, approver: &Caller) -> Result<Preview, Failure> {
+async fn attempt(
+    invocation: &Invocation,
+    approver: &Caller,
+    shows_result: bool,
+) -> Result<Preview, Failure> {
     let call = invocation.as_call();
     let plan = &call.snapshot.plan;
     let operation = call.route.operation();
@@ -136,8 +137,6 @@ async fn attempt(invocation: &Invocation, approver: &Caller) -> Result<Preview, 
         });
     }
     let reply = Box::pin(handler::run(&call)).await?.reply;
-    // A result can hold a secret in a form that no search would find.
-    let shows_result = secrets.0.is_empty() && could_make(&call, approver);
     let result = shows_result.then_some(&reply);
     Ok(of_rows(&reply.changed_rows, 0, result))
 }
@@ -171,23 +170,4 @@ fn of_rows(changed_rows: &[(String, u64)], requests: usize, result: Option<&Repl
 
 fn unavailable(reason: Reason) -> Preview {
     Preview::Unavailable { reason }
-}
-
-fn may_call(call: &Call, approver: &Caller) -> bool {
-    let tool = call.snapshot.plan.calling_tool(call.route);
-    let mut routes = tool.map(|(tool, _)| tool).into_iter().chain([call.route]);
-    routes.all(|route| {
-        route
-            .authorize(call.snapshot.gate(), &approver.rights)
-            .is_ok()
-    })
-}
-
-/// Whether the approver's own call with these arguments would be the same call.
-fn could_make(call: &Call, approver: &Caller) -> bool {
-    let [asker, own] = [call.caller, approver].map(|caller| serde_json::json!(caller.view));
-    let flows = call.route.flows();
-    let inputs = flows.iter().flat_map(|flow| &flow.inputs);
-    let mut values = inputs.filter_map(|input| input.caller_value());
-    may_call(call, approver) && values.all(|value| value.within(&asker) == value.within(&own))
 }

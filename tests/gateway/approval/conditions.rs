@@ -95,6 +95,25 @@ fn values_of_different_kinds_are_never_put_in_order() {
 }
 
 #[test]
+fn values_of_different_kinds_are_never_taken_for_unequal() {
+    let cases = [
+        ("args.x == 2", json!("2")),
+        ("args.x == 2", json!({ "id": 2 })),
+        ("not (args.x != 2)", json!("2")),
+        ("args.x == true", json!("true")),
+        ("args.x == false", json!(1)),
+        ("args.x in [1, 2]", json!("2")),
+        ("args.x in {'2': 1}", json!(2)),
+        ("args.x in 'abc'", json!(2)),
+        ("2 in args.x", json!([1, "2"])),
+        ("args.x == [2]", json!(["2"])),
+        ("args.x == {'a': 2}", json!({ "a": "2" })),
+        ("args.x | select('eq', 2) | list", json!(["2"])),
+    ];
+    check(&cases.map(|(when, x)| (when, json!({ "x": x }), WAITS)));
+}
+
+#[test]
 fn a_condition_on_present_values_means_what_it_says() {
     let cases = [
         ("args.x > 20", json!(20), json!(20.5)),

@@ -231,6 +231,8 @@ fn an_edit_of_a_stored_request_is_noticed(engine: Engine) {
         copied("details"),
         format!("{}, {}", copied("call_data"), copied("details")),
         "call_data = substr(call_data, 1, 30) || 'AAAA' || substr(call_data, 35)".into(),
+        "details = '1:00000000' || substr(details, 11)".into(),
+        "details = substr(details, 1, 30) || 'AAAA' || substr(details, 35)".into(),
         "call_data = details".into(),
         "call_data = NULL".into(),
         "asker = 'bob'".into(),
@@ -280,12 +282,77 @@ fn with_a_key_in_the_map_the_state_has_none() {
             .stderr
             .contains("at least 32 characters")
     );
-    assert!(
-        approve(&first, &STATE_KEY.repeat(2))
-            .stderr
-            .contains("the key of the state has changed")
-    );
     assert_eq!(approve(&second, STATE_KEY).status, 0);
+}
+
+#[test]
+fn a_command_with_another_key_says_so_and_leaves_the_request_pending() {
+    let shop = Shop::new(Engine::Sqlite, MAP, Mock::always_ok(), |project| {
+        project.env("KEY", STATE_KEY)
+    });
+    let id = shop.ask(50);
+    for key in ["", &STATE_KEY.repeat(2)] {
+        for command in [&["requests"][..], &["approve", &id], &["reject", &id]] {
+            let run = shop
+                .server
+                .clone()
+                .env("KEY", key)
+                .run(&[command, &["--as", "max"]].concat());
+            assert_eq!(
+                (run.status, run.stderr.contains("another `state.key`")),
+                (1, true),
+                "{}",
+                run.stderr
+            );
+        }
+    }
+    assert_eq!(shop.approve(&id)["status"], "done");
+}
+
+#[test]
+fn a_new_call_replaces_a_request_whose_token_is_dead() {
+    let shop = Shop::open();
+    let old = shop.ask(50);
+    shop.edit("${ANN}", "another");
+    let new = ask(&shop.user("another"), 50);
+    assert_eq!(shop.request("max", &old)["status"], "failed");
+    assert_eq!(shop.approve(&new)["status"], "done");
+}
+
+#[test]
+fn a_request_whose_route_is_gone_reads_as_failed_for_good() {
+    let shop = Shop::open();
+    let id = shop.ask(50);
+    shop.edit("POST /refunds", "POST /returns");
+    assert_eq!(shop.request("ann", &id)["status"], "failed");
+    shop.edit("POST /returns", "POST /refunds");
+    assert_fails(&shop, &id, "The route has changed");
+}
+
+fn shop_that_takes_any_id() -> Shop {
+    Shop::with_map(&edited(
+        MAP,
+        "id: { type: integer, required: true }",
+        "id: {}",
+    ))
+}
+
+#[test]
+fn an_argument_that_could_not_be_read_back_is_refused() {
+    let shop = shop_that_takes_any_id();
+    let pay = |levels| {
+        let id = (0..levels).fold(json!(1), |inner, _| json!([inner]));
+        shop.user("ann").post("/payments", json!({ "id": id }))
+    };
+    pay(101).fails(400, "INVALID_ARGUMENT");
+    assert_eq!(shop.approve(&pending(pay(100)))["status"], "done");
+}
+
+#[test]
+fn two_spellings_of_a_number_make_one_request() {
+    let shop = shop_that_takes_any_id();
+    let pay = |id| pending(shop.user("ann").post("/payments", json!({ "id": id })));
+    assert_eq!(pay(json!(25)), pay(json!(25.0)));
 }
 
 #[test]

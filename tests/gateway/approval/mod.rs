@@ -3,10 +3,12 @@
 mod conditions;
 mod data;
 mod deciding;
+mod disclosure;
 mod doors;
 mod failures;
 mod official;
 mod replicas;
+mod spelling;
 mod toolchain;
 
 use serde_json::{Value, json};

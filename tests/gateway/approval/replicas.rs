@@ -87,6 +87,9 @@ fn one_callers_waiting_requests_are_bounded(engine: Engine) {
     assert_eq!(refund(&shop.user("bob"), 70), 202);
     shop.approve(&first);
     assert_eq!(refund(&here, 70), 202);
+    // Requests of a route that is gone stop counting.
+    shop.edit("POST /refunds", "POST /returns");
+    pending(here.post("/returns", json!({ "amount": 80 })));
 }
 
 /// A bank that answers each request only when the sender lets it.
@@ -120,7 +123,6 @@ fn wait_for_payment(shop: &Shop) {
     eventually("the payment", || shop.bank.take().pop());
 }
 
-/// Each stage has its own replica, so that all wait for their leases together.
 fn a_killed_gateway_loses_no_request_and_runs_none_twice(engine: Engine) {
     let (bank, release) = slow_bank();
     let shop = Shop::new(engine, MAP, bank, |project| project);
@@ -161,6 +163,10 @@ fn a_killed_gateway_loses_no_request_and_runs_none_twice(engine: Engine) {
     signal(&replica.process, "-KILL");
     drop((replica, release));
 
+    // This moves the leases back by their length, instead of waiting for it.
+    shop.change_state(
+        "UPDATE routegate_requests SET ends = ends - 8000000 WHERE status = 'running'",
+    );
     for id in [&unsaved, &unsent, &sent] {
         wait_for_status(&shop, id, "unknown");
         let request = shop.approve(id);
@@ -181,7 +187,7 @@ fn a_killed_gateway_loses_no_request_and_runs_none_twice(engine: Engine) {
 }
 
 const STALL_REFUNDS: &str = "
-CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(5); RETURN NEW; END';
+CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(2); RETURN NEW; END';
 CREATE TRIGGER stall BEFORE INSERT ON refunds FOR EACH ROW WHEN (NEW.amount = 80) EXECUTE FUNCTION stall()";
 
 fn refuse_status(engine: Engine, status: &str) -> String {

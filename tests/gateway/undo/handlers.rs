@@ -253,6 +253,19 @@ fn a_record_of_format_1_is_undone() {
 }
 
 #[test]
+fn a_record_under_another_key_is_reported_and_kept() {
+    let desk = Desk::with(
+        Engine::Sqlite,
+        &format!("{MAP}state: {{ key: '${{KEY:-}}' }}\n"),
+    );
+    let id = desk.write("/tickets", json!({ "pin": "4711" }));
+    let other = desk.server.clone().env("KEY", &"k".repeat(32));
+    let printed = other.run(&["undo", "--call", &id, "--apply"]).stdout;
+    assert!(printed.contains("another `state.key`"), "{printed}");
+    assert_eq!(desk.undo_call(&id).0, 0);
+}
+
+#[test]
 fn a_handler_of_several_steps_sees_the_steps_of_its_call() {
     let route = "routes:
   POST /returns:
