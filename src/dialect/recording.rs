@@ -27,6 +27,14 @@ pub trait RecordingDialect: DataDialect {
     /// It returns no row if there is no such table.
     fn shape_query(&self, lookup: TableLookup) -> String;
 
+    /// A query whose column `text` is the condition that a column of `child` refers to one of
+    /// `parent`, compared as their foreign key compares them. It takes the ids of the child and
+    /// the parent, and then the names of their columns.
+    fn comparison_query(&self) -> &'static str;
+
+    /// A query whose column `text` has the SQL of each trigger on the table with this id.
+    fn trigger_texts_query(&self) -> &'static str;
+
     /// The expression for the text of a row with these values.
     fn row_text(&self, values: &[String]) -> String;
 
@@ -64,8 +72,8 @@ pub struct InstalledTriggers {
     pub changes: &'static str,
     /// An expression for the time, in microseconds since 1970.
     pub clock: &'static str,
-    /// Returns `table`, `inserted`, `updated` and `deleted` for each table that lacks the trigger
-    /// and that the session has lately written to.
+    /// Returns `id`, `table`, `inserted`, `updated` and `deleted` for each table that lacks the
+    /// trigger and that the session has lately written to.
     pub other_writes_query: &'static str,
 }
 
@@ -108,6 +116,8 @@ pub struct ColumnShape {
     pub is_not_null: bool,
     /// The default value, as SQL.
     pub default: Option<String>,
+    /// The operator with which its unique index compares it, if `=` may mean another one.
+    pub equals: Option<String>,
     /// Whether this is SQLite's rowid, in a table that has no column for it.
     #[serde(default, deserialize_with = "flag")]
     pub is_row_number: bool,

@@ -14,7 +14,7 @@ CREATE TABLE IF NOT EXISTS routegate_undo_rewrites (
   format INTEGER NOT NULL,
   time BIGINT NOT NULL,
   expected TEXT NOT NULL,
-  actual TEXT NOT NULL
+  actual TEXT NOT NULL,
+  PRIMARY KEY (actual, time, expected, format)
 );
-CREATE INDEX IF NOT EXISTS routegate_undo_rewrites_by_actual ON routegate_undo_rewrites (actual);
 CREATE INDEX IF NOT EXISTS routegate_undo_rewrites_by_time ON routegate_undo_rewrites (time);

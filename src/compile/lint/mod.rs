@@ -21,6 +21,7 @@ pub mod unguarded_write;
 mod unknown_template_name;
 mod unportable_schema;
 mod unreachable_route;
+mod unrecorded_write;
 mod unusable_attribute;
 mod unused_argument;
 mod unused_group;
@@ -53,6 +54,7 @@ const RULES: &[Rule] = &[
     unknown_template_name::check,
     unportable_schema::check,
     unreachable_route::check,
+    unrecorded_write::check,
     unusable_attribute::check,
     unused_argument::check,
     unused_group::check,

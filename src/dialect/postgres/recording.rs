@@ -16,11 +16,11 @@ static TRIGGERS: InstalledTriggers = InstalledTriggers {
     changes: "routegate_undo_finish_1()",
     clock: "(EXTRACT(epoch FROM pg_catalog.clock_timestamp()) * 1000000)::bigint",
     other_writes_query: r"
-SELECT concat_ws('.', nullif(schemaname, 'public'), relname) AS table,
+SELECT relid::text AS id, concat_ws('.', nullif(schemaname, 'public'), relname) AS table,
   n_tup_ins AS inserted, n_tup_upd AS updated, n_tup_del AS deleted
 FROM pg_catalog.pg_stat_xact_user_tables
 WHERE n_tup_ins + n_tup_upd + n_tup_del > 0 AND relname NOT LIKE 'routegate\_%'
-  AND NOT routegate_undo_is_captured(relid) ORDER BY 1",
+  AND NOT routegate_undo_is_captured(relid) ORDER BY 2",
 };
 
 const SHAPE: &str = "
@@ -29,9 +29,33 @@ SELECT json_build_object('schema', n.nspname, 'name', c.relname, 'is_stored', c.
   'ids', ARRAY(SELECT c.oid::text UNION SELECT relid::oid::text FROM pg_partition_tree(c.oid)),
   'columns', ARRAY(SELECT json_build_object('name', a.attname, 'declared', routegate_undo_type(a.atttypid, a.atttypmod),
       'is_generated', a.attgenerated <> '', 'is_not_null', a.attnotnull,
+      'equals', (SELECT format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname)
+        FROM pg_index i CROSS JOIN unnest(i.indkey::int2[], i.indclass::oid[]) AS part (attnum, class)
+        JOIN pg_opclass k ON k.oid = part.class JOIN pg_am ON pg_am.oid = k.opcmethod AND amname = 'btree'
+        JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
+        JOIN pg_operator o ON o.oid = amopopr
+        WHERE i.indrelid = c.oid AND i.indisunique AND part.attnum = a.attnum ORDER BY i.indisprimary DESC LIMIT 1),
       'default', (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum))
     FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum))::text AS shape
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ";
+
+/// A bare `=` depends on the search path, and may cast the parent to the child's type.
+const COMPARISON: &str = "
+SELECT format('parent.%I%s OPERATOR(%s.%s) child.%I%s%s', other.attname,
+  (SELECT format('::%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = o.oprleft AND typtype <> 'p'),
+  o.oprnamespace::regnamespace, o.oprname, own.attname,
+  (SELECT format('::%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = o.oprright AND typtype <> 'p'),
+  (SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname) FROM pg_collation
+    WHERE oid = other.attcollation AND oid <> own.attcollation AND collname <> 'default')) AS text
+FROM pg_constraint k CROSS JOIN unnest(k.conkey, k.confkey, k.conpfeqop) AS pair (own, other, equals)
+JOIN pg_attribute own ON own.attrelid = k.conrelid AND own.attnum = pair.own
+JOIN pg_attribute other ON other.attrelid = k.confrelid AND other.attnum = pair.other
+JOIN pg_operator o ON o.oid = pair.equals
+WHERE k.conrelid = $1::text::oid AND k.confrelid = $2::text::oid AND own.attname = $3::text AND other.attname = $4::text";
+
+const TRIGGER_TEXTS: &str = "
+SELECT pg_get_triggerdef(t.oid) || ';' || p.prosrc AS text FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
+WHERE routegate_undo_root(t.tgrelid) = routegate_undo_root($1::text::oid) AND NOT t.tgisinternal";
 
 impl RecordingDialect for Postgres {
     fn installed_triggers(&self) -> Option<&'static InstalledTriggers> {
@@ -44,6 +68,14 @@ impl RecordingDialect for Postgres {
             TableLookup::Id => "(SELECT routegate_undo_root($1::text::oid))",
         };
         format!("{SHAPE}{table}")
+    }
+
+    fn comparison_query(&self) -> &'static str {
+        COMPARISON
+    }
+
+    fn trigger_texts_query(&self) -> &'static str {
+        TRIGGER_TEXTS
     }
 
     fn row_text(&self, values: &[String]) -> String {

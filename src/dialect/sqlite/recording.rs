@@ -41,6 +41,16 @@ SELECT '' || json_object('ids', json_array(name), 'schema', '', 'name', name, 'i
     UNION ALL SELECT 1e9, json_object('name', name, 'declared', '', 'is_row_number', 1) FROM row_number)))
 ) AS shape FROM found"#;
 
+/// The parent's column comes first, so that its collation applies. Its text affinity applies only to
+/// a value that is not a column, which `+` makes of the child's. That rules out an index, so it is
+/// added only where it matters.
+const COMPARISON: &str = r#"
+WITH types (is_parent, type) AS (
+  SELECT 0, type FROM pragma_table_xinfo(?1, 'main') WHERE name = ?3 COLLATE NOCASE
+  UNION ALL SELECT 1, type FROM pragma_table_xinfo(?2, 'main') WHERE name = ?4 COLLATE NOCASE)
+SELECT printf('parent."%w" = %schild."%w"', ?4, iif(min(is_parent), '+', ''), ?3) AS text FROM types
+WHERE type NOT LIKE '%INT%' AND (type LIKE '%CHAR%' OR type LIKE '%CLOB%' OR type LIKE '%TEXT%')"#;
+
 impl RecordingDialect for Sqlite {
     fn installed_triggers(&self) -> Option<&'static InstalledTriggers> {
         None
@@ -48,6 +58,14 @@ impl RecordingDialect for Sqlite {
 
     fn shape_query(&self, _lookup: TableLookup) -> String {
         SHAPE.into()
+    }
+
+    fn comparison_query(&self) -> &'static str {
+        COMPARISON
+    }
+
+    fn trigger_texts_query(&self) -> &'static str {
+        "SELECT sql AS text FROM main.sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE"
     }
 
     fn row_text(&self, values: &[String]) -> String {

@@ -103,7 +103,7 @@ impl Recorded {
                 return Ok(self.skipped_row(message_without_values(reason, language)));
             }
         };
-        let mut row = self.row(REVERT, restored.warning(language));
+        let mut row = self.row(REVERT, restored.warning(route, language));
         let present = |mut changed: ChangedRow| {
             if !shows_keys {
                 changed.key = None;
@@ -147,6 +147,7 @@ fn message_without_values(mut reason: SkipReason, language: Language) -> String 
         | SkipReason::LaterFormat
         | SkipReason::TableAltered { .. }
         | SkipReason::KeyTaken { .. }
+        | SkipReason::OtherRows { .. }
         | SkipReason::UnclearKey { .. } => {}
     }
     reason.message(language)

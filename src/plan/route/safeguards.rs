@@ -1,6 +1,6 @@
 //! Finds what stands between a writing route and a mistake: a confirmation, an approval or an undo.
 
-use crate::plan::{Plan, Route, Step, UndoMethod, is_same_name};
+use crate::plan::{Plan, Route, Step, UndoMethod};
 
 /// One way to stop a wrong write, or to take it back.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,18 +46,5 @@ impl Plan {
 /// Whether `undo.tables` has each table that a statement names as its target, and no step sends a
 /// write. Restoring rows does not take back a request.
 fn records_all_writes(route: &Route) -> bool {
-    let is_listed = |target: &String| {
-        let mut tables = route.undo_tables().into_iter().flat_map(|it| &it.tables);
-        tables.any(|table| {
-            table
-                .rsplit('.')
-                .take(1)
-                .any(|name| is_same_name(name, target))
-        })
-    };
-    let statements = route.sql().flat_map(|sql| &sql.statements);
-    statements
-        .filter_map(|it| it.target.as_ref())
-        .all(is_listed)
-        && !route.steps().any(Step::sends_write)
+    route.unrecorded_writes().next().is_none() && !route.steps().any(Step::sends_write)
 }

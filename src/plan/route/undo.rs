@@ -1,7 +1,7 @@
 //! How a route's calls are undone.
 
-use crate::diagnostic::Spanned;
-use crate::plan::{Plan, Route, Steps, UndoMethod};
+use crate::diagnostic::{Span, Spanned};
+use crate::plan::{Plan, Route, Steps, UndoMethod, is_same_name};
 
 /// The names of the gateway's own tables start with this.
 pub const OWN_TABLE_PREFIX: &str = "routegate_";
@@ -46,6 +46,23 @@ impl Route {
             Undo::Tables(tables) => Some(tables),
             Undo::Handler(_) => None,
         }
+    }
+
+    /// Returns the place and the target of each statement whose target `undo.tables` lacks.
+    pub fn unrecorded_writes(&self) -> impl Iterator<Item = (Span, &str)> {
+        self.undo_tables()
+            .into_iter()
+            .flat_map(|undo| self.writes_outside(undo.tables.iter().map(|table| table.as_str())))
+    }
+
+    /// Returns the place and the target of each statement whose target is not one of these tables.
+    pub fn writes_outside<'t>(&self, tables: impl Iterator<Item = &'t str>) -> Vec<(Span, &str)> {
+        let names = Vec::from_iter(tables.filter_map(|table| table.rsplit('.').next()));
+        let statements = self.sql().flat_map(|sql| &sql.statements);
+        statements
+            .filter_map(|statement| Some((statement.span, statement.target.as_deref()?)))
+            .filter(|(_, target)| !names.iter().any(|name| is_same_name(name, target)))
+            .collect()
     }
 
     pub fn undo_handler(&self) -> Option<&Steps> {

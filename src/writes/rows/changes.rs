@@ -87,7 +87,8 @@ pub fn net_changes(table: &Table, mut steps: Vec<Step>) -> Option<Vec<RowChange>
         inserted.extend(after.map(|after| (*place, between, after)));
     }
     join_inserted(table, &mut changed, inserted);
-    let has_clear_keys = trails.balance.values().all(|balance| *balance == 0)
+    let has_clear_keys = !table.key.is_empty()
+        && trails.balance.values().all(|balance| *balance == 0)
         && are_distinct(table, changed.iter().flat_map(|row| &row.before))
         && are_distinct(table, changed.iter().flat_map(|row| &row.after));
     changed.retain(|row| !table.is_same(row.before.as_ref(), row.after.as_ref()));

@@ -7,11 +7,14 @@
 //! - `take_back` decides whether a call can be undone. `restore` finds an order for the rows in
 //!   `work`, `writer` writes each, and `referrers` keeps foreign keys from touching any other row.
 //! - `side_effects` notices what triggers write during an undo, and `rewrites` remembers it.
+//!   `other_rows` skips the call if that harms a row of someone else, and `vetoes` if it keeps a
+//!   column from going back.
 //! - `session` and `table` are the SQL that all of them use.
 
 mod calls;
 mod changes;
 mod check;
+mod other_rows;
 mod outcome;
 mod recording;
 mod referrers;
@@ -21,6 +24,7 @@ mod session;
 mod side_effects;
 mod table;
 mod take_back;
+mod vetoes;
 mod work;
 mod writer;
 

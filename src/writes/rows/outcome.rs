@@ -1,8 +1,11 @@
 //! What became of an attempt to take a call back. It shows the keys of rows, and no other value.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::call::{Failure, Language, phrase};
+use crate::plan::Route;
 
 pub enum TakenBack {
     Skipped(SkipReason),
@@ -17,6 +20,8 @@ pub struct Restored {
     pub by_triggers: Vec<ChangedRow>,
     /// The tables that the call may have changed through a foreign key, and that it did not record.
     pub unrecorded_tables: Vec<String>,
+    /// The `tables` of its route, at the time of the call.
+    pub listed: Vec<String>,
 }
 
 pub struct ChangedRow {
@@ -42,6 +47,7 @@ pub enum SkipReason {
     TableAltered { table: String },
     UnclearKey { table: String },
     KeyTaken { table: String },
+    OtherRows { table: String },
     RowChanged { row: String },
     RowReferred { row: String, by: String },
     ReferrersHidden { row: String, by: String },
@@ -76,15 +82,37 @@ impl From<Failure> for Stop {
 
 impl Restored {
     /// Returns what the reader must know although the call is undone, if there is anything.
-    pub fn warning(&self, language: Language) -> Option<String> {
-        let tables = self.unrecorded_tables.join("`, `");
-        (!tables.is_empty()).then(|| {
-            phrase!(
+    pub fn warning(&self, route: Option<&Route>, language: Language) -> Option<String> {
+        let mut warnings = Vec::new();
+        let listed = || self.listed.iter().map(String::as_str);
+        let unlisted = route
+            .into_iter()
+            .flat_map(|route| route.writes_outside(listed()));
+        let unlisted = BTreeSet::from_iter(unlisted.map(|(_, table)| table));
+        if !unlisted.is_empty() {
+            let tables = Vec::from_iter(unlisted).join("`, `");
+            warnings.push(phrase!(
+                language,
+                "The route also writes to `{tables}`, which `tables` did not list. Only the listed tables are restored.",
+                "Маршрут пишет и в `{tables}`, чего не было в списке `tables`. Восстановлены только таблицы из списка."
+            ));
+        }
+        if !self.unrecorded_tables.is_empty() {
+            let tables = self.unrecorded_tables.join("`, `");
+            warnings.push(phrase!(
                 language,
                 "A foreign key may have changed rows in `{tables}` too. They were not recorded, so they are not restored.",
                 "Внешний ключ мог изменить и строки в `{tables}`. Они не были записаны, поэтому не восстановлены."
-            )
-        })
+            ));
+        }
+        if self.rows.is_empty() {
+            warnings.push(phrase!(
+                language,
+                "The call changed no row in the listed tables, so nothing is restored.",
+                "Вызов не изменил ни одной строки в таблицах из списка, поэтому ничего не восстановлено."
+            ));
+        }
+        (!warnings.is_empty()).then(|| warnings.join(" "))
     }
 }
 
@@ -140,6 +168,11 @@ impl SkipReason {
                 language,
                 "Rows of `{table}` have exchanged their keys, and no order of writes gives them back.",
                 "Строки таблицы `{table}` обменялись ключами, и никакой порядок записи их не возвращает."
+            ),
+            Self::OtherRows { table } => phrase!(
+                language,
+                "A trigger or a foreign key would delete or change rows in `{table}` that the call did not record.",
+                "Триггер или внешний ключ удалил бы или изменил строки в `{table}`, которых нет в записи вызова."
             ),
             Self::RowChanged { row } => phrase!(
                 language,

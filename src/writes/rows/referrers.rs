@@ -7,7 +7,7 @@ use super::session::{Session, images_in};
 use super::table::{Image, Table, title};
 use super::work::{Row, Work};
 use crate::call::Failure;
-use crate::dialect::{Reference, TableLookup, TableShape, all_of, quoted};
+use crate::dialect::{Reference, TableLookup, TableShape, all_of};
 
 /// Decides whether a row of the call may refer to the row that is being changed.
 type IsHarmless<'a> = &'a (dyn Fn(&Row, &Reference) -> bool + Sync);
@@ -107,12 +107,12 @@ async fn referrers(
         ),
         None => ("'()'".into(), 1),
     };
+    let condition = join_condition(session, reference).await?;
     let mut binder = session.binder();
     let query = format!(
-        "SELECT {key} AS image FROM {} parent JOIN {} child ON {} WHERE {} LIMIT {limit}",
+        "SELECT {key} AS image FROM {} parent JOIN {} child ON {condition} WHERE {} LIMIT {limit}",
         row.table.rows(),
         session.dialect.own_rows(child),
-        join_condition(reference),
         row.table
             .has_key("parent.", &row.table.key_of(now), &mut binder),
     );
@@ -144,14 +144,14 @@ pub async fn require_parents(session: &mut Session<'_>, work: &Work<'_>) -> Resu
             let Some(parent) = session.shape(TableLookup::Id, &reference.to).await? else {
                 continue;
             };
+            let condition = join_condition(session, reference).await?;
             let mut binder = session.binder();
             let query = format!(
-                "SELECT 1 AS one FROM {} child WHERE {} AND NOT EXISTS (SELECT 1 FROM {} parent WHERE {})",
+                "SELECT 1 AS one FROM {} child WHERE {} AND NOT EXISTS (SELECT 1 FROM {} parent WHERE {condition})",
                 row.table.rows(),
                 row.table
                     .has_key("child.", &row.table.key_of(now), &mut binder),
                 session.dialect.own_rows(&parent),
-                join_condition(reference),
             );
             if session.has_rows((query, binder)).await? {
                 let (row, parent) = (row.label(), title(&parent));
@@ -221,7 +221,7 @@ pub fn removes_referred_value(
     table.has_id(&reference.to) && to.is_none_or(|to| changes_any(table, columns, from, to))
 }
 
-fn changes_any<'a>(
+pub fn changes_any<'a>(
     table: &Table,
     mut columns: impl Iterator<Item = &'a String>,
     one: &Image,
@@ -230,10 +230,17 @@ fn changes_any<'a>(
     columns.any(|name| table.position(name).is_some_and(|at| one[at] != other[at]))
 }
 
-/// The parent's column comes first, so that its collation applies.
-fn join_condition(reference: &Reference) -> String {
-    let is_equal = |(own, other): &(String, String)| {
-        format!("parent.{} = child.{}", quoted(other), quoted(own))
-    };
-    all_of(reference.columns.iter().map(is_equal))
+/// Returns the condition that `child` refers to `parent`.
+async fn join_condition(
+    session: &mut Session<'_>,
+    reference: &Reference,
+) -> Result<String, Failure> {
+    let mut comparisons = Vec::new();
+    for (own, other) in &reference.columns {
+        let query = session.dialect.comparison_query();
+        let names = [&reference.from, &reference.to, own, other];
+        let found = session.texts(query, &names).await?.pop();
+        comparisons.push(found.ok_or_else(|| Failure::internal("a foreign key has changed"))?);
+    }
+    Ok(all_of(comparisons))
 }

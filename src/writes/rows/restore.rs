@@ -31,12 +31,13 @@ pub async fn run(session: &mut Session<'_>, work: &mut Work<'_>) -> Result<(), S
     for _ in 0..MAX_ROUNDS {
         let has_written = write_due_rows(&mut writer).await? || correct_rows(&mut writer).await?;
         if !has_written {
-            break;
+            return Ok(());
         }
         writer.session.check_deferred_constraints().await?;
         writer.read_all().await?;
     }
-    match work.rows.iter().find(|row| row.is_due()) {
+    // The triggers of some rows keep spoiling each other.
+    match work.rows.iter().find(|row| !row.is_restored()) {
         Some(row) => Err(SkipReason::Ignored { row: row.label() }.into()),
         None => Ok(()),
     }
@@ -101,14 +102,24 @@ async fn unblock(writer: &mut RowWriter<'_, '_, '_>, blocked: &[usize]) -> Resul
     Ok(has_moved)
 }
 
-/// Writes again what triggers have changed. Returns whether that has helped in any row.
+/// Writes again what triggers have changed. Returns whether that has helped in any row. A
+/// correction that is refused skips the call, unless another one may have cleared its way.
 async fn correct_rows(writer: &mut RowWriter<'_, '_, '_>) -> Result<bool, Stop> {
     let mut has_helped = false;
+    let mut refusal = None;
     for index in 0..writer.work.rows.len() {
         if !writer.work.rows[index].is_restored() {
             writer.read(index).await?;
-            has_helped |= writer.attempt(index, Attempt::Correction).await?.is_ok();
+        }
+        if !writer.work.rows[index].is_restored() {
+            match writer.attempt(index, Attempt::Correction).await? {
+                Ok(is_kept) => has_helped |= is_kept,
+                Err(reason) => refusal = refusal.or(Some(reason)),
+            }
         }
     }
-    Ok(has_helped)
+    match refusal {
+        Some(reason) if !has_helped => Err(reason.into()),
+        _ => Ok(has_helped),
+    }
 }

@@ -60,7 +60,8 @@ pub async fn save(
             .map(|value| binder.value("rewrite", &value))
             .join(", ");
         let statement = format!(
-            "INSERT INTO {REWRITES_TABLE} (format, time, expected, actual) VALUES ({FORMAT}, {values})"
+            "INSERT INTO {REWRITES_TABLE} (format, time, expected, actual) VALUES ({FORMAT}, {values})
+            ON CONFLICT DO NOTHING"
         );
         (statement, binder)
     };

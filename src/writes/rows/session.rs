@@ -28,6 +28,8 @@ pub struct Session<'a> {
 pub struct Schema {
     shapes: HashMap<(TableLookup, String), Option<Arc<TableShape>>>,
     references: Option<Arc<[Reference]>>,
+    /// The results of [`Session::texts`], by the query and its values.
+    texts: HashMap<(&'static str, Vec<String>), Vec<String>>,
 }
 
 impl Session<'_> {
@@ -145,6 +147,30 @@ impl Session<'_> {
         let pairs = self.query(query, self.binder()).await?.rows()?;
         let references = schema::join_pairs(&pairs).into();
         Ok(self.schema.references.insert(references).clone())
+    }
+
+    /// Returns the column `text` of a query about the schema.
+    pub async fn texts(
+        &mut self,
+        query: &'static str,
+        values: &[&String],
+    ) -> Result<Vec<String>, Failure> {
+        #[derive(Deserialize)]
+        struct Found {
+            text: String,
+        }
+        let entry = (query, values.iter().copied().cloned().collect());
+        if let Some(texts) = self.schema.texts.get(&entry) {
+            return Ok(texts.clone());
+        }
+        let mut binder = self.binder();
+        for value in values {
+            binder.value("name", &value.as_str().into());
+        }
+        let found: Vec<Found> = self.select(query.into(), binder).await?;
+        let texts = Vec::from_iter(found.into_iter().map(|found| found.text));
+        self.schema.texts.insert(entry, texts.clone());
+        Ok(texts)
     }
 
     /// Reads and locks each row. A key must match exactly, whatever its columns' collations are.

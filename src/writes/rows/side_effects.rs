@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::outcome::{ChangedRow, RowAction};
+use super::outcome::RowAction;
 use super::recording::start_job;
 use super::session::Session;
 use crate::call::Failure;
@@ -13,9 +13,17 @@ pub struct Watch {
     counts: Vec<Counts>,
 }
 
+/// A kind of write to a table, in rows that are not known.
+pub struct TableWrite {
+    pub id: String,
+    pub table: String,
+    pub action: RowAction,
+}
+
 /// How many rows the session has written to a table whose changes cannot be captured.
 #[derive(Deserialize)]
 struct Counts {
+    id: String,
     table: String,
     inserted: i64,
     updated: i64,
@@ -40,12 +48,11 @@ impl Watch {
         })
     }
 
-    /// Returns the captured changes, and an entry with no key for each kind of write to any other
-    /// table.
+    /// Returns the captured changes, and the writes to every other table.
     pub async fn finish(
         self,
         session: &mut Session<'_>,
-    ) -> Result<(Vec<TableChanges>, Vec<ChangedRow>), Failure> {
+    ) -> Result<(Vec<TableChanges>, Vec<TableWrite>), Failure> {
         #[derive(Deserialize)]
         struct Captured {
             changes: String,
@@ -60,12 +67,13 @@ impl Watch {
         let changes = serde_json::from_str(&text.unwrap_or_default()).map_err(Failure::internal)?;
         let mut others = Vec::new();
         for now in counts(session, triggers).await? {
-            let earlier = self.counts.iter().find(|counts| counts.table == now.table);
+            let earlier = self.counts.iter().find(|counts| counts.id == now.id);
             let earlier = earlier.map_or([0; 3], Counts::all);
             let actions = [RowAction::Insert, RowAction::Update, RowAction::Delete];
             for ((action, count), earlier) in actions.into_iter().zip(now.all()).zip(earlier) {
                 if count > earlier {
-                    others.push(ChangedRow::somewhere_in(&now.table, action));
+                    let (id, table) = (now.id.clone(), now.table.clone());
+                    others.push(TableWrite { id, table, action });
                 }
             }
         }

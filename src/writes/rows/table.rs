@@ -50,6 +50,11 @@ impl Table {
         self.columns().iter().position(|own| own.name == column)
     }
 
+    /// The id of the table, or of one of its partitions.
+    pub fn id(&self) -> &String {
+        self.shape.ids.first().unwrap_or(&self.shape.name)
+    }
+
     pub fn has_id(&self, id: &str) -> bool {
         self.shape.ids.iter().any(|own| own == id)
     }
@@ -94,7 +99,7 @@ impl Table {
         field.as_ref().map_or(Value::Null, shown)
     }
 
-    fn shown_key(&self, row: &Image) -> Map<String, Value> {
+    pub fn shown_key(&self, row: &Image) -> Map<String, Value> {
         let entry = |index: &usize| {
             let name = self.columns()[*index].name.clone();
             (name, self.shown(*index, &row[*index]))
@@ -140,7 +145,8 @@ impl Table {
     pub fn has_key(&self, prefix: &str, key: &Key, binder: &mut Binder) -> String {
         let is_equal = |(index, field): (&usize, &Option<String>)| {
             let value = self.value(*index, field, binder);
-            format!("{} = {value}", self.column(prefix, *index))
+            let equals = self.columns()[*index].equals.as_deref().unwrap_or("=");
+            format!("{} {equals} {value}", self.column(prefix, *index))
         };
         all_of(self.key.iter().zip(key).map(is_equal))
     }

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::calls::{self, RecordedCall};
-use super::changes::{RowChange, net_changes, steps_in};
+use super::changes::{RowChange, Step, net_changes, steps_in};
 use super::outcome::{ChangedRow, Restored, RowAction, SkipReason, Stop, TakenBack};
 use super::rewrites::{self, Rewrite};
 use super::session::Session;
-use super::side_effects::Watch;
+use super::side_effects::{TableWrite, Watch};
 use super::table::{Image, Place, Table, title};
 use super::work::Work;
-use super::{referrers, restore};
+use super::{other_rows, referrers, restore};
 use crate::call::Failure;
 use crate::dialect::{Reference, TableLookup};
 use crate::sources::sql::changed_rows::TableChanges;
@@ -44,7 +44,10 @@ async fn take_back(
     let mut tables = Vec::new();
     let mut changes = Vec::new();
     for parts in by_table(record.changes) {
-        let (table, rows) = rows_of(session, &parts).await?;
+        let (table, steps) = steps_of(session, &parts).await?;
+        let rows = net_changes(&table, steps).ok_or_else(|| SkipReason::UnclearKey {
+            table: title(&table.shape),
+        })?;
         changes.extend(rows.into_iter().map(|row| (tables.len(), row)));
         tables.push(table);
     }
@@ -73,6 +76,7 @@ async fn take_back(
         rows,
         by_triggers,
         unrecorded_tables: referrers::unlisted_children(session, &record.listed, has_acted).await?,
+        listed: record.listed,
     })
 }
 
@@ -89,11 +93,11 @@ fn by_table(mut all: Vec<TableChanges>) -> Vec<Vec<TableChanges>> {
     groups
 }
 
-/// Returns the table as it is now, and what became of each of its rows. `parts` is not empty.
-async fn rows_of(
+/// Returns the table as it is now, and the changes of its rows. `parts` is not empty.
+async fn steps_of(
     session: &mut Session<'_>,
     parts: &[TableChanges],
-) -> Result<(Table, Vec<RowChange>), Stop> {
+) -> Result<(Table, Vec<Step>), Stop> {
     let recorded = &parts[0];
     let altered = || SkipReason::TableAltered {
         table: recorded.table.clone(),
@@ -111,11 +115,7 @@ async fn rows_of(
     for part in parts {
         steps.extend(steps_in(&table, part).ok_or_else(altered)?);
     }
-    let rows = net_changes(&table, steps).filter(|_| !table.key.is_empty());
-    let rows = rows.ok_or_else(|| SkipReason::UnclearKey {
-        table: title(&table.shape),
-    })?;
-    Ok((table, rows))
+    Ok((table, steps))
 }
 
 /// Locks each row, and skips the call unless the row is as the call left it. What triggers wrote
@@ -137,10 +137,9 @@ async fn require_unchanged(
         if !table.is_same(after, now.as_ref()) {
             let [expected, actual] =
                 [after, now.as_ref()].map(|row| rewrites::state(table, &key, row));
-            let is_stamped = table.describe(after, now.as_ref()).is_some_and(|change| {
-                let key = change.key.unwrap_or_default();
-                stamps.cover(&change.table, &key, &change.columns)
-            });
+            let states = after.zip(now.as_ref());
+            let is_stamped =
+                states.is_some_and(|(after, now)| is_stamped(table, after, now, stamps));
             if !is_stamped && !rewrites::explain(session, (expected, actual), time).await? {
                 return Err(SkipReason::RowChanged { row: row.label() }.into());
             }
@@ -155,6 +154,15 @@ async fn require_unchanged(
         work.set_now(index, now);
     }
     Ok(())
+}
+
+/// Whether undoing versions is what has changed each column that differs.
+fn is_stamped(table: &Table, after: &Image, now: &Image, stamps: &Stamps) -> bool {
+    let (name, key) = (title(&table.shape), table.shown_key(now));
+    table.differences(after, now).into_iter().all(|at| {
+        let [expected, actual] = [after, now].map(|row| table.shown(at, &row[at]));
+        stamps.cover(&name, &key, &table.columns()[at].name, &expected, &actual)
+    })
 }
 
 /// Skips the call if it has changed a row's key, and someone else's row has the old key now.
@@ -176,13 +184,16 @@ async fn require_old_keys_free(session: &mut Session<'_>, work: &Work<'_>) -> Re
     Ok(())
 }
 
-/// Returns what triggers have written, for the report and for the undo of earlier calls.
+/// Returns what triggers have written, for the report and for the undo of earlier calls. Skips the
+/// call if they have harmed someone else's row.
 async fn side_effects(
     session: &mut Session<'_>,
     work: &Work<'_>,
     watch: Watch,
 ) -> Result<(Vec<ChangedRow>, Vec<Rewrite>), Stop> {
-    let (captured, mut report) = watch.finish(session).await?;
+    let (captured, mut unknown) = watch.finish(session).await?;
+    let references = session.references().await?;
+    let mut report = Vec::new();
     let mut rewrites = Vec::new();
     let mut own_keys = HashSet::new();
     for row in &work.rows {
@@ -194,22 +205,37 @@ async fn side_effects(
         let images = before.into_iter().chain(&row.change.after);
         own_keys.extend(images.map(|image| (title(&row.table.shape), row.table.key_of(image))));
     }
+    let mut tables = Vec::new();
     for parts in by_table(captured) {
-        let (table, changes) = match rows_of(session, &parts).await {
-            Err(Stop::Skip(SkipReason::UnclearKey { table })) => {
-                report.push(ChangedRow::somewhere_in(&table, RowAction::Update));
-                continue;
-            }
-            found => found?,
+        tables.push(steps_of(session, &parts).await?);
+    }
+    for (table, steps) in &tables {
+        let Some(changes) = net_changes(table, steps.clone()) else {
+            let deletes = steps.iter().any(|(.., after)| after.is_none());
+            unknown.push(TableWrite {
+                id: table.id().clone(),
+                table: title(&table.shape),
+                action: if deletes {
+                    RowAction::Delete
+                } else {
+                    RowAction::Update
+                },
+            });
+            continue;
         };
         let is_own = |image: &Image| own_keys.contains(&(title(&table.shape), table.key_of(image)));
-        for RowChange { before, after, .. } in changes {
-            if !before.iter().chain(&after).any(is_own) {
+        for change in &changes {
+            let RowChange { before, after, .. } = change;
+            if !before.iter().chain(after).any(is_own) {
+                other_rows::require_unharmed(table, change, &references)?;
                 report.extend(table.describe(before.as_ref(), after.as_ref()));
-                rewrites.extend(rewrites::between(&table, before.as_ref(), after.as_ref()));
+                rewrites.extend(rewrites::between(table, before.as_ref(), after.as_ref()));
             }
         }
     }
+    other_rows::require_harmless(session, &unknown, &tables).await?;
+    let somewhere = |write: &TableWrite| ChangedRow::somewhere_in(&write.table, write.action);
+    report.extend(unknown.iter().map(somewhere));
     Ok((report, rewrites))
 }
 

@@ -1,15 +1,13 @@
 //! Writes one row under a savepoint, and reads back what the database has made of it.
 
 use super::outcome::{SkipReason, Stop};
-use super::referrers;
 use super::session::Session;
 use super::table::{Image, Place, Table, title};
 use super::work::Work;
+use super::{referrers, vetoes};
 use crate::call::Failure;
-use crate::objects::model::is_current_time;
 
 const SAVEPOINT: &str = "routegate_undo_row";
-const PROBE: &str = "routegate_undo_probe";
 
 pub struct RowWriter<'r, 's, 't> {
     pub session: &'r mut Session<'s>,
@@ -26,6 +24,13 @@ pub enum Attempt<'a> {
     Correction,
     /// Writes a state on the way to the target.
     Detour(Option<&'a Image>),
+}
+
+enum Written {
+    /// The row as the write has left it.
+    Kept(Option<Image>),
+    /// The correction has run, and triggers have rewritten it.
+    InVain,
 }
 
 impl RowWriter<'_, '_, '_> {
@@ -70,28 +75,31 @@ impl RowWriter<'_, '_, '_> {
         Ok(())
     }
 
-    /// Returns why the write was not kept, if it was not. The transaction can then go on.
+    /// Returns whether the write is kept, or why it is refused. The transaction can go on.
     pub async fn attempt(
         &mut self,
         index: usize,
         attempt: Attempt<'_>,
-    ) -> Result<Result<(), SkipReason>, Stop> {
+    ) -> Result<Result<bool, SkipReason>, Stop> {
         self.session.begin_savepoint(SAVEPOINT).await?;
         let written = match self.write(index, attempt).await {
-            Ok(now) => Ok(now),
+            Ok(written) => Ok(written),
             Err(Stop::Skip(reason)) => Err(reason),
             Err(failure) => return Err(failure),
         };
-        let ended = self.session.end_savepoint(SAVEPOINT, written.is_ok()).await;
+        let is_kept = matches!(written, Ok(Written::Kept(_)));
+        let ended = self.session.end_savepoint(SAVEPOINT, is_kept).await;
         ended.map_err(Stop::Fail)?;
-        Ok(written.map(|now| {
-            self.work.set_now(index, now);
-            self.work.rows[index].is_written = !matches!(attempt, Attempt::Detour(_));
+        Ok(written.map(|written| {
+            if let Written::Kept(now) = written {
+                self.work.set_now(index, now);
+                self.work.rows[index].is_written = !matches!(attempt, Attempt::Detour(_));
+            }
+            is_kept
         }))
     }
 
-    /// Returns the row as the write has left it.
-    async fn write(&mut self, index: usize, attempt: Attempt<'_>) -> Result<Option<Image>, Stop> {
+    async fn write(&mut self, index: usize, attempt: Attempt<'_>) -> Result<Written, Stop> {
         let Self { session, work, .. } = self;
         let row = &work.rows[index];
         let (table, now) = (row.table, row.now.as_ref());
@@ -122,18 +130,19 @@ impl RowWriter<'_, '_, '_> {
             return Err(ignored());
         }
         if let (Some(now), Some(next), Some(written)) = (now, next, &written) {
-            let is_kept = match attempt {
-                Attempt::Target => are_stamps(session, table, now, next, written).await?,
-                Attempt::Correction => {
-                    table.differences(written, next).len() < table.differences(now, next).len()
-                }
-                Attempt::Detour(_) => true,
-            };
-            if !is_kept {
+            let has_helped =
+                table.differences(written, next).len() < table.differences(now, next).len();
+            let is_in_vain = matches!(attempt, Attempt::Correction) && !has_helped;
+            if (is_in_vain || matches!(attempt, Attempt::Target))
+                && vetoes::is_vetoed(session, row, now, next, written).await?
+            {
                 return Err(ignored());
             }
+            if is_in_vain {
+                return Ok(Written::InVain);
+            }
         }
-        Ok(written)
+        Ok(Written::Kept(written))
     }
 }
 
@@ -168,31 +177,4 @@ async fn write_row(
         None => table.insert(next, &columns),
     };
     session.execute(statement).await
-}
-
-/// Returns whether each column that the update has failed to change is one that triggers maintain:
-/// a time of last change, or a number that any update raises. Otherwise a trigger has vetoed it.
-async fn are_stamps(
-    session: &mut Session<'_>,
-    table: &Table,
-    before: &Image,
-    wanted: &Image,
-    written: &Image,
-) -> Result<bool, Failure> {
-    let columns = table.differences(before, wanted);
-    let mut held = columns.clone();
-    held.retain(|at| {
-        written[*at] == before[*at] && !is_current_time(&table.shown(*at, &written[*at]))
-    });
-    if held.is_empty() {
-        return Ok(true);
-    }
-    let key = table.key_of(written);
-    session.begin_savepoint(PROBE).await?;
-    session
-        .execute(table.update(&key, written, &columns))
-        .await?;
-    let touched = session.read(Place::of(table, written)).await?;
-    session.end_savepoint(PROBE, false).await?;
-    Ok(touched.is_some_and(|touched| held.iter().all(|at| touched[*at] != written[*at])))
 }

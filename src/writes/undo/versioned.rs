@@ -33,6 +33,8 @@ enum StepOutcome {
     Done {
         action: Action,
         kept: Vec<KeptColumn>,
+        /// The object's own row, as the step tried to leave it.
+        wanted: Row,
     },
     Skipped {
         reason: String,
@@ -82,9 +84,11 @@ impl Undo<'_> {
                 StepOutcome::Skipped { reason }
             }
         };
-        if let StepOutcome::Done { kept, .. } = &outcome {
-            let columns = kept.iter().map(|column| column.name.clone());
-            stamps.add(entity.head.table.title(), &identity, columns);
+        if let StepOutcome::Done { kept, wanted, .. } = &outcome {
+            for KeptColumn { name, .. } in kept {
+                let value = wanted.get(name).unwrap_or(&Value::Null);
+                stamps.add(entity.head.table.title(), &identity, name.clone(), value);
+            }
         }
         Ok(self.report_row(write, Some(present_id(entity, &identity)), outcome))
     }
@@ -140,12 +144,17 @@ impl Undo<'_> {
             name,
             is_hidden: false,
         }));
-        Ok(StepOutcome::Done { action, kept })
+        let wanted = target.map(|target| target.row).unwrap_or_default();
+        Ok(StepOutcome::Done {
+            action,
+            kept,
+            wanted,
+        })
     }
 
     fn report_row(&self, write: &VersionedWrite, id: Option<Value>, outcome: StepOutcome) -> Value {
         let (action, reason) = match outcome {
-            StepOutcome::Done { action, kept } => (action.name(), self.describe_kept(&kept)),
+            StepOutcome::Done { action, kept, .. } => (action.name(), self.describe_kept(&kept)),
             StepOutcome::Skipped { reason } => (SKIP, Some(reason)),
         };
         version_row(write, id, action, reason)

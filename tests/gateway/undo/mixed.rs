@@ -12,6 +12,7 @@ on_both_engines!(
     a_refused_handler_is_skipped_as_the_preview_shows,
     another_users_later_write_stays,
     what_a_trigger_stamps_during_one_undo_does_not_stop_the_next,
+    a_stamp_does_not_excuse_an_earlier_change_of_its_column,
 );
 
 fn writes_of_every_kind_to_one_row_are_undone_as_the_preview_shows(engine: Engine) {
@@ -51,7 +52,7 @@ fn a_refused_handler_is_skipped_as_the_preview_shows(engine: Engine) {
     assert_eq!(desk.stock(), ["99", "10"]);
 }
 
-fn what_a_trigger_stamps_during_one_undo_does_not_stop_the_next(engine: Engine) {
+fn stamping_desk(engine: Engine) -> Desk {
     let desk = Desk::with(engine, MAP);
     desk.database
         .run("ALTER TABLE goods ADD revision INTEGER NOT NULL DEFAULT 0");
@@ -68,6 +69,21 @@ fn what_a_trigger_stamps_during_one_undo_does_not_stop_the_next(engine: Engine) 
     });
     desk.server
         .reload_map(&format!("{}# The schema is read again.", desk.map));
+    desk
+}
+
+fn a_stamp_does_not_excuse_an_earlier_change_of_its_column(engine: Engine) {
+    let desk = stamping_desk(engine);
+    desk.write("/counts", json!({ "stock": 30 }));
+    desk.database
+        .run("UPDATE goods SET revision = 50 WHERE id = 1");
+    desk.put(1, 40);
+    let report = desk.undo_agent(&["--apply"]).json();
+    assert_eq!(column(&report, "action"), json!(["revert", "skip"]));
+}
+
+fn what_a_trigger_stamps_during_one_undo_does_not_stop_the_next(engine: Engine) {
+    let desk = stamping_desk(engine);
     for stock in [20, 40] {
         desk.put(1, stock);
         desk.write("/counts", json!({ "stock": stock + 10 }));

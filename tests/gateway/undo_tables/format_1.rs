@@ -13,7 +13,8 @@ CREATE TABLE notes (id integer PRIMARY KEY, text text, revision integer);
 INSERT INTO notes VALUES (1, 'new', 7);
 CREATE TABLE routegate_undo_calls (id TEXT NOT NULL PRIMARY KEY, format INTEGER NOT NULL, time BIGINT NOT NULL, caller TEXT,
   event TEXT NOT NULL, route TEXT NOT NULL, undone BIGINT, tables TEXT NOT NULL, changes TEXT NOT NULL);
-CREATE TABLE routegate_undo_rewrites (format INTEGER NOT NULL, time BIGINT NOT NULL, expected TEXT NOT NULL, actual TEXT NOT NULL);";
+CREATE TABLE routegate_undo_rewrites (format INTEGER NOT NULL, time BIGINT NOT NULL, expected TEXT NOT NULL, actual TEXT NOT NULL,
+  PRIMARY KEY (actual, time, expected, format));";
 
 /// The call left the revision at 2, and the undo of a later call has raised it to 7.
 const ON_SQLITE: [&str; 3] = [

@@ -1,12 +1,14 @@
 //! Tests `undo: { tables }`: recording the rows of a call, and taking the call back.
 
 mod format_1;
+mod other_rows;
 mod random_calls;
 mod recording;
 mod restoring;
 mod skipping;
 mod toolchain;
 mod triggers;
+mod vetoes;
 
 use serde_json::{Value, json};
 
@@ -134,6 +136,16 @@ impl Recorded {
         let row = self.undo(id);
         assert_eq!(row["action"], "revert", "{row}");
         row
+    }
+
+    /// Checks that the call is skipped for this reason, and that these tables stay as they are.
+    #[track_caller]
+    pub fn assert_skipped(&self, id: &str, reason: &str, tables: &[&str]) {
+        let before = self.contents(tables);
+        let row = self.undo(id);
+        assert_eq!(row["action"], "skip", "{row}");
+        assert!(row["reason"].as_str().unwrap().contains(reason), "{row}");
+        assert_eq!(self.contents(tables), before);
     }
 
     /// Returns every value of these tables, in a form that shows every difference.

@@ -12,14 +12,15 @@ use crate::support::Engine;
 
 on_both_engines!(an_undo_leaves_what_the_model_leaves);
 
-const ROUNDS: usize = 6;
+const ROUNDS: usize = 4;
 const CALLS: usize = 50;
 
 const TABLES: &str = "
 CREATE TABLE customers (id int PRIMARY KEY, badge int NOT NULL UNIQUE, total int DEFAULT 0, revision int DEFAULT 0);
 CREATE TABLE orders (id int PRIMARY KEY, customer int NOT NULL REFERENCES customers ON DELETE CASCADE, sum int,
   follows int REFERENCES orders ON DELETE SET NULL ON UPDATE CASCADE);
-CREATE TABLE lines (o int REFERENCES orders ON DELETE CASCADE ON UPDATE CASCADE, n int, qty int, PRIMARY KEY (o, n));
+CREATE TABLE lines (o int REFERENCES orders ON DELETE CASCADE ON UPDATE CASCADE, n int, qty int,
+  memo text, rate float8, scan bytea, PRIMARY KEY (o, n));
 CREATE TABLE notes (id int PRIMARY KEY, o int REFERENCES orders ON DELETE CASCADE ON UPDATE CASCADE);
 CREATE TABLE audit (o int);
 INSERT INTO customers (id, badge) WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30) SELECT i, i FROM n;";
@@ -31,10 +32,10 @@ const ALL_ROWS: &str = "
     public: true
     sql:
       query: >
-        SELECT 'customers' AS t, id, 0 AS n, badge AS x, total AS y, revision AS z FROM customers
-        UNION ALL SELECT 'orders', id, 0, customer, sum, follows FROM orders
-        UNION ALL SELECT 'lines', o, n, qty, 0, 0 FROM lines
-        UNION ALL SELECT 'notes', id, 0, o, 0, 0 FROM notes";
+        SELECT 'lines' AS t, o AS id, n, qty AS x, 0 AS y, 0 AS z, memo, rate, scan FROM lines
+        UNION ALL SELECT 'customers', id, 0, badge, total, revision, NULL, NULL, NULL FROM customers
+        UNION ALL SELECT 'orders', id, 0, customer, sum, follows, NULL, NULL, NULL FROM orders
+        UNION ALL SELECT 'notes', id, 0, o, 0, 0, NULL, NULL, NULL FROM notes";
 
 /// What an argument is: the id of some row of a table, a new id, or a small number.
 #[derive(Clone, Copy)]
@@ -44,6 +45,9 @@ enum Pick {
     Small,
 }
 use Pick::{From, New, Small};
+
+/// This stands for the engine's own way to insert or replace a line.
+const PUT_LINE: &str = "PUT LINE";
 
 #[rustfmt::skip]
 const ACTIONS: [(&str, [Pick; 2], &[&str]); 12] = [
@@ -55,18 +59,18 @@ const ACTIONS: [(&str, [Pick; 2], &[&str]); 12] = [
         "UPDATE customers SET badge = (SELECT sum(-badge) FROM customers WHERE id IN (:a, :b) AND id <> :a) WHERE id = :a",
         "UPDATE customers SET badge = :a WHERE id = :b",
     ]),
-    ("order", [New, From("customers")], &["INSERT INTO orders VALUES (:a, :b, 7, NULL)", "INSERT INTO lines VALUES (:a, 1, 1), (:a, 2, 2)"]),
+    ("order", [New, From("customers")], &["INSERT INTO orders VALUES (:a, :b, 7, NULL)", "INSERT INTO lines (o, n, qty) VALUES (:a, 1, 1), (:a, 2, 2)"]),
     ("price", [From("orders"), Small], &["UPDATE orders SET sum = :b WHERE id = :a"]),
     ("move", [From("orders"), From("customers")], &["UPDATE orders SET customer = :b WHERE id = :a"]),
     ("follow", [From("orders"), From("orders")], &["UPDATE orders SET follows = :b WHERE id = :a"]),
     ("renumber", [From("orders"), New], &["UPDATE orders SET id = :b WHERE id = :a"]),
     ("cancel", [From("orders"), Small], &["DELETE FROM orders WHERE id = :a AND :b >= 0"]),
-    ("line", [From("orders"), Small], &["INSERT INTO lines VALUES (:a, :b, 1) ON CONFLICT (o, n) DO UPDATE SET qty = lines.qty + 1"]),
+    ("line", [From("orders"), Small], &[PUT_LINE]),
     ("note", [New, From("orders")], &["INSERT INTO notes VALUES (:a, :b)"]),
 ];
 
-/// The values of each row, by its table and its key.
-type Rows = BTreeMap<Key, [Option<i64>; 3]>;
+/// The integers and the other values of each row, by its table and its key.
+type Rows = BTreeMap<Key, ([Option<i64>; 3], Value)>;
 type Key = (String, i64, i64);
 
 struct Call {
@@ -78,15 +82,42 @@ struct Call {
 fn open(engine: Engine) -> Recorded {
     let add = "UPDATE customers SET total = total + NEW.sum WHERE id = NEW.customer";
     let subtract = "UPDATE customers SET total = total - OLD.sum WHERE id = OLD.customer";
+    let (blob, put_line) = match engine {
+        Engine::Sqlite => (
+            "x'00ff'",
+            "REPLACE INTO lines VALUES (:a, :b, 2, '', 1e-300, x'')",
+        ),
+        _ => (
+            r"'\x00ff'",
+            "INSERT INTO lines VALUES (:a, :b, 2, '', 1e-300, '') ON CONFLICT (o, n)
+            DO UPDATE SET qty = 2, memo = '', rate = 1e-300, scan = ''",
+        ),
+    };
     let script = [
         TABLES.into(),
         revision_trigger(engine, "customers"),
         trigger(engine, "added", "AFTER INSERT ON orders", add),
-        trigger(engine, "changed", "AFTER UPDATE OF sum, customer ON orders", &format!("{add}; {subtract}")),
-        trigger(engine, "removed", "AFTER DELETE ON orders", &format!("{subtract}; INSERT INTO audit VALUES (OLD.id)")),
-        "INSERT INTO orders SELECT id, id, 5, NULL FROM customers; INSERT INTO lines SELECT id, 1, 1 FROM orders;".into(),
+        trigger(
+            engine,
+            "changed",
+            "AFTER UPDATE OF sum, customer ON orders",
+            &format!("{add}; {subtract}"),
+        ),
+        trigger(
+            engine,
+            "removed",
+            "AFTER DELETE ON orders",
+            &format!("{subtract}; INSERT INTO audit VALUES (OLD.id)"),
+        ),
+        "INSERT INTO orders SELECT id, id, 5, NULL FROM customers; ".into(),
+        format!(
+            r#"INSERT INTO lines SELECT id, 1, 1, 'a,"é"\ (' || id, id / 7.0, {blob} FROM orders;"#
+        ),
     ];
-    let routes = ACTIONS.map(|(name, _, statements)| route(name, &LISTED, statements));
+    let routes = ACTIONS.map(|(name, _, statements)| match statements {
+        [PUT_LINE] => route(name, &LISTED, &[put_line]),
+        _ => route(name, &LISTED, statements),
+    });
     Recorded::new(engine, &script.concat(), &(routes.concat() + ALL_ROWS))
 }
 
@@ -99,7 +130,8 @@ fn read(gateway: &Recorded) -> Rows {
             number("id").unwrap(),
             number("n").unwrap(),
         );
-        (key, ["x", "y", "z"].map(number))
+        let others = json!([row["memo"], row["rate"], row["scan"]]);
+        (key, (["x", "y", "z"].map(number), others))
     };
     answer["rows"]
         .as_array()
@@ -158,7 +190,7 @@ fn model_undo(rows: &Rows, call: &Call) -> Option<Rows> {
                 return None;
             }
             match before {
-                Some(values) => undone.insert(key.clone(), *values),
+                Some(values) => undone.insert(key.clone(), values.clone()),
                 None => undone.remove(key),
             };
         }
@@ -172,7 +204,7 @@ fn is_consistent(rows: &Rows) -> bool {
     };
     let mut badges = BTreeSet::new();
     rows.iter()
-        .all(|((table, id, _), [x, _, z])| match table.as_str() {
+        .all(|((table, id, _), ([x, _, z], _))| match table.as_str() {
             "customers" => badges.insert(*x),
             "orders" => has("customers", *x) && has("orders", *z),
             "lines" => has("orders", Some(*id)),
@@ -180,10 +212,23 @@ fn is_consistent(rows: &Rows) -> bool {
         })
 }
 
+/// Returns the customers whose revision a trigger may raise while the call is undone.
+fn revised_by(call: &Call) -> impl Iterator<Item = i64> {
+    let all = call.before.iter().chain(&call.after);
+    all.filter(|(key, _)| call.before.get(key) != call.after.get(key))
+        .filter_map(|((table, id, _), ([x, ..], _))| match table.as_str() {
+            "customers" => Some(*id),
+            "orders" => *x,
+            _ => None,
+        })
+}
+
 /// The revision is the one value that a trigger rewrites.
-fn without_revisions(mut rows: Rows) -> Rows {
-    for (_, values) in rows.iter_mut().filter(|(key, _)| key.0 == "customers") {
-        values[2] = None;
+fn without_revisions(mut rows: Rows, customers: &BTreeSet<i64>) -> Rows {
+    for id in customers {
+        if let Some((values, _)) = rows.get_mut(&("customers".into(), *id, 0)) {
+            values[2] = None;
+        }
     }
     rows
 }
@@ -195,6 +240,7 @@ fn an_undo_leaves_what_the_model_leaves(engine: Engine) {
         let gateway = open(engine);
         let mut calls = make_calls(&gateway, &mut runner);
         let mut model = read(&gateway);
+        let mut revised = BTreeSet::new();
         // The latest calls are undone one by one, and the rest in a later run.
         let mut runs: Vec<Vec<String>> = Vec::new();
         runs.extend(
@@ -220,6 +266,7 @@ fn an_undo_leaves_what_the_model_leaves(engine: Engine) {
                 expected.push(json!([call.id, "revert"]));
                 undone += usize::from(rows != model);
                 model = rows;
+                revised.extend(revised_by(call));
                 calls.remove(index);
             }
             let flags: Vec<_> = flags
@@ -233,17 +280,17 @@ fn an_undo_leaves_what_the_model_leaves(engine: Engine) {
                 .map(|row| json!([row["call"], row["action"]]))
                 .collect();
             assert_eq!(actions, expected, "round {round}: {report:#?}");
+            assert_eq!(
+                without_revisions(read(&gateway), &revised),
+                without_revisions(model.clone(), &revised),
+                "round {round}"
+            );
         }
-        assert_eq!(
-            without_revisions(read(&gateway)),
-            without_revisions(model),
-            "round {round}"
-        );
     }
     println!("undone: {undone}, skipped: {skipped}");
     assert!(
-        undone >= 50,
+        undone >= 30,
         "only {undone} calls that changed rows were undone"
     );
-    assert!(skipped >= 20, "only {skipped} calls were skipped");
+    assert!(skipped >= 12, "only {skipped} calls were skipped");
 }

@@ -229,6 +229,19 @@ fn a_role_with_no_right_to_the_records_writes_as_before() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn records_can_be_deleted_from_a_published_database() {
+    let gateway = notes(Engine::Postgres);
+    gateway.database.run(
+        "INSERT INTO routegate_undo_rewrites VALUES (1, 4000000000000000, 'a', 'b');
+        CREATE PUBLICATION everything FOR ALL TABLES;",
+    );
+    gateway.assert_undone(&gateway.call("call", json!({ "a": 1 })));
+    gateway.database.run("DELETE FROM routegate_undo_rewrites");
+    assert_eq!(gateway.database.count("routegate_undo_rewrites"), 0);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn truncate_is_refused() {
     let script = format!("{NOTES} INSERT INTO notes VALUES (1);");
     let gateway = Recorded::one(Engine::Postgres, &script, &["notes"], &["TRUNCATE notes"]);

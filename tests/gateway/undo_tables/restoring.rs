@@ -249,6 +249,16 @@ fn the_rows_that_replace_deletes_come_back() {
 }
 
 #[test]
+fn an_index_is_not_computed_for_a_row_that_it_leaves_out() {
+    let script = r#"
+        CREATE TABLE docs (id INTEGER PRIMARY KEY, doc TEXT);
+        CREATE UNIQUE INDEX by_k ON docs (json_extract(doc, '$.k')) WHERE json_valid(docs.doc);
+        INSERT INTO docs VALUES (1, '{"k": 1}');"#;
+    let statements = ["REPLACE INTO docs (doc) VALUES ('plain'), (json_object('k', 1))"];
+    assert_comes_back(Engine::Sqlite, script, &["docs"], &statements);
+}
+
+#[test]
 fn a_wide_sqlite_table_comes_back() {
     let columns: Vec<_> = (0..1200).map(|n| format!("c{n} DEFAULT {n}")).collect();
     let script = format!(

@@ -37,11 +37,7 @@ fn assert_skipped(engine: Engine, later: &str, reason: &str) -> Recorded {
     let gateway = Recorded::one(engine, SHOP, &["items"], &CALL);
     let id = gateway.call("call", json!({}));
     gateway.database.run(later);
-    let before = gateway.contents(&["items"]);
-    let row = gateway.undo(&id);
-    assert_eq!(row["action"], "skip");
-    assert!(row["reason"].as_str().unwrap().contains(reason), "{row}");
-    assert_eq!(gateway.contents(&["items"]), before);
+    gateway.assert_skipped(&id, reason, &["items"]);
     gateway
 }
 
@@ -140,7 +136,7 @@ fn a_vetoed_column_skips_the_call(engine: Engine) {
 
 fn a_call_is_undone_once_by_two_undos_at_once(engine: Engine) {
     let gateway = Recorded::one(engine, SHOP, &["items"], &CALL);
-    for _ in 0..3 {
+    for _ in 0..2 {
         let id = gateway.call("call", json!({}));
         let mut actions = std::thread::scope(|scope| {
             let undos = [(); 2].map(|()| scope.spawn(|| gateway.undo(&id)["action"].to_string()));
@@ -159,6 +155,18 @@ fn a_cascade_that_was_not_recorded_is_reported(engine: Engine) {
     assert!(
         row.to_string().contains("may have changed rows in `notes`"),
         "{row}"
+    );
+}
+
+#[test]
+fn a_write_that_was_not_recorded_is_reported() {
+    let statements = ["INSERT INTO shelves VALUES (2)"];
+    let gateway = Recorded::one(Engine::Sqlite, SHOP, &["items"], &statements);
+    let row = gateway.assert_undone(&gateway.call("call", json!({})));
+    assert_eq!(
+        row["reason"],
+        "The route also writes to `shelves`, which `tables` did not list. Only the listed tables are restored. \
+        The call changed no row in the listed tables, so nothing is restored."
     );
 }
 

@@ -26,9 +26,12 @@ use crate::sources::sql::error::DriverError;
 const OWN_TRIGGERS: &str =
     "SELECT name FROM temp.sqlite_schema WHERE type = 'trigger' AND name GLOB 'routegate_undo_*'";
 
-const TABLES_IN_TRIGGERS: &str = "
+/// The tables that a trigger or a foreign key may write to.
+const INDIRECT_TABLES: &str = "
 SELECT name FROM main.sqlite_schema s WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB 'sqlite_*'
-  AND EXISTS (SELECT 1 FROM main.sqlite_schema t WHERE t.type = 'trigger' AND instr(lower(t.sql), lower(s.name)))";
+  AND (EXISTS (SELECT 1 FROM main.sqlite_schema t WHERE t.type = 'trigger' AND instr(lower(t.sql), lower(s.name)))
+    OR EXISTS (SELECT 1 FROM pragma_foreign_key_list(s.name, 'main')
+      WHERE on_delete NOT IN ('NO ACTION', 'RESTRICT') OR on_update NOT IN ('NO ACTION', 'RESTRICT')))";
 
 pub struct Recorder {
     dialect: &'static dyn RecordingDialect,
@@ -82,7 +85,7 @@ impl Recorder {
         }
         let names = match &capture.tables {
             Some(names) => names,
-            None => &names(connection, TABLES_IN_TRIGGERS)?,
+            None => &names(connection, INDIRECT_TABLES)?,
         };
         let numbers = names.iter().map(|name| self.watch(connection, name));
         let numbers: Vec<_> = numbers.collect::<Result<_, _>>()?;

@@ -141,7 +141,11 @@ impl TriggerWriter<'_> {
                     let item =
                         |column| format!("{} AS {}", new_value(column), quoted(&column.name));
                     let row: Vec<_> = columns.iter().map(item).collect();
-                    let new = format!("(SELECT {term} FROM (SELECT {}))", row.join(", "));
+                    let (row, table) = (row.join(", "), quoted(&self.table.name));
+                    // The expression may fail for a row that the index leaves out.
+                    let is_indexed = text?.condition.unwrap_or("1");
+                    let new =
+                        format!("(SELECT {term} FROM (SELECT {row}) {table} WHERE {is_indexed})");
                     (format!("({term})"), new)
                 }
             };
