@@ -28,7 +28,8 @@ routes:
     mcp: { code: half_undone, description: Deletes the first note and says so }
     steps: [{ sql: *sql }, { http: { method: POST } }]
     undo: { tables: notes }
-  POST /other: { <<: *write, mcp: { code: other, description: Deletes the first note }, undo: { tables: tags } }
+  # routegate-allow unrecorded-write: this test is about the safeguard that the route then lacks
+  POST /other: { <<: *write, sql: { query: DELETE FROM notes WHERE id = 1 }, mcp: { code: other, description: Deletes the first note }, undo: { tables: tags } }
   POST /no-tool: { groups: [STAFF], sql: *sql }
   GET /read: { type: mcp, groups: [STAFF], mcp: { code: read, description: Reads every note }, sql: { query: SELECT 1 } }
 data:
