@@ -86,11 +86,21 @@ impl Failure {
                 let cause = cause.for_journal(language);
                 interruption.message(&without_nothing_written(&cause, language), language)
             }
-            Self::AfterWrite { failure, .. } => {
-                let message = without_nothing_written(&failure.for_journal(language), language);
+            Self::AfterWrite { .. } => {
+                let message = self.for_report(language);
                 format!("{message} {}", self.hint(language).unwrap_or_default())
             }
             _ => self.message(language),
+        }
+    }
+
+    /// Like [`Self::for_journal`], with no advice on repeating the call.
+    pub fn for_report(&self, language: Language) -> String {
+        match self {
+            Self::AfterWrite { failure, .. } => {
+                without_nothing_written(&failure.for_journal(language), language)
+            }
+            _ => self.for_journal(language),
         }
     }
 

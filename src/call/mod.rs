@@ -100,10 +100,21 @@ pub struct Reply {
     pub summary: Option<String>,
     /// The table of each SQL statement that writes, and how many of its rows that has changed.
     pub changed_rows: Vec<(String, u64)>,
+    pub evidence: WriteEvidence,
     /// If this is an upstream's answer and a template needs it, the variable `response`.
     pub response: Option<Arc<ResponseHead>>,
     /// If this is the result of steps, what they gave to `respond` and `undo`.
     pub variables: Option<Arc<Variables>>,
+}
+
+/// What a handler knows of its writes, apart from the counts of changed rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WriteEvidence {
+    pub has_sent_write: bool,
+    /// Whether `when` has skipped a step that may write.
+    pub has_skipped_write: bool,
+    /// Whether a statement has run that may change more than it counts.
+    pub has_uncounted_write: bool,
 }
 
 impl Reply {
@@ -122,6 +133,7 @@ impl Reply {
             truncation: None,
             summary: None,
             changed_rows: Vec::new(),
+            evidence: WriteEvidence::default(),
             response: None,
             variables: None,
         }

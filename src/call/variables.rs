@@ -12,6 +12,9 @@ pub struct Variables {
     pub result: Option<StepResult>,
     /// A step that was skipped has no entry.
     pub steps: BTreeMap<String, StepResult>,
+    /// The `response` of the `http` route whose call is undone, if a template reads it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub response: Option<Value>,
     /// The request that `approvals.notify` tells of.
     #[serde(skip)]
     pub request: Option<Value>,

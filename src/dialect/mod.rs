@@ -119,6 +119,10 @@ pub trait Dialect: Sync {
     /// Returns `None` if the engine has no such tables.
     fn non_transactional_tables_query(&self) -> Option<&'static str>;
 
+    /// A query that returns a row if a write to the table named `?` may count no row and still
+    /// change data, through a rule or a trigger. Returns `None` if the engine has no such tables.
+    fn diverted_writes_query(&self) -> Option<&'static str>;
+
     // The database schema.
 
     /// A query that returns a [`Table`] for each table and view.

@@ -8,8 +8,8 @@ use crate::handlers::{Call, Effect, HandlerOutput};
 use crate::plan::{Operation, SourceId, WriteEffect};
 use crate::store::WriteOutcome;
 
-/// How long a failure waits to learn whether its write was rolled back.
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long a call waits for the database to say what a write may have left.
+pub(super) const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Commits the transaction that the handler left open. Returns the outcome, and the result for the
 /// caller.

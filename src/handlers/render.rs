@@ -269,13 +269,17 @@ impl<'a> Renderer<'a> {
             minijinja::Value::from_pairs(steps.map(|(id, step)| (id.as_str(), self.view_of(step))))
         });
         let request = variables.and_then(|variables| variables.request.as_ref());
+        let stored_response = || Some(Serde(variables?.response.as_ref()?).into());
+        let response = response
+            .map(minijinja::Value::from_dyn_object)
+            .or_else(stored_response);
         let result = result.or_else(|| Some(self.view_of(variables?.result.as_ref()?)));
         context! {
             args => minijinja::Value::from_pairs(names.zip(values)),
             result => result.unwrap_or_default(),
             steps => steps.unwrap_or_default(),
             request => request.map(|it| minijinja::Value::from(Serde(it))).unwrap_or_default(),
-            response => response.map(minijinja::Value::from_dyn_object).unwrap_or_default(),
+            response => response.unwrap_or_default(),
             caller => caller.view.clone(),
             project => context! {
                 name => project.name.as_str(),

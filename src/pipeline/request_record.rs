@@ -268,7 +268,7 @@ impl RecordedOutcome {
         level: "info",
     };
     const PENDING: Self = Self {
-        code: "PENDING",
+        code: crate::store::PENDING,
         level: "info",
     };
     const UNKNOWN: Self = Self {

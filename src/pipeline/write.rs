@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::secrets::Secrets;
 use super::{Context, RecordedOutcome, handler, idempotency, outcome};
 use crate::call::{Failure, Language, Reply};
-use crate::handlers::undo::{self, CallValues};
+use crate::handlers::undo::{self, EndedCall};
 use crate::handlers::{self, Call, Effect, HandlerOutput};
 use crate::plan::WriteEffect;
 use crate::runtime::State;
@@ -32,7 +32,7 @@ struct PendingWrite {
     /// The row for the route's `undo` handler, if it has one.
     undo: Option<Box<UndoRecord>>,
     /// What that handler will see, once the call is whole.
-    undo_values: Option<Box<CallValues>>,
+    undo_values: Option<Box<EndedCall>>,
     /// The name of each source that the route may change.
     sources: Vec<String>,
     timeout: Duration,
@@ -187,7 +187,7 @@ impl StartedWrite {
         let mut values = None;
         let mut is_permanent = false;
         let keep_values = |reply: &Reply, effect: &Effect| {
-            values = CallValues::of(call, reply).map(Box::new);
+            values = EndedCall::of(call, reply, effect);
             is_permanent = matches!(effect, Effect::Permanent);
         };
         let output = match handler::run_and_inspect(call, keep_values).await {
@@ -196,6 +196,9 @@ impl StartedWrite {
             }
             output => output,
         };
+        if let Some(ended) = &mut values {
+            Box::pin(ended.find_changes(call)).await;
+        }
         if let Some(write) = &mut self.write {
             write.undo_values = values;
         }

@@ -48,6 +48,8 @@ pub struct Statement {
     pub target: Option<String>,
     /// Whether it is a SELECT or a similar statement, whose rows do not count as changes.
     pub only_queries: bool,
+    /// Whether it may change data that its count of rows leaves out, as `CALL` does.
+    pub may_write_uncounted: bool,
     /// Whether it is an UPDATE or a DELETE with no condition.
     pub changes_every_row: bool,
     pub changes_schema: bool,
@@ -133,6 +135,11 @@ impl Sql {
         self.statements
             .iter()
             .any(|statement| !statement.only_queries || statement.after_writing_tables.is_some())
+    }
+
+    pub fn may_write_uncounted(&self) -> bool {
+        let mut statements = self.statements.iter();
+        statements.any(|statement| statement.may_write_uncounted)
     }
 
     /// Whether MySQL may commit while it runs, as it does for a procedure's own COMMIT or a change

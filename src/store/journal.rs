@@ -16,6 +16,8 @@ use crate::sources::sql::{Field, InternalQuery, RowBatch};
 pub const UNKNOWN: &str = "UNKNOWN";
 /// The outcome of a call that succeeded.
 pub const OK: &str = "ok";
+/// The outcome of a call that waits for approval.
+pub const PENDING: &str = "PENDING";
 /// Whether the call ended by asking a person for confirmation. A call that could not ask, or that
 /// was rejected, has the level of a refusal. A question in formats 1 and 2 has that level too, and
 /// only its comment identifies it.

@@ -29,13 +29,13 @@ pub use activity::Grouping;
 pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
 pub use idempotency::{Claim, EarlierCall, Settlement};
-pub use journal::{OK, Record, UNKNOWN};
+pub use journal::{OK, PENDING, Record, UNKNOWN};
 pub use odata_metadata::StoredMetadata;
 pub use outcome::WriteOutcome;
 pub use request::{Credential, Hold, Request, RequestStatus, StoredCall};
 pub use time::{iso_second, iso_time, micros, now, parse_time};
 pub use tokens::{TOKEN_PREFIX, Token, redact_tokens};
-pub use undo_records::{UndoRecord, UndoStatus};
+pub use undo_records::{UndoData, UndoRecord, UndoStatus};
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

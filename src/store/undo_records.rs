@@ -36,10 +36,26 @@ pub enum UndoStatus {
     Begun,
     /// The call was made, and what its undo needs could not be stored.
     Unrecorded,
+    /// The call has changed nothing.
+    Unchanged,
+    /// The call has ended, and nothing shows whether it has changed anything.
+    Unclear,
     Ready,
     /// Its undo is running, or has stopped in a way that may have left a change.
     Claimed,
     Undone,
+}
+
+/// What a call that was committed leaves for its undo.
+pub enum UndoData {
+    Missing,
+    Unchanged,
+    Unclear,
+    /// `time` is when its handler ended.
+    Ready {
+        time: i64,
+        encrypted: String,
+    },
 }
 
 /// The right to run the undo of one call.
@@ -80,27 +96,29 @@ impl UndoRecord {
 }
 
 impl Store {
-    /// Stores the outcome of a call. `data` is the time at which its handler ended, and the encrypted
-    /// values for its undo.
+    /// Stores the outcome of a call.
     pub async fn end_undo_record(
         &self,
         id: &str,
         outcome: WriteOutcome,
-        data: Option<(i64, String)>,
+        data: UndoData,
     ) -> Result<(), Failure> {
+        let set_status = |status: &str| {
+            let text = "UPDATE routegate_undo_records SET status = ? WHERE id = ?";
+            InternalQuery::new(text, [json!(status), json!(id)])
+        };
         let statement = match (outcome, data) {
             (WriteOutcome::Unknown, _) => return Ok(()),
             (WriteOutcome::NotMade | WriteOutcome::Replayed, _) => InternalQuery::new(
                 "DELETE FROM routegate_undo_records WHERE id = ?",
                 [json!(id)],
             ),
-            (WriteOutcome::Made, None) => InternalQuery::new(
-                "UPDATE routegate_undo_records SET status = 'unrecorded' WHERE id = ?",
-                [json!(id)],
-            ),
-            (WriteOutcome::Made, Some((time, data))) => InternalQuery::new(
+            (WriteOutcome::Made, UndoData::Missing) => set_status("unrecorded"),
+            (WriteOutcome::Made, UndoData::Unchanged) => set_status("unchanged"),
+            (WriteOutcome::Made, UndoData::Unclear) => set_status("unclear"),
+            (WriteOutcome::Made, UndoData::Ready { time, encrypted }) => InternalQuery::new(
                 "UPDATE routegate_undo_records SET status = 'ready', time = ?, data = ? WHERE id = ?",
-                [json!(time), json!(data), json!(id)],
+                [json!(time), json!(encrypted), json!(id)],
             ),
         };
         self.change(vec![statement]).await.map(drop)

@@ -11,6 +11,7 @@ use crate::plan::{ErrorRule, Plan, Route, Step, Template};
 const BEFORE_HANDLER: &[&str] = &["args", "caller", "project"];
 const AFTER_HANDLER: &[&str] = &["args", "caller", "project", "result"];
 const AFTER_REQUEST: &[&str] = &["args", "caller", "project", "result", "response"];
+const UNDO_OF_REQUEST: &[&str] = &["args", "caller", "project", "response"];
 #[rustfmt::skip]
 const REQUEST_MEMBERS: &[&str] = &[
     "id", "request", "status", "user", "route", "tool", "summary", "arguments", "created", "expires",
@@ -24,6 +25,7 @@ struct Scope<'a> {
     /// Whether it sees `steps` and `result`, whose uses the compiler checks.
     has_steps: bool,
     has_request: bool,
+    is_of_undo: bool,
     arguments: &'a [&'a str],
     /// This is `None` if some callers are not in the map.
     caller_members: Option<&'a [&'a str]>,
@@ -46,15 +48,26 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             },
             roots: BEFORE_HANDLER,
             has_request: route.is_notification(),
+            is_of_undo: false,
             has_steps: false,
             arguments: &arguments(route),
             caller_members,
         };
+        let is_one_request =
+            route.handler.steps().is_none() && !route.operation().requests().is_empty();
         let of_steps: Vec<_> = route.steps().flat_map(Step::templates).collect();
         for template in route.request_templates() {
             scope.has_steps = of_steps.iter().any(|it| std::ptr::eq(*it, template));
+            scope.is_of_undo = route.undo_templates().any(|it| std::ptr::eq(it, template));
+            scope.roots = if scope.is_of_undo && is_one_request {
+                UNDO_OF_REQUEST
+            } else {
+                BEFORE_HANDLER
+            };
             scope.check(template, report);
         }
+        scope.is_of_undo = false;
+        scope.roots = BEFORE_HANDLER;
         scope.has_steps = written.has_steps();
         if written.has_handler() {
             // A handler that did not compile may be `http`.
@@ -80,6 +93,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             owner: &service.name,
             roots: AFTER_REQUEST,
             has_request: false,
+            is_of_undo: false,
             has_steps: false,
             arguments: &routes.flat_map(arguments).collect::<Vec<_>>(),
             caller_members,
@@ -115,8 +129,13 @@ impl Scope<'_> {
                 _ => (root, self.roots),
             };
             if !known.contains(&used) && (root == "args" || !template.handles_undefined(name)) {
-                let fallback_hint = "a template sees `args`, `caller` and `project`; \
-                                     after `sql` also `result`, and after `http` also `response`";
+                let fallback_hint = if self.is_of_undo {
+                    "an undo handler sees `args`, `caller`, `project`, `result` and `steps`; \
+                     that of an `http` route also sees `response`"
+                } else {
+                    "a template sees `args`, `caller` and `project`; \
+                     after `sql` also `result`, and after `http` also `response`"
+                };
                 let message = format!(
                     "nothing gives `{}` to this template of `{}`",
                     name.value, self.owner

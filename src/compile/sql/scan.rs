@@ -23,6 +23,14 @@ const JSON_BUILDERS: [&str; 14] = [
     "json_replace", "json_set",
 ];
 
+/// The keywords and the common functions that come before a parenthesis, and change nothing.
+#[rustfmt::skip]
+const HARMLESS_WORDS: [&str; 36] = [
+    "ALL", "AND", "ANY", "AS", "BY", "DISTINCT", "ELSE", "EXISTS", "FILTER", "FROM", "HAVING", "IN",
+    "JOIN", "NOT", "ON", "OR", "OVER", "SELECT", "THEN", "UNION", "USING", "VALUES", "WHEN", "WHERE",
+    "abs", "avg", "cast", "coalesce", "count", "lower", "max", "min", "now", "round", "sum", "upper",
+];
+
 #[derive(Clone)]
 pub struct ScannedStatement {
     /// The range from its first token to its last.
@@ -35,6 +43,8 @@ pub struct ScannedStatement {
     /// The table or view that it changes.
     pub target: Option<String>,
     pub returns_columns: bool,
+    /// Whether it seems to call a function that the database's owner may have written.
+    pub calls_function: bool,
     pub changes_every_row: bool,
     /// The aliases of the result's columns that a JSON function builds.
     pub json_columns: Vec<String>,
@@ -77,6 +87,11 @@ fn statement(lexemes: &[Lexeme], dialect: &dyn Dialect) -> Option<ScannedStateme
             .then(|| target(main))
             .flatten(),
         returns_columns: queries || returning.is_some(),
+        calls_function: lexemes.windows(2).any(|pair| {
+            pair[1].token == Token::LParen
+                && pair[0].name().is_some()
+                && !pair[0].is_any(&HARMLESS_WORDS)
+        }),
         changes_every_row: changes_every_row(main)
             || tables
                 .windows(2)

@@ -48,6 +48,11 @@ impl Compiler<'_> {
             is_step: usage.earlier.is_some(),
             ..Statement::default()
         };
+        statement.may_write_uncounted = scanned.after_writing_tables.is_some()
+            || match statement.only_queries {
+                true => scanned.calls_function && script.dialect.queries_may_write(),
+                false => scanned.target.is_none(),
+            };
         let mut copied = scanned.range.start;
         let mut copy_up_to = |end: usize, resume: usize, statement: &mut Statement| {
             if let Some(main) = scanned

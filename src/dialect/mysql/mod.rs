@@ -130,6 +130,10 @@ impl Dialect for Mysql {
         Some(NON_TRANSACTIONAL_TABLES)
     }
 
+    fn diverted_writes_query(&self) -> Option<&'static str> {
+        None
+    }
+
     fn tables_query(&self) -> &'static str {
         TABLES
     }

@@ -116,6 +116,13 @@ impl Dialect for Sqlite {
         None
     }
 
+    fn diverted_writes_query(&self) -> Option<&'static str> {
+        Some(
+            "SELECT 1 AS found FROM sqlite_schema WHERE type = 'trigger' \
+            AND tbl_name = ? COLLATE NOCASE AND sql LIKE '%raise%(%ignore%'",
+        )
+    }
+
     fn tables_query(&self) -> &'static str {
         schema::TABLES
     }

@@ -23,8 +23,13 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<HandlerOutput, 
     }
     let request = request::build(upstream, service, call).await?;
     let answer = fetch::fetch(upstream, service, &request, call).await?;
+    let of_undo = call.route.undo_templates().filter(|_| call.step.is_none());
     Ok(HandlerOutput {
-        reply: answer::into_reply(answer, service, call.route.respond_templates()),
+        reply: answer::into_reply(
+            answer,
+            service,
+            call.route.respond_templates().chain(of_undo),
+        ),
         cursors: None,
         effect: if call.writes() {
             Effect::Permanent

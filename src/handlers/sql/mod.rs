@@ -6,7 +6,7 @@ mod page;
 use std::sync::Arc;
 
 use super::{Call, Effect, HandlerOutput};
-use crate::call::{Advice, Args, Failure, Problem, Reply, Truncation};
+use crate::call::{Advice, Args, Failure, Problem, Reply, Truncation, WriteEvidence};
 use crate::plan::{MAX_ROWS, Shape, SlotKind, Sql};
 use crate::sources::sql::{Job, QueryResult, Role, SqlAuthor};
 
@@ -73,6 +73,10 @@ pub(super) fn reply(sql: &Sql, result: QueryResult, max_rows: usize, call: &Call
         truncation,
         summary: summary(&changed_rows),
         changed_rows,
+        evidence: WriteEvidence {
+            has_uncounted_write: call.route.writes && sql.may_write_uncounted(),
+            ..WriteEvidence::default()
+        },
         ..Reply::json(result.json)
     }
 }

@@ -1,10 +1,17 @@
 //! Tries steps without sending a write, and says what each would do.
 
 use super::run::Run;
-use crate::call::{Failure, Variables};
+use crate::call::{Failure, Variables, WriteEvidence};
 use crate::handlers::{Call, describe_request};
 use crate::plan::{LATEST_RESULT, Step, Steps};
 use crate::sources::sql::Transaction;
+
+/// What the steps would do. A request that writes counts as sent.
+pub struct Description {
+    pub text: String,
+    pub changed_rows: Vec<(String, u64)>,
+    pub evidence: WriteEvidence,
+}
 
 /// Runs the reads, the checks and the SQL, which is rolled back. A request that writes is shown with
 /// its `secrets` redacted. The run ends at the first step that needs the answer to such a request.
@@ -14,7 +21,9 @@ pub async fn describe(
     earlier: Variables,
     secrets: &[String],
 ) -> Result<String, Failure> {
-    describe_within(steps, call, earlier, secrets, &mut None).await
+    Ok(describe_within(steps, call, earlier, secrets, &mut None)
+        .await?
+        .text)
 }
 
 /// Like [`describe`], but works in `transaction` if there is one. That must be on the database that
@@ -25,12 +34,16 @@ pub async fn describe_within(
     earlier: Variables,
     secrets: &[String],
     transaction: &mut Option<Transaction>,
-) -> Result<String, Failure> {
+) -> Result<Description, Failure> {
     let mut run = Run::new(steps, call, earlier);
     run.transactions.adopt(transaction.take());
     let described = describe_all(steps, &mut run, secrets).await;
     *transaction = run.transactions.into_written();
-    described
+    Ok(Description {
+        text: described?,
+        changed_rows: run.changed_rows,
+        evidence: run.evidence,
+    })
 }
 
 async fn describe_all(
@@ -54,6 +67,7 @@ async fn describe_all(
         } else if let Some(request) = step.request().filter(|_| step.writes) {
             let request = describe_request(request, &run.call_of(step), secrets).await?;
             lines.push(format!("{name}: not sent\n\n{}\n", request.trim_end()));
+            run.evidence.has_sent_write = true;
             unanswered.extend(name.id.as_deref());
             unanswered.extend((!has_fixed_result).then_some(LATEST_RESULT));
         } else {

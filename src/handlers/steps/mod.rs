@@ -19,6 +19,9 @@ use super::{Call, Effect, HandlerOutput};
 use crate::call::{Failure, Reply, StepResult, Variables};
 use crate::plan::Steps;
 
+/// In the journal's comment, this comes before each step that has sent a write.
+pub const SENT: &str = "sent: ";
+
 /// Runs the steps. Their SQL is returned uncommitted.
 ///
 /// `earlier` is what the first step can read. If it has a `result`, no step replaces that.
@@ -41,6 +44,7 @@ pub async fn run(
         writes,
         summaries,
         changed_rows,
+        evidence,
         ..
     } = run;
     if let Err(failure) = ended {
@@ -59,6 +63,7 @@ pub async fn run(
     let reply = Reply {
         summary: (!summaries.is_empty()).then(|| summaries.join("; ")),
         changed_rows,
+        evidence,
         variables: is_read_later.then(|| Arc::new(variables)),
         ..reply
     };
@@ -69,12 +74,17 @@ pub async fn run(
 }
 
 impl Variables {
-    /// Returns the `result` and the `steps` of a handler's reply, for the handler that undoes it.
+    /// Returns the `result`, the `steps` and the `response` of a handler's reply, for the handler that undoes it.
     pub fn of_reply(reply: &Reply) -> Result<Self, Failure> {
         let mut variables = reply.variables.as_deref().cloned().unwrap_or_default();
         if variables.result.is_none() {
             variables.result = Some(result_of(reply)?);
         }
+        let response = reply
+            .response
+            .clone()
+            .map(minijinja::Value::from_dyn_object);
+        variables.response = response.map(|response| serde_json::json!(response));
         Ok(variables)
     }
 }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::transactions::Transactions;
 use super::writes::Writes;
-use super::{references, result_of};
-use crate::call::{Failure, RefusalReason, Reply, StepRefusal, StepResult, Variables};
+use super::{SENT, references, result_of};
+use crate::call::{
+    Failure, RefusalReason, Reply, StepRefusal, StepResult, Variables, WriteEvidence,
+};
 use crate::handlers::{Call, Renderer, StepContext, http, sql};
 use crate::plan::{Action, Expression, LATEST_RESULT, MAX_ROWS, Shape, Sql, Step, Steps, Upstream};
 
@@ -24,6 +26,7 @@ pub struct Run<'a> {
     /// What each writing step has done, for the journal.
     pub summaries: Vec<String>,
     pub changed_rows: Vec<(String, u64)>,
+    pub evidence: WriteEvidence,
 }
 
 impl<'a> Run<'a> {
@@ -39,6 +42,7 @@ impl<'a> Run<'a> {
             has_met_changed_table: false,
             summaries: Vec::new(),
             changed_rows: Vec::new(),
+            evidence: WriteEvidence::default(),
         }
     }
 
@@ -84,6 +88,7 @@ impl<'a> Run<'a> {
         };
         if !is_due {
             self.writes.skip(step);
+            self.evidence.has_skipped_write |= step.writes || self.may_write_uncounted(step);
         }
         Ok(is_due)
     }
@@ -130,6 +135,7 @@ impl<'a> Run<'a> {
             return Err(StepRefusal::new(step.name.clone(), reason, None).into());
         }
         self.summaries.extend(reply.summary.clone());
+        self.evidence.has_uncounted_write |= self.may_write_uncounted(step);
         self.changed_rows.append(&mut reply.changed_rows);
         self.keep(step, Some(result), reply);
         Ok(())
@@ -145,7 +151,8 @@ impl<'a> Run<'a> {
         let output = sent.map_err(|failure| self.writes.note_failure(step, failure))?;
         if step.writes {
             self.writes.note_made(step);
-            self.summaries.push(format!("sent: {}", step.name));
+            self.evidence.has_sent_write = true;
+            self.summaries.push(format!("{SENT}{}", step.name));
         }
         // An answer that nothing reads need not be valid.
         let later = &self.steps.all[step.name.number..];
@@ -163,6 +170,13 @@ impl<'a> Run<'a> {
             self.variables.result = result;
         }
         self.reply = reply;
+    }
+
+    fn may_write_uncounted(&self, step: &Step) -> bool {
+        let is_written = |sql: &&Arc<Sql>| Some(sql.database) == self.steps.written_database;
+        step.sql()
+            .filter(is_written)
+            .is_some_and(|sql| sql.may_write_uncounted())
     }
 
     fn is_last(&self, step: &Step) -> bool {

@@ -2,16 +2,17 @@
 
 use serde_json::Value;
 
+use super::changes::Changes;
 use super::rights::{self, Author};
 use super::values::CallValues;
 use crate::call::{Args, Failure, Language, phrase};
 use crate::handlers::secrets::Secrets;
-use crate::handlers::{Call, outcome, steps};
+use crate::handlers::{Call, Effect, outcome, steps};
 use crate::plan::{Caller, Deadline, Route, Steps};
 use crate::sources::sql::Transaction;
 use crate::store::Unreadable;
 use crate::store::{UndoRecord, UndoStatus, WriteOutcome};
-use crate::writes::undo::journalled::{already_undone, missing_record};
+use crate::writes::undo::journalled::{already_undone, changed_nothing, missing_record};
 use crate::writes::undo::report::{REVERT, SKIP, call_row};
 
 /// A call whose handler the caller may run.
@@ -32,6 +33,8 @@ pub fn unready_row(stored: &UndoRecord, language: Language) -> Option<Value> {
         UndoStatus::Ready => return None,
         UndoStatus::Begun => (missing_record(false, language), WriteOutcome::Unknown),
         UndoStatus::Unrecorded => (missing_record(true, language), WriteOutcome::Made),
+        UndoStatus::Unchanged => (changed_nothing(language), WriteOutcome::NotMade),
+        UndoStatus::Unclear => (unclear(language), WriteOutcome::Unknown),
         UndoStatus::Undone => (already_undone(language), WriteOutcome::Made),
         UndoStatus::Claimed => (claimed(language), WriteOutcome::Made),
     };
@@ -115,11 +118,12 @@ impl<'a> Runnable<'a> {
         let secrets = Secrets::of(&call);
         let earlier = self.values.variables.clone();
         let trying = steps::describe_within(self.steps, &call, earlier, &secrets.0, transaction);
-        let text = Box::pin(trying).await.map_err(|it| secrets.redact_in(it))?;
-        let mut row = self.row(None);
+        let tried = Box::pin(trying).await.map_err(|it| secrets.redact_in(it))?;
+        let changes = Changes::of(&call, self.steps, &tried.changed_rows, tried.evidence).await;
+        let mut row = self.row_after(changes);
         let given = self.route.argument_values(&self.args);
         if rights::may_see_values(self.undo.caller, given.map(|(param, _)| param)) {
-            row["details"] = text.lines().filter(|line| !line.is_empty()).collect();
+            row["details"] = tried.text.lines().filter(|line| !line.is_empty()).collect();
         }
         Ok(row)
     }
@@ -157,13 +161,23 @@ impl<'a> Runnable<'a> {
         };
         let call = self.call();
         let earlier = self.values.variables.clone();
-        let output = match Box::pin(steps::run(self.steps, &call, earlier)).await {
+        let mut output = match Box::pin(steps::run(self.steps, &call, earlier)).await {
             Err(failure) => Err(outcome::mark_if_uncertain(&call, self.steps, failure).await),
             output => output,
         };
+        let mut changes = Changes::Made;
+        if let Ok(output) = &mut output {
+            let reply = &output.reply;
+            changes = Changes::of(&call, self.steps, &reply.changed_rows, reply.evidence).await;
+            if changes == Changes::Nothing {
+                // The rollback makes it safe to run the handler again, whatever a trigger has done.
+                output.effect = Effect::None;
+            }
+        }
         let (outcome, result) = outcome::finish(output).await;
         // A claim that is not ended keeps the handler from running again, which is the safe side.
         let ended = match result {
+            Ok(_) if changes == Changes::Nothing => store.release_undo(claim).await,
             Ok(_) => store.finish_undo(claim).await,
             Err(_) if outcome.may_have_changed_data() => Ok(()),
             Err(_) => store.release_undo(claim).await,
@@ -174,7 +188,7 @@ impl<'a> Runnable<'a> {
             snapshot.state.log.notice(&notice);
         }
         let result = result.map_err(|failure| Secrets::of(&call).redact_in(failure));
-        (outcome, result.map(|_| self.row(None)))
+        (outcome, result.map(|_| self.row_after(changes)))
     }
 
     fn is_callers_to_undo(&self) -> bool {
@@ -204,12 +218,41 @@ impl<'a> Runnable<'a> {
         }
     }
 
+    /// Returns the row of a handler that has succeeded.
+    fn row_after(&self, changes: Changes) -> Value {
+        let language = self.undo.snapshot.plan.project.language;
+        match changes {
+            Changes::Made => self.row(None),
+            Changes::Unclear => self.row(Some(phrase!(
+                language,
+                "Nothing shows that its undo handler changes anything: check the data.",
+                "Не видно, меняет ли что-нибудь обработчик отмены: проверьте данные."
+            ))),
+            Changes::Nothing => {
+                let reason = phrase!(
+                    language,
+                    "Its undo handler finds nothing to change. The data may have changed since, and you can try again.",
+                    "Обработчику отмены нечего менять. Возможно, данные с тех пор изменились. Отмену можно повторить."
+                );
+                skipped_row(self.stored, reason)
+            }
+        }
+    }
+
     fn row(&self, reason: Option<String>) -> Value {
         let UndoRecord {
             id, time, event, ..
         } = self.stored;
         call_row(id, *time, event, REVERT, reason)
     }
+}
+
+fn unclear(language: Language) -> String {
+    phrase!(
+        language,
+        "It may have changed nothing, so its undo handler is not run: check, and take it back by hand.",
+        "Вызов мог ничего не изменить, поэтому обработчик отмены не запускается: проверьте это и отмените вызов вручную."
+    )
 }
 
 fn claimed(language: Language) -> String {

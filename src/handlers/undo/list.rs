@@ -14,7 +14,7 @@ use crate::handlers::Call;
 use crate::plan::Plan;
 use crate::store::{Record, UndoRecord, UndoStatus};
 use crate::writes::undo::journalled::{
-    already_undone, explain, listed_row, skipped_row, unversioned_writes,
+    already_undone, explain, explain_request, listed_row, skipped_row, unversioned_writes,
 };
 
 #[derive(Default)]
@@ -37,13 +37,13 @@ impl List {
         let mut unrecorded: HashMap<_, _> = records.iter().map(|it| (&it.id, it)).collect();
         for record in store.undo_records_of(user, since).await? {
             unrecorded.remove(&record.id);
-            if record.status != UndoStatus::Undone {
+            if !matches!(record.status, UndoStatus::Undone | UndoStatus::Unchanged) {
                 list.add_handled(record, plan);
             }
         }
         for mut recorded in tables::find(call, Search::OfUser { user, since }).await? {
             if let Some(record) = unrecorded.remove(&recorded.call.id) {
-                recorded.take_arguments_from(record);
+                recorded.complete_from(record);
             }
             if !recorded.call.is_undone {
                 list.writes.push(Write::Recorded(recorded));
@@ -82,11 +82,11 @@ impl List {
             list.listed.push(recorded.skipped_row(reason));
             return Ok(list);
         }
-        // The arguments matter only for the rights of an admin.
-        if !call.caller.is_operator
-            && let Some(record) = journalled().await?
-        {
-            recorded.take_arguments_from(&record);
+        match journalled().await {
+            Ok(Some(record)) => recorded.complete_from(&record),
+            // Only the rights of an admin depend on the journal.
+            Err(failure) if !call.caller.is_operator => return Err(failure),
+            Ok(None) | Err(_) => {}
         }
         list.writes.push(Write::Recorded(recorded));
         Ok(list)
@@ -109,6 +109,10 @@ impl List {
     async fn of_record(call: &Call<'_>, record: &Record) -> Result<Self, Failure> {
         let plan = &call.snapshot.plan;
         let mut list = Self::by(&record.caller);
+        if let Some(row) = explain_request(record, plan, call.snapshot.state.store()).await? {
+            list.listed.push(row);
+            return Ok(list);
+        }
         let history = History::of_calls(call, &[record]).await?;
         match history
             .as_ref()

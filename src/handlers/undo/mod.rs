@@ -5,9 +5,11 @@
 //! - `transaction` tries several writes in one transaction.
 //! - `versions` finds the writes of the business-data tools, and `tables` those with recorded rows.
 //! - `handler` runs a route's `undo` handler, with the `values` that the call has stored.
+//! - `changes` decides whether such a call, or its undo, has changed anything.
 //! - `rights` decides which calls an admin may undo.
 //! - `offers` tells the console which calls can still be taken back.
 
+mod changes;
 mod handler;
 mod list;
 mod offers;
@@ -20,7 +22,7 @@ mod versions;
 mod write;
 
 pub use self::offers::undoable_calls;
-pub use self::values::{CallValues, begin_record, end_record};
+pub use self::values::{EndedCall, begin_record, end_record};
 
 use self::list::List;
 use self::pass::Pass;

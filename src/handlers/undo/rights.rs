@@ -4,7 +4,9 @@ use serde_json::{Map, Value, json};
 
 use crate::call::{Language, items, phrase};
 use crate::handlers::Call;
-use crate::plan::{Caller, Destination, Input, Operation, Param, Route, SourceId, ValueUse};
+use crate::plan::{
+    Caller, CallerValue, Destination, Input, Operation, Param, Route, SourceId, ValueUse,
+};
 
 /// What is known of the caller who made a call.
 pub struct Author<'a> {
@@ -37,9 +39,13 @@ pub fn could_have_made<'a>(call: &Call, route: &'a Route, author: &Author) -> bo
         .undo_handler()
         .into_iter()
         .flat_map(|undo| inputs(undo));
+    // An undo handler may say whose call it takes back, and no admin has that name.
+    let names_author = |input: &Input| {
+        input.argument.is_none() && input.caller_value() == Some(&CallerValue::Name)
+    };
     let view = json!(caller.view);
     inputs(route.operation())
-        .chain(of_undo.filter(|input| input.argument.is_some()))
+        .chain(of_undo.filter(|input| !names_author(input)))
         .all(|input| has_same_value(&input, route, caller, &view, author))
 }
 

@@ -7,6 +7,8 @@ use serde_json::{Map, Value, json};
 use super::rights::{self, Author};
 use crate::call::{Failure, Language, phrase};
 use crate::handlers::Call;
+use crate::handlers::steps::SENT;
+use crate::plan::Route;
 use crate::sources::sql::{Role, Transaction};
 use crate::store::Record;
 use crate::writes::rows::{ChangedRow, RecordedCall, RowUndo, SkipReason, TakenBack};
@@ -21,6 +23,8 @@ pub struct Recorded {
     pub call: RecordedCall,
     /// Its arguments as the journal has them. They are empty if it has no record of the call.
     pub arguments: Map<String, Value>,
+    /// Whether the journal says that a step has sent a write. The route may have changed since.
+    has_sent_write: bool,
 }
 
 /// Which calls to find.
@@ -58,13 +62,15 @@ pub async fn find(call: &Call<'_>, search: Search<'_>) -> Result<Vec<Recorded>, 
             database: index,
             call,
             arguments: Map::new(),
+            has_sent_write: false,
         }));
     }
     Ok(found)
 }
 
 impl Recorded {
-    pub fn take_arguments_from(&mut self, record: &Record) {
+    pub fn complete_from(&mut self, record: &Record) {
+        self.has_sent_write = record.comment.as_ref().is_some_and(|it| it.contains(SENT));
         let arguments = record.arguments.as_deref().map(serde_json::from_str);
         self.arguments = arguments.and_then(Result::ok).unwrap_or_default();
     }
@@ -103,7 +109,15 @@ impl Recorded {
                 return Ok(self.skipped_row(message_without_values(reason, language)));
             }
         };
-        let mut row = self.row(REVERT, restored.warning(route, language));
+        let remarks = [
+            self.requests_warning(route, language),
+            restored.warning(route, language),
+        ];
+        let remark = remarks
+            .into_iter()
+            .flatten()
+            .reduce(|all, next| format!("{all} {next}"));
+        let mut row = self.row(REVERT, remark);
         let present = |mut changed: ChangedRow| {
             if !shows_keys {
                 changed.key = None;
@@ -114,6 +128,25 @@ impl Recorded {
         row["restored"] = restored.rows.into_iter().map(present).collect();
         row["by_triggers"] = restored.by_triggers.into_iter().map(present).collect();
         Ok(row)
+    }
+
+    fn requests_warning(&self, route: Option<&Route>, language: Language) -> Option<String> {
+        let steps = route.into_iter().flat_map(Route::steps);
+        let sending = Vec::from_iter(steps.filter(|step| step.sends_write()));
+        if self.has_sent_write || sending.iter().any(|step| step.when.is_none()) {
+            return Some(phrase!(
+                language,
+                "The requests that its steps sent are not taken back: do that by hand.",
+                "Запросы, которые отправили его шаги, не отменяются: отмените их вручную."
+            ));
+        }
+        (!sending.is_empty()).then(|| {
+            phrase!(
+                language,
+                "If its steps sent requests, those are not taken back.",
+                "Если его шаги отправили запросы, они не отменяются."
+            )
+        })
     }
 
     pub fn skipped_row(&self, reason: String) -> Value {

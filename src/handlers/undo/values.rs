@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::call::{Args, Failure, Reply, Variables};
-use crate::handlers::Call;
+use super::changes::Changes;
+use crate::call::{Args, Failure, Reply, Variables, WriteEvidence};
+use crate::handlers::{Call, Effect};
 use crate::plan::{ArgumentSource, Caller, Param, Plan, Route, SourceId, digest};
 use crate::runtime::{Snapshot, State};
-use crate::store::{Store, UndoRecord, Unreadable, WriteOutcome, now};
+use crate::store::{Store, UndoData, UndoRecord, Unreadable, WriteOutcome, now};
 
 /// The values are encrypted for this column.
 const COLUMN: &str = "undo data";
@@ -44,6 +45,52 @@ struct StoredCaller {
     attrs: Map<String, Value>,
 }
 
+/// A call whose handler has succeeded, and whose route has an `undo` handler.
+#[derive(Clone)]
+pub struct EndedCall {
+    values: Option<CallValues>,
+    changed_rows: Vec<(String, u64)>,
+    evidence: WriteEvidence,
+    changes: Changes,
+}
+
+impl EndedCall {
+    pub fn of(call: &Call, reply: &Reply, effect: &Effect) -> Option<Box<Self>> {
+        call.route.undo_handler()?;
+        let mut evidence = reply.evidence;
+        evidence.has_sent_write |= matches!(effect, Effect::Permanent);
+        Some(Box::new(Self {
+            values: CallValues::of(call, reply),
+            changed_rows: reply.changed_rows.clone(),
+            evidence,
+            changes: Changes::Unclear,
+        }))
+    }
+
+    /// Finds out whether the call has changed anything. Until then, that counts as unclear.
+    pub async fn find_changes(&mut self, call: &Call<'_>) {
+        let handler = call.route.operation();
+        self.changes = Changes::of(call, handler, &self.changed_rows, self.evidence).await;
+    }
+
+    async fn data(&self, store: &Store, id: &str) -> Result<UndoData, Failure> {
+        let values = match (self.changes, &self.values) {
+            (Changes::Nothing, _) => return Ok(UndoData::Unchanged),
+            (Changes::Unclear, _) => return Ok(UndoData::Unclear),
+            (Changes::Made, None) => return Ok(UndoData::Missing),
+            (Changes::Made, Some(values)) => values,
+        };
+        let encrypted = store.key().await?.encrypt(COLUMN, id, values)?;
+        if encrypted.len() > MAX_ENCRYPTED_BYTES {
+            return Ok(UndoData::Missing);
+        }
+        Ok(UndoData::Ready {
+            time: values.time,
+            encrypted,
+        })
+    }
+}
+
 /// Returns the row to store before the call runs, if its route has an `undo` handler.
 pub fn begin_record(call: &Call, event: &str) -> Option<UndoRecord> {
     call.route.undo_handler()?;
@@ -57,19 +104,13 @@ pub fn begin_record(call: &Call, event: &str) -> Option<UndoRecord> {
 }
 
 /// Stores the outcome of the call with this id. If that fails, undo lists the call for a person.
-pub async fn end_record(
-    state: &State,
-    id: &str,
-    outcome: WriteOutcome,
-    values: Option<&CallValues>,
-) {
+pub async fn end_record(state: &State, id: &str, outcome: WriteOutcome, ended: Option<&EndedCall>) {
     let store = state.store();
     let storing = async {
-        let data = match values {
-            Some(values) => Some((values.time, store.key().await?.encrypt(COLUMN, id, values)?)),
-            None => None,
+        let data = match ended {
+            Some(ended) => ended.data(store, id).await?,
+            None => UndoData::Missing,
         };
-        let data = data.filter(|(_, encrypted)| encrypted.len() <= MAX_ENCRYPTED_BYTES);
         store.end_undo_record(id, outcome, data).await
     };
     if let Err(failure) = storing.await {
@@ -81,10 +122,9 @@ pub async fn end_record(
 }
 
 impl CallValues {
-    /// Returns `None` if the route has no `undo` handler, or if `reply` cannot be read as data.
-    pub fn of(call: &Call, reply: &Reply) -> Option<Self> {
+    /// Returns `None` if `reply` cannot be read as data.
+    fn of(call: &Call, reply: &Reply) -> Option<Self> {
         let Call { route, caller, .. } = call;
-        route.undo_handler()?;
         let stored = |(param, value): (&Param, &Value)| {
             let argument = StoredArgument {
                 value: value.clone(),

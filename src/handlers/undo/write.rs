@@ -98,7 +98,7 @@ impl Write {
 
 /// Only the operator is told the cause, which the log would have.
 fn describe(call: &Call, failure: &Failure) -> String {
-    let message = failure.for_journal(call.snapshot.plan.project.language);
+    let message = failure.for_report(call.snapshot.plan.project.language);
     let code = failure.code();
     match failure.cause().filter(|_| call.caller.is_operator) {
         Some(cause) => format!("{code}: {message} ({cause})"),

@@ -1,7 +1,7 @@
 //! How a route's calls are undone.
 
 use crate::diagnostic::{Span, Spanned};
-use crate::plan::{Plan, Route, Steps, UndoMethod, is_same_name};
+use crate::plan::{Plan, Route, Steps, Template, UndoMethod, is_same_name};
 
 /// The names of the gateway's own tables start with this.
 pub const OWN_TABLE_PREFIX: &str = "routegate_";
@@ -63,6 +63,12 @@ impl Route {
             .filter_map(|statement| Some((statement.span, statement.target.as_deref()?)))
             .filter(|(_, target)| !names.iter().any(|name| is_same_name(name, target)))
             .collect()
+    }
+
+    /// Returns the templates of the `undo` handler that see the values of the call.
+    pub fn undo_templates(&self) -> impl Iterator<Item = &Template> {
+        let steps = self.undo_handler().into_iter().flat_map(|undo| &undo.all);
+        steps.flat_map(|step| step.templates())
     }
 
     pub fn undo_handler(&self) -> Option<&Steps> {

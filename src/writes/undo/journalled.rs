@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::report::{SKIP, call_row};
 use crate::call::{Failure, Language, phrase};
 use crate::plan::{Plan, Route, UndoMethod};
-use crate::store::{Filter, OK, Record, Store, WriteOutcome};
+use crate::store::{Filter, OK, PENDING, Record, Store, WriteOutcome};
 
 /// Returns the records of the writes by `user` that may have been made, and that have no versions.
 pub async fn unversioned_writes(
@@ -89,6 +89,57 @@ pub fn explain(record: &Record, plan: &Plan) -> Value {
     skipped_row(record, reason)
 }
 
+/// If the call was held for approval, or has decided a request, returns the row that says under
+/// which id the request has run.
+pub async fn explain_request(
+    record: &Record,
+    plan: &Plan,
+    store: &Store,
+) -> Result<Option<Value>, Failure> {
+    let Some(id) = request_of(record, plan) else {
+        return Ok(None);
+    };
+    let language = plan.project.language;
+    let reason = match store
+        .request(id)
+        .await?
+        .filter(|it| it.unreadable.is_none())
+    {
+        Some(request) => match (&request.call_id, request.status.name()) {
+            (Some(call), _) => phrase!(
+                language,
+                "Its request {id} ran as call {call}. Undo that call.",
+                "Его заявка {id} выполнялась как вызов {call}. Отмените тот вызов."
+            ),
+            (None, status) => phrase!(
+                language,
+                "Its request {id} has not run ({status}), so there is nothing to undo.",
+                "Его заявка {id} не выполнялась ({status}), и отменять нечего."
+            ),
+        },
+        None => phrase!(
+            language,
+            "Its request {id} is gone or cannot be read. If it ran, undo the call whose comment in the journal names that request and its approver.",
+            "Его заявка {id} удалена или не читается. Если она выполнялась, отмените вызов, у которого в журнале названы эта заявка и согласовавший."
+        ),
+    };
+    Ok(Some(skipped_row(record, reason)))
+}
+
+/// The journal has the request's id only in the comment. That ends with it for a held call, and is
+/// `request ID: STATUS` for a decision.
+fn request_of<'a>(record: &'a Record, plan: &Plan) -> Option<&'a str> {
+    let comment = record.comment.as_deref()?;
+    if record.outcome == PENDING {
+        return comment.trim_end_matches('.').rsplit(' ').next();
+    }
+    let mut routes = plan.routes.iter();
+    routes
+        .find(|route| route.key == record.route)?
+        .request_task()?;
+    Some(comment.strip_prefix("request ")?.split_once(':')?.0)
+}
+
 pub fn skipped_row(record: &Record, reason: String) -> Value {
     let mut row = call_row(&record.id, record.time, &record.event, SKIP, Some(reason));
     row["object"] = record.subject.clone().into();
@@ -105,11 +156,7 @@ fn advice(record: &Record, plan: &Plan) -> String {
     };
     let is_made = record.write_outcome == Some(WriteOutcome::Made);
     match undo_method(record, plan) {
-        UndoMethod::NotNeeded => phrase!(
-            language,
-            "It changed nothing at any source, so there is nothing to undo.",
-            "Вызов ничего не изменил в источниках, и отменять нечего."
-        ),
+        UndoMethod::NotNeeded => changed_nothing(language),
         UndoMethod::Versions if record.is_undo() => phrase!(
             language,
             "It is an undo, and cannot be undone itself.",
@@ -129,6 +176,11 @@ fn advice(record: &Record, plan: &Plan) -> String {
             language,
             "It may have been made, and has no versions: check, and take it back by hand.",
             "Она могла быть выполнена, и у неё нет версий: проверьте это и отмените её вручную."
+        ),
+        UndoMethod::Tables if !still_records() && !is_made => phrase!(
+            language,
+            "It may have been made, and the map no longer has its route, with `undo: {{ tables }}`: check, and take it back by hand.",
+            "Вызов мог быть выполнен, а в карте больше нет его маршрута с `undo: {{ tables }}`: проверьте это и отмените его вручную."
         ),
         // Its database may not have been searched, so the call may even be undone already.
         UndoMethod::Tables if !still_records() => phrase!(
@@ -155,6 +207,14 @@ pub fn missing_record(is_made: bool, language: Language) -> String {
             "Вызов мог быть выполнен, и записи для его отмены нет: проверьте это и отмените его вручную."
         )
     }
+}
+
+pub fn changed_nothing(language: Language) -> String {
+    phrase!(
+        language,
+        "It changed nothing at any source, so there is nothing to undo.",
+        "Вызов ничего не изменил в источниках, и отменять нечего."
+    )
 }
 
 pub fn already_undone(language: Language) -> String {

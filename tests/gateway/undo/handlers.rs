@@ -303,3 +303,31 @@ fn a_state_on_a_server_keeps_the_record_for_every_replica() {
     }
     assert_eq!(desk.deletes(), [DELETE]);
 }
+
+const BY_LOCATION: &str = r#"undo: { http: { source: help, method: DELETE,
+    path: "/tickets/{{ response.headers.location | split('/') | last }}" } }"#;
+
+#[test]
+fn the_handler_of_an_http_route_sees_the_calls_response() {
+    let keys = format!("http: {{ source: help, path: /located }}, {BY_LOCATION}");
+    let desk = Desk::with_route(Engine::Sqlite, &keys);
+    let id = super::id_of(&desk.server.bearer("agent").post("/it", json!({})));
+    assert_eq!(desk.undo_call(&id).0, 0);
+    assert_eq!(desk.deletes(), ["/tickets/9"]);
+}
+
+#[test]
+fn lint_knows_which_undo_handlers_see_a_response() {
+    for (handler, warns) in [
+        ("http: { source: help, path: /located }", false),
+        (
+            "sql: { source: db, query: DELETE FROM goods WHERE id = 2 }",
+            true,
+        ),
+    ] {
+        let desk = Desk::with_route(Engine::Sqlite, &format!("{handler}, {BY_LOCATION}"));
+        let run = desk.server.run(&["lint"]);
+        let text = run.stdout + &run.stderr;
+        assert_eq!(text.contains("an undo handler sees"), warns, "{text}");
+    }
+}

@@ -1,8 +1,10 @@
 //! Tests `undo` over every kind of write: the business-data tools, `tables` and handlers.
 
 mod calls;
+mod changes;
 mod handlers;
 mod mixed;
+mod remarks;
 mod rights;
 
 use std::io::Read;
@@ -45,6 +47,9 @@ impl Desk {
                 ("DELETE", status) => {
                     respond(socket, status, json, json!([request.target]).to_string())
                 }
+                _ if request.target == "/located" => {
+                    respond(socket, 201, "Location: /tickets/9\r\n", "")
+                }
                 _ => respond(socket, 200, json, r#"{"id":7}"#),
             }
         });
@@ -63,6 +68,15 @@ impl Desk {
             delete_status,
             map,
         }
+    }
+
+    /// Adds `POST /it`, which has these keys.
+    fn with_route(engine: Engine, keys: &str) -> Self {
+        let route = format!("routes:\n  POST /it: {{ groups: [STAFF], {keys} }}\n");
+        // Without `data` and `tables`, the map works on every engine.
+        let map =
+            MAP[..MAP.find("\ndata:").unwrap()].replace("    undo: { tables: [goods] }\n", "");
+        Self::with(engine, &map.replace("routes:\n", &route))
     }
 
     fn edit_map(&self, old: &str, new: &str) {

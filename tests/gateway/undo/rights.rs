@@ -127,3 +127,14 @@ fn an_admin_is_shown_no_value_of_a_call() {
     let restored = json!([{ "table": "goods", "key": null, "action": "update" }]);
     assert_eq!(preview["rows"][1]["restored"], restored);
 }
+
+#[test]
+fn an_admin_needs_the_attributes_that_only_the_undo_handler_reads() {
+    let keys = "http: { source: help, path: /tickets }, undo: { http: \
+        { source: help, method: DELETE, path: '/stores/{{ caller.attrs.store }}' } }";
+    let desk = Desk::with_route(Engine::Sqlite, keys);
+    desk.write("/it", json!({}));
+    assert_eq!(undo_as(&desk, "neighbour", "agent"), json!(["skip"]));
+    assert_eq!(undo_as(&desk, "owner", "agent"), json!(["revert"]));
+    assert_eq!(desk.deletes(), ["/stores/1"]);
+}

@@ -125,6 +125,7 @@ fn statement_fingerprint(statement: &Statement, route: &Route, dialect: &dyn Dia
         optional_filters: _,
         target: _,
         only_queries: _,
+        may_write_uncounted: _,
         changes_every_row: _,
         changes_schema: _,
         json_columns: _,
