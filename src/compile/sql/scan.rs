@@ -136,7 +136,7 @@ fn changes_every_row(from_verb: &[Lexeme]) -> bool {
 
 fn target(main: &[Lexeme]) -> Option<String> {
     let skipped_keywords = [
-        "OR", "ROLLBACK", "ABORT", "REPLACE", "FAIL", "IGNORE", "INTO", "FROM",
+        "OR", "ROLLBACK", "ABORT", "REPLACE", "FAIL", "IGNORE", "INTO", "FROM", "ONLY",
     ];
     let start = main
         .iter()
