@@ -72,8 +72,9 @@ pub struct InstalledTriggers {
     pub changes: &'static str,
     /// An expression for the time, in microseconds since 1970.
     pub clock: &'static str,
-    /// Returns `id`, `table`, `inserted`, `updated` and `deleted` for each table that lacks the
-    /// trigger and that the session has lately written to.
+    /// Returns `id`, `table`, `inserted`, `updated`, `deleted` and `is_truncated` for each table
+    /// that lacks the trigger and that the session has lately written to, and for each table that
+    /// the transaction has truncated.
     pub other_writes_query: &'static str,
 }
 

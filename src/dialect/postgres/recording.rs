@@ -15,12 +15,16 @@ static TRIGGERS: InstalledTriggers = InstalledTriggers {
     fire_deferred: "SET CONSTRAINTS ALL IMMEDIATE",
     changes: "routegate_undo_finish_1()",
     clock: "(EXTRACT(epoch FROM pg_catalog.clock_timestamp()) * 1000000)::bigint",
+    // TRUNCATE takes the strongest lock, and gives the table a file that is not named after its id.
     other_writes_query: r"
+WITH truncated AS (SELECT c.oid FROM pg_catalog.pg_locks JOIN pg_catalog.pg_class c ON c.oid = relation
+  WHERE pid = pg_catalog.pg_backend_pid() AND mode = 'AccessExclusiveLock'
+    AND relkind = 'r' AND relpersistence <> 't' AND relfilenode <> c.oid)
 SELECT relid::text AS id, concat_ws('.', nullif(schemaname, 'public'), relname) AS table,
-  n_tup_ins AS inserted, n_tup_upd AS updated, n_tup_del AS deleted
+  n_tup_ins AS inserted, n_tup_upd AS updated, n_tup_del AS deleted, relid IN (SELECT oid FROM truncated) AS is_truncated
 FROM pg_catalog.pg_stat_xact_user_tables
-WHERE n_tup_ins + n_tup_upd + n_tup_del > 0 AND relname NOT LIKE 'routegate\_%'
-  AND NOT routegate_undo_is_captured(relid) ORDER BY 2",
+WHERE relid IN (SELECT oid FROM truncated) OR n_tup_ins + n_tup_upd + n_tup_del > 0
+  AND relname NOT LIKE 'routegate\_%' AND NOT routegate_undo_is_captured(relid) ORDER BY 2",
 };
 
 const SHAPE: &str = "

@@ -1,15 +1,16 @@
 //! Skips a call whose undo has deleted a row that is not the call's own, or has changed such a row
-//! through a foreign key.
+//! through a foreign key, or may have duplicated one of its own.
 //!
 //! `referrers` predicts what the undo's own statements would do. This looks at what has happened,
 //! so it also covers triggers and the cascades that they start.
 
 use super::changes::{RowChange, Step};
-use super::outcome::{RowAction, SkipReason, Stop};
+use super::outcome::{Harm, RowAction, SkipReason, Stop};
 use super::referrers::{changes_any, removes_referred_value};
 use super::session::Session;
 use super::side_effects::TableWrite;
 use super::table::{Table, title};
+use super::work::Work;
 use crate::dialect::{Reference, TableLookup};
 
 /// Checks the change of a row that is not the call's own.
@@ -29,10 +30,24 @@ pub fn require_unharmed(
         }),
     };
     if is_harmed {
-        let table = title(&table.shape);
-        return Err(SkipReason::OtherRows { table });
+        return Err(skip(title(&table.shape), Harm::Change));
     }
     Ok(())
+}
+
+/// Checks a table in which a trigger has inserted a row under a new key. If the undo has brought a
+/// deleted row back there, nothing shows whether the two stand for the same thing.
+pub fn require_no_duplicate(table: &Table, work: &Work) -> Result<(), SkipReason> {
+    let rows = work.rows.iter();
+    let mut brought_back = rows.filter(|row| row.was_deleted && row.target.is_some());
+    if brought_back.any(|row| row.table.has_id(table.id())) {
+        return Err(skip(title(&table.shape), Harm::Duplicate));
+    }
+    Ok(())
+}
+
+fn skip(table: String, harm: Harm) -> SkipReason {
+    SkipReason::OtherRows { table, harm }
 }
 
 /// Checks the writes whose rows are not known. An update counts as a foreign key's if its parent
@@ -42,15 +57,11 @@ pub async fn require_harmless(
     writes: &[TableWrite],
     captured: &[(Table, Vec<Step>)],
 ) -> Result<(), Stop> {
-    let skip = |write: &TableWrite| {
-        let table = write.table.clone();
-        Err(SkipReason::OtherRows { table }.into())
-    };
     let mut updated = Vec::new();
     for write in writes {
         match write.action {
             RowAction::Insert => {}
-            RowAction::Delete => return skip(write),
+            RowAction::Delete => return Err(skip(write.table.clone(), Harm::Change).into()),
             RowAction::Update => {
                 let shape = session.shape(TableLookup::Id, &write.id).await?;
                 updated.extend(shape.map(|shape| (write, shape)));
@@ -67,7 +78,7 @@ pub async fn require_harmless(
                         .any(|step| updates_referrers(table, step, reference))
                 }))
         {
-            return skip(write);
+            return Err(skip(write.table.clone(), Harm::PossibleChange).into());
         }
     }
     Ok(())

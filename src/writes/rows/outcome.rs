@@ -47,13 +47,22 @@ pub enum SkipReason {
     TableAltered { table: String },
     UnclearKey { table: String },
     KeyTaken { table: String },
-    OtherRows { table: String },
+    OtherRows { table: String, harm: Harm },
     RowChanged { row: String },
     RowReferred { row: String, by: String },
     ReferrersHidden { row: String, by: String },
     ParentMissing { row: String, parent: String },
     Ignored { row: String },
     Refused(Box<Failure>),
+}
+
+/// What an undo would do to rows that are not the call's own.
+#[derive(Clone, Copy)]
+pub enum Harm {
+    Change,
+    /// Only the table of an update is known, and a foreign key could have made it.
+    PossibleChange,
+    Duplicate,
 }
 
 /// Why the work on a call stops.
@@ -145,6 +154,28 @@ impl RowAction {
     }
 }
 
+impl Harm {
+    fn message(self, table: &str, language: Language) -> String {
+        match self {
+            Self::Change => phrase!(
+                language,
+                "A trigger or a foreign key would delete or change rows in `{table}` that the call did not record.",
+                "Триггер или внешний ключ удалил бы или изменил строки в `{table}`, которых нет в записи вызова."
+            ),
+            Self::PossibleChange => phrase!(
+                language,
+                "A foreign key might change rows in `{table}` that the call did not record. For an exact check, list `{table}` in `tables` and run the script of `routegate export triggers` again.",
+                "Внешний ключ мог бы изменить строки в `{table}`, которых нет в записи вызова. Для точной проверки добавьте `{table}` в `tables` и снова выполните скрипт из `routegate export triggers`."
+            ),
+            Self::Duplicate => phrase!(
+                language,
+                "A trigger would insert a row into `{table}` that may duplicate a restored row.",
+                "Триггер вставил бы в `{table}` строку, которая может дублировать восстановленную."
+            ),
+        }
+    }
+}
+
 impl SkipReason {
     pub fn message(&self, language: Language) -> String {
         match self {
@@ -169,11 +200,7 @@ impl SkipReason {
                 "Rows of `{table}` have exchanged their keys, and no order of writes gives them back.",
                 "Строки таблицы `{table}` обменялись ключами, и никакой порядок записи их не возвращает."
             ),
-            Self::OtherRows { table } => phrase!(
-                language,
-                "A trigger or a foreign key would delete or change rows in `{table}` that the call did not record.",
-                "Триггер или внешний ключ удалил бы или изменил строки в `{table}`, которых нет в записи вызова."
-            ),
+            Self::OtherRows { table, harm } => harm.message(table, language),
             Self::RowChanged { row } => phrase!(
                 language,
                 "The row {row} has changed since.",

@@ -28,6 +28,8 @@ struct Counts {
     inserted: i64,
     updated: i64,
     deleted: i64,
+    /// A truncation is neither captured nor counted, so this is given for every table.
+    is_truncated: bool,
 }
 
 impl Watch {
@@ -71,7 +73,7 @@ impl Watch {
             let earlier = earlier.map_or([0; 3], Counts::all);
             let actions = [RowAction::Insert, RowAction::Update, RowAction::Delete];
             for ((action, count), earlier) in actions.into_iter().zip(now.all()).zip(earlier) {
-                if count > earlier {
+                if count > earlier || now.is_truncated && matches!(action, RowAction::Delete) {
                     let (id, table) = (now.id.clone(), now.table.clone());
                     others.push(TableWrite { id, table, action });
                 }

@@ -224,13 +224,18 @@ async fn side_effects(
             continue;
         };
         let is_own = |image: &Image| own_keys.contains(&(title(&table.shape), table.key_of(image)));
+        let mut has_new_row = false;
         for change in &changes {
             let RowChange { before, after, .. } = change;
             if !before.iter().chain(after).any(is_own) {
                 other_rows::require_unharmed(table, change, &references)?;
                 report.extend(table.describe(before.as_ref(), after.as_ref()));
                 rewrites.extend(rewrites::between(table, before.as_ref(), after.as_ref()));
+                has_new_row |= before.is_none();
             }
+        }
+        if has_new_row {
+            other_rows::require_no_duplicate(table, work)?;
         }
     }
     other_rows::require_harmless(session, &unknown, &tables).await?;

@@ -25,6 +25,8 @@ pub struct Row<'t> {
     pub was_deleted: bool,
     /// Whether it has been written once. What still differs after that comes from triggers.
     pub is_written: bool,
+    /// The columns and values that its triggers have derived from the undo's own updates.
+    pub derived: Vec<(usize, Option<String>)>,
 }
 
 impl<'t> Work<'t> {
@@ -45,6 +47,7 @@ impl<'t> Work<'t> {
             was_deleted: change.after.is_none() || change.between.contains(&None),
             change,
             is_written: false,
+            derived: Vec::new(),
         };
         let mut work = Self {
             tables,
@@ -109,6 +112,27 @@ impl Row<'_> {
     pub fn is_due(&self) -> bool {
         let is_settled = self.is_written && self.now.is_some() && self.target.is_some();
         !self.is_restored() && !is_settled
+    }
+
+    /// Returns whether `written` has the target's value in a column in which `from` does not.
+    pub fn restores_any(&self, from: &Image, written: &Image) -> bool {
+        self.target.as_ref().is_some_and(|target| {
+            let columns = self.table.differences(from, target);
+            columns.into_iter().any(|at| written[at] == target[at])
+        })
+    }
+
+    /// Notes what triggers have changed in an update that has restored another column. A veto
+    /// would have left the value as it was.
+    pub fn note_derived(&mut self, written: &Image) {
+        if let (Some(now), Some(target)) = (&self.now, &self.target)
+            && self.restores_any(now, written)
+        {
+            let changed = self.table.differences(now, written).into_iter();
+            let derived = changed.filter(|at| written[*at] != target[*at]);
+            self.derived
+                .extend(derived.map(|at| (at, written[at].clone())));
+        }
     }
 
     pub fn any_image(&self) -> Option<&Image> {

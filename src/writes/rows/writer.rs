@@ -92,8 +92,12 @@ impl RowWriter<'_, '_, '_> {
         ended.map_err(Stop::Fail)?;
         Ok(written.map(|written| {
             if let Written::Kept(now) = written {
+                let row = &mut self.work.rows[index];
+                row.is_written = !matches!(attempt, Attempt::Detour(_));
+                if let Some(now) = now.as_ref().filter(|_| row.is_written) {
+                    row.note_derived(now);
+                }
                 self.work.set_now(index, now);
-                self.work.rows[index].is_written = !matches!(attempt, Attempt::Detour(_));
             }
             is_kept
         }))

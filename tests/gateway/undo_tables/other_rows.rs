@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
-use super::{Recorded, route, trigger};
+use super::{Recorded, install_triggers, project, route, trigger};
 use crate::support::Engine;
 
 on_both_engines!(
     a_trigger_that_harms_another_row_skips_the_call,
     a_referrer_is_found_as_its_foreign_key_finds_it,
+    a_row_that_a_trigger_would_duplicate_skips_the_call,
 );
 
 const FOLDERS: &str = "
@@ -97,4 +98,54 @@ fn a_referrer_is_found_as_its_foreign_key_finds_it(engine: Engine) {
         gateway.database.run(&format!("DELETE FROM {child}"));
         gateway.assert_undone(&id);
     }
+}
+
+fn a_row_that_a_trigger_would_duplicate_skips_the_call(engine: Engine) {
+    let create = "INSERT INTO profiles SELECT max(id) + 10, NEW.id FROM profiles";
+    let script = [
+        "CREATE TABLE users (id int PRIMARY KEY);
+        CREATE TABLE profiles (id int PRIMARY KEY, owner int REFERENCES users ON DELETE CASCADE);
+        INSERT INTO users VALUES (1), (2); INSERT INTO profiles VALUES (1, 1), (2, 2);",
+        &trigger(engine, "welcome", "AFTER INSERT ON users", create),
+    ];
+    let tables = ["users", "profiles"];
+    let statements = ["DELETE FROM users WHERE id = 1"];
+    let gateway = Recorded::one(engine, &script.concat(), &tables, &statements);
+    let id = gateway.call("call", json!({}));
+    gateway.assert_skipped(&id, "into `profiles` that may duplicate", &tables);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_trigger_that_truncates_a_table_skips_the_call() {
+    let body =
+        "IF OLD.id = 1 THEN TRUNCATE listed, pins; ELSIF OLD.id = 2 THEN TRUNCATE papers; END IF";
+    let tidy = trigger(Engine::Postgres, "tidy", "AFTER DELETE ON users", body);
+    let (script, tables) = (FOLDERS.to_owned() + &tidy, ["users", "listed"]);
+    let statements = ["INSERT INTO users VALUES (:a)"];
+    let gateway = Recorded::one(Engine::Postgres, &script, &tables, &statements);
+    for (user, table) in [(1, "listed"), (2, "papers")] {
+        let id = gateway.call("call", json!({ "a": user }));
+        gateway.assert_skipped(&id, &format!("rows in `{table}`"), &["users", table]);
+    }
+    gateway.assert_undone(&gateway.call("call", json!({ "a": 9 })));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_skip_for_an_unlisted_table_names_the_remedy() {
+    let count = "UPDATE stats SET n = n + 1";
+    let script = [
+        "CREATE TABLE users (id int PRIMARY KEY);
+        CREATE TABLE stats (id int PRIMARY KEY, n int, last int REFERENCES users ON DELETE SET NULL);
+        INSERT INTO stats VALUES (1, 0, NULL);",
+        &trigger(Engine::Postgres, "tally", "AFTER DELETE ON users", count),
+    ];
+    let statements = ["INSERT INTO users VALUES (1)"];
+    let gateway = Recorded::one(Engine::Postgres, &script.concat(), &["users"], &statements);
+    let id = gateway.call("call", json!({}));
+    gateway.assert_skipped(&id, "list `stats` in `tables`", &["users", "stats"]);
+    let routes = route("call", &["users", "stats"], &statements);
+    install_triggers(&project(&gateway.database, &routes), &gateway.database);
+    gateway.assert_undone(&id);
 }

@@ -8,6 +8,7 @@ use crate::support::Engine;
 on_both_engines!(
     a_total_that_cannot_be_corrected_skips_the_call,
     a_veto_on_todays_date_is_no_stamp,
+    a_value_that_a_trigger_derives_is_no_veto,
 );
 
 const ORDERS: &str = "
@@ -74,4 +75,70 @@ fn a_veto_on_todays_date_is_no_stamp(engine: Engine) {
     let id = gateway.call("pay", json!({}));
     gateway.assert_skipped(&id, "did not put the row", &["orders"]);
     gateway.assert_undone(&gateway.call("price", json!({})));
+}
+
+fn a_value_that_a_trigger_derives_is_no_veto(engine: Engine) {
+    let script = [
+        ORDERS,
+        "ALTER TABLE orders ADD label text;",
+        &setter(engine, "label", "'total ' || NEW.total"),
+    ];
+    let statements = ["UPDATE orders SET total = :a WHERE id = 1"];
+    let gateway = Recorded::one(engine, &script.concat(), &["orders"], &statements);
+    let calls = [5, 6].map(|a| gateway.call("call", json!({ "a": a })));
+    for id in calls.iter().rev() {
+        gateway.assert_undone(id);
+    }
+    let query = "SELECT total, label FROM orders WHERE id = 1";
+    assert_eq!(gateway.database.rows(query), ["30|total 30"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_stamp_is_told_from_a_veto_in_plpgsql() {
+    let pay = "paid_on = current_date";
+    let cases = [
+        (
+            "SELECT current_date INTO NEW.paid_on",
+            "total = 5",
+            "revert",
+        ),
+        (
+            "IF NEW.total < 0 THEN RETURN OLD; END IF; NEW.paid_on = current_date",
+            "total = 5",
+            "revert",
+        ),
+        (
+            "NEW.revision = OLD.revision + (NEW.total <> OLD.total)::int",
+            "total = 5",
+            "revert",
+        ),
+        (
+            "IF OLD.paid_on IS NOT NULL THEN RETURN OLD; END IF; NEW.paid_on = current_date",
+            pay,
+            "skip",
+        ),
+        (
+            "IF OLD.paid_on IS NOT NULL THEN NEW = kept; END IF; NEW.last_paid_on = current_date",
+            pay,
+            "skip",
+        ),
+    ];
+    for (body, change, action) in cases {
+        let body = format!("DECLARE kept orders = OLD; BEGIN {body}; END");
+        let script = [
+            ORDERS,
+            "ALTER TABLE orders ADD last_paid_on date, ADD revision int DEFAULT 0;",
+            &trigger(Engine::Postgres, "stamp", "BEFORE UPDATE ON orders", &body),
+        ];
+        let statement = format!("UPDATE orders SET {change} WHERE id = 1");
+        let gateway = Recorded::one(
+            Engine::Postgres,
+            &script.concat(),
+            &["orders"],
+            &[&statement],
+        );
+        let row = gateway.undo(&gateway.call("call", json!({})));
+        assert_eq!(row["action"], action, "{body}: {row}");
+    }
 }
