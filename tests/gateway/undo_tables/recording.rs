@@ -263,10 +263,13 @@ fn recording_adds_no_round_trip() {
     let server = project.env("DB", &database.address_at(relay.port)).serve();
     let gateway = Recorded { server, database };
     gateway.call("recorded", json!({ "a": 0 }));
-    let count = |(a, name)| {
+    let count = |name: &str, a: i32| {
         let before = relay.round_trips();
         gateway.call(name, json!({ "a": a }));
         relay.round_trips() - before
     };
-    assert_eq!([(1, "plain"), (2, "recorded")].map(count), [2, 2]);
+    // The relay also counts the server's background work, which can only add to a call's number.
+    let least = |(calls, name): (std::ops::Range<i32>, _)| calls.map(|a| count(name, a)).min();
+    let counts = [(1..6, "plain"), (6..11, "recorded")].map(least);
+    assert_eq!(counts, [Some(2), Some(2)]);
 }
