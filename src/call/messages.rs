@@ -61,6 +61,7 @@ impl Failure {
                 .iter()
                 .any(|error| matches!(error.problem, Problem::Rejected(_))),
             Self::UpstreamRefused(refusal) => !refusal.is_private && !refusal.excerpt.is_empty(),
+            Self::StepRefused(refusal) => !refusal.is_private && refusal.quotes_result,
             Self::Interrupted { cause: failure, .. } | Self::AfterWrite { failure, .. } => {
                 failure.quotes_source()
             }

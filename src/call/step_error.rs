@@ -23,6 +23,8 @@ pub struct StepRefusal {
     pub reason: RefusalReason,
     /// The text of its `else`.
     pub message: Option<String>,
+    /// Whether that text may have a value that an earlier step has read.
+    pub quotes_result: bool,
     /// The call had a secret argument, so only the caller may see the message.
     pub is_private: bool,
 }
@@ -76,6 +78,7 @@ impl StepRefusal {
             step,
             reason,
             message,
+            quotes_result: false,
             is_private: false,
         }
     }

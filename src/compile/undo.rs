@@ -20,7 +20,7 @@ impl Compiler<'_> {
         let written = route.undo.as_ref()?.handler()?;
         earlier.add_result_of_call();
         let steps = self.steps(written, route, params, true, &mut earlier)?;
-        if steps.written_database.is_none() && !steps.sends_write() {
+        if steps.only_read() {
             let hint = "give its `http` a `method`, such as DELETE; \
                         a step whose GET writes needs `read_only: false`";
             return self.invalid_undo(written.span, "this undo changes nothing", hint);
@@ -42,6 +42,10 @@ impl Compiler<'_> {
         if !route.writes {
             let message = "a reading route has nothing to undo";
             return self.invalid_undo(undo.span, message, "remove `undo`");
+        }
+        if route.handler.steps().is_some_and(Steps::only_read) {
+            let hint = "remove `undo`, or give a step whose GET writes `read_only: false`";
+            return self.invalid_undo(undo.span, "no step of this route writes", hint);
         }
         // A handler that did not compile has been reported already.
         if written.has_handler() && route.handler.is_respond_only() {

@@ -33,9 +33,21 @@ pub enum Action {
 }
 
 impl Steps {
+    pub fn only_read(&self) -> bool {
+        self.written_database.is_none() && !self.sends_write()
+    }
+
     /// Whether some step makes a change that no rollback takes back.
     pub fn sends_write(&self) -> bool {
         self.all.iter().any(Step::sends_write)
+    }
+}
+
+impl Template {
+    /// Whether it may read `steps` or `result`. The names include those of its included templates.
+    pub fn may_read_steps(&self) -> bool {
+        let mut roots = self.names.iter().filter_map(|name| name.split('.').next());
+        roots.any(|root| matches!(root, "steps" | "debug" | LATEST_RESULT))
     }
 }
 

@@ -132,13 +132,15 @@ impl Dialect for Postgres {
 
     fn diverted_writes_query(&self) -> Option<&'static str> {
         // The bits 2 and 64 of `tgtype` are BEFORE and INSTEAD OF, and the bit 1 is FOR EACH ROW.
+        // The bit 8 is DELETE, for which NEW is null.
         Some(
             "SELECT 1 AS found FROM pg_class c WHERE lower(c.relname::text) = lower(?::text) AND (\
             EXISTS (SELECT FROM pg_rewrite r WHERE r.ev_class = c.oid AND r.ev_type <> '1') \
             OR EXISTS (SELECT FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid \
             JOIN pg_language l ON l.oid = p.prolang \
             WHERE t.tgrelid = c.oid AND t.tgtype & 66 <> 0 AND t.tgtype & 1 <> 0 \
-            AND (l.lanname <> 'plpgsql' OR p.prosrc ~* 'return[[:space:]]+null')))",
+            AND (l.lanname <> 'plpgsql' OR p.prosrc ~* 'return[[:space:]]+null' \
+            OR t.tgtype & 8 <> 0 AND p.prosrc ~* 'return[[:space:]]+new')))",
         )
     }
 

@@ -11,8 +11,7 @@ use crate::call::Failure;
 use crate::handlers::Call;
 use crate::handlers::render::Renderer;
 use crate::plan::{
-    Caller, CallerValue, Field, Input, LATEST_RESULT, Pattern, Template, Upstream, ValueUse,
-    is_empty_value,
+    Caller, CallerValue, Field, Input, Pattern, Template, Upstream, ValueUse, is_empty_value,
 };
 
 /// Fails if a field of the request is empty because one of the caller's attributes is empty.
@@ -66,9 +65,7 @@ pub async fn empty_filter_from_step<'u>(
     call: &Call<'_>,
 ) -> Result<Option<&'u Field>, Failure> {
     let needs_result = |template: &Template| {
-        let mut roots = template.names.iter().filter_map(|it| it.split('.').next());
-        roots.any(|root| matches!(root, "steps" | LATEST_RESULT))
-            && !falls_back_to_none(template, &Value::Bool(true))
+        template.may_read_steps() && !falls_back_to_none(template, &Value::Bool(true))
     };
     for field in &upstream.query {
         for leaf in field.value.leaves() {

@@ -9,7 +9,9 @@ use crate::call::{
     Failure, RefusalReason, Reply, StepRefusal, StepResult, Variables, WriteEvidence,
 };
 use crate::handlers::{Call, Renderer, StepContext, http, sql};
-use crate::plan::{Action, Expression, LATEST_RESULT, MAX_ROWS, Shape, Sql, Step, Steps, Upstream};
+use crate::plan::{
+    Action, Expression, LATEST_RESULT, MAX_ROWS, Shape, Sql, Step, Steps, Template, Upstream,
+};
 
 /// One attempt to run a list of steps.
 pub struct Run<'a> {
@@ -209,7 +211,11 @@ impl<'a> Run<'a> {
         match Renderer::for_message(&call).fill(render).await {
             Ok(message) => {
                 let message = message.map(|text| self.without_credentials(text));
-                StepRefusal::new(step.name.clone(), reason, message).into()
+                let refusal = StepRefusal {
+                    quotes_result: step.otherwise.iter().any(Template::may_read_steps),
+                    ..StepRefusal::new(step.name.clone(), reason, message)
+                };
+                refusal.into()
             }
             Err(failure) => failure,
         }

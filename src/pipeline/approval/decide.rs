@@ -17,6 +17,7 @@ use crate::pipeline::{self, Context, Invocation};
 use crate::plan::{Origin, Route};
 use crate::store::{self, Request, RequestStatus, Store};
 
+const ROUTE_ERROR: &str = "ROUTE_ERROR";
 const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
 /// How often the outcome is offered to a store that is down. After that, it reads as unknown.
 const SAVE_ATTEMPTS: usize = 5;
@@ -217,12 +218,13 @@ fn record_outcome(
         }
         Ok(reply) => {
             let text = redacted(&String::from_utf8_lossy(&reply.body), secrets);
-            let error = json!({
-                "code": "ROUTE_ERROR",
-                "message": abridged(&text, MAX_ERROR_BYTES),
-                "details": { "status": reply.status },
-            });
-            (RequestStatus::Failed, Some(error))
+            let error = |message: String| json!({ "code": ROUTE_ERROR, "message": message, "details": { "status": reply.status } });
+            let withheld = Failure::from(ApprovalError::Withheld(reply.status, ROUTE_ERROR));
+            request.shared_error = Some(error(withheld.message(language)));
+            (
+                RequestStatus::Failed,
+                Some(error(abridged(&text, MAX_ERROR_BYTES))),
+            )
         }
         Err(mut failure) => {
             failure.redact(secrets);

@@ -24,24 +24,6 @@ pub async fn fail_if_revoked(snapshot: &Arc<Snapshot>, request: &Request) -> Res
     }
 }
 
-/// Returns whether the request is outdated, because the map no longer has its route.
-pub async fn fail_if_route_is_gone(
-    snapshot: &Snapshot,
-    request: &Request,
-) -> Result<bool, Failure> {
-    let is_gone = request.status == RequestStatus::Pending
-        && snapshot.plan.guarded_route(&request.route).is_none();
-    if is_gone {
-        fail(
-            snapshot,
-            request.clone(),
-            &ApprovalError::RouteChanged.into(),
-        )
-        .await?;
-    }
-    Ok(is_gone)
-}
-
 /// Ends the asker's requests whose routes are gone, so that they do not count towards the limit.
 pub async fn make_room(snapshot: &Snapshot, asker: &str) -> Result<(), Failure> {
     let store = snapshot.state.store();
@@ -49,7 +31,7 @@ pub async fn make_room(snapshot: &Snapshot, asker: &str) -> Result<(), Failure> 
         if snapshot.plan.guarded_route(&route).is_none()
             && let Some(request) = store.request(&id).await?
         {
-            fail_if_route_is_gone(snapshot, &request).await?;
+            fail(snapshot, request, &ApprovalError::RouteChanged.into()).await?;
         }
     }
     Ok(())

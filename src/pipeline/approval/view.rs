@@ -6,7 +6,6 @@ use serde_json::{Map, Value, json};
 
 use super::disclosure::Disclosure;
 use super::masking::{self, HiddenFields};
-use super::outdated;
 use crate::call::{ApprovalError, Failure, Reply, write_json};
 use crate::handlers::Call;
 use crate::pipeline::idempotency;
@@ -75,9 +74,6 @@ pub async fn find(call: &Call<'_>, id: &str) -> Result<Request, Failure> {
     let request = found.filter(may_see).ok_or(ApprovalError::NoRequest)?;
     if request.unreadable == Some(Unreadable::OtherKey) {
         return Err(ApprovalError::OtherKey.into());
-    }
-    if outdated::fail_if_route_is_gone(call.snapshot, &request).await? {
-        return Ok(store.request(id).await?.ok_or(ApprovalError::NoRequest)?);
     }
     Ok(request)
 }

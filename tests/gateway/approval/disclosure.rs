@@ -177,3 +177,19 @@ fn a_dry_run_as_a_user_shows_counts_and_no_result() {
         "{failed}"
     );
 }
+
+#[test]
+fn a_message_with_a_rows_value_goes_only_to_those_who_could_make_the_call() {
+    let lookup = "sql: { source: db, result: row, query: SELECT name FROM staff WHERE id = 1 }";
+    for route in [
+        format!(
+            "steps: [{{ id: s, {lookup} }}, {{ require: 'false', else: '{{{{ steps.s.name }}}}' }}]"
+        ),
+        format!("{lookup}\n    read_only: true\n    respond: {{ status: 409 }}"),
+    ] {
+        let shop = Shop::with_map(&with_route(&route));
+        let id = pending(shop.user("ann").post("/x", json!({})));
+        let readers = readers(&shop, &id, &["ann", "max", "meg"], "Ida");
+        assert_eq!(readers, ["ann", "meg"], "{route}");
+    }
+}

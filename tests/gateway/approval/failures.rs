@@ -320,13 +320,13 @@ fn a_new_call_replaces_a_request_whose_token_is_dead() {
 }
 
 #[test]
-fn a_request_whose_route_is_gone_reads_as_failed_for_good() {
+fn reading_a_request_under_a_map_without_its_route_does_not_end_it() {
     let shop = Shop::open();
     let id = shop.ask(50);
     shop.edit("POST /refunds", "POST /returns");
-    assert_eq!(shop.request("ann", &id)["status"], "failed");
+    shop.request("ann", &id);
     shop.edit("POST /returns", "POST /refunds");
-    assert_fails(&shop, &id, "The route has changed");
+    assert_eq!(shop.request("ann", &id)["status"], "pending");
 }
 
 fn shop_that_takes_any_id() -> Shop {

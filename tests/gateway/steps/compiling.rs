@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::{RENT, map};
 use crate::support::{Engine, Project};
 
+const DELETE: &str =
+    "{ id: a, sql: { source: db, result: row, query: DELETE FROM t WHERE 0 RETURNING id } }";
 const SELECT: &str = "{ id: a, sql: { source: db, result: row, query: SELECT 1 AS id } }";
 
 /// Returns each error, with its line counted from the first step.
@@ -61,8 +63,8 @@ fn respond_and_undo_can_name_only_the_steps_of_their_route() {
         "undo: { sql: { source: db, query: 'DELETE FROM t WHERE id = :b.id' } }",
         "undo: { http: { method: DELETE, path: '/{{ steps.b.id }}' } }",
     ] {
-        assert_eq!(errors(&[SELECT], key), ["2: no step has the id `b`"]);
-        assert_eq!(errors(&[SELECT], &key.replace("b.id", "a.id")), [""; 0]);
+        assert_eq!(errors(&[DELETE], key), ["2: no step has the id `b`"]);
+        assert_eq!(errors(&[DELETE], &key.replace("b.id", "a.id")), [""; 0]);
     }
 }
 
@@ -114,8 +116,14 @@ fn each_other_mistake_is_reported_on_its_line() {
 }
 
 #[test]
+fn an_undo_of_steps_that_only_read_is_an_error() {
+    let found = errors(&[SELECT], "undo: { http: { method: DELETE } }");
+    assert_eq!(found, ["2: no step of this route writes"]);
+}
+
+#[test]
 fn an_undo_that_only_reads_is_an_error() {
-    let found = errors(&[SELECT], "undo: { http: { path: /tickets } }");
+    let found = errors(&[DELETE], "undo: { http: { path: /tickets } }");
     assert_eq!(found, ["2: this undo changes nothing"]);
 }
 

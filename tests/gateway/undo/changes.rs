@@ -116,4 +116,10 @@ fn a_write_with_no_count_is_undone_unless_another_has_missed() {
         let (desk, id) = call(Engine::Postgres, &setup, &handler, REFUND);
         assert_skipped(desk.undo_call(&id), UNCLEAR);
     }
+    let (setup, delete) = (
+        setup.replace("NULL", "NEW"),
+        sql("DELETE FROM goods WHERE id = 2"),
+    );
+    let (desk, id) = call(Engine::Postgres, &setup, &delete, REFUND);
+    assert_skipped(desk.undo_call(&id), UNCLEAR);
 }
