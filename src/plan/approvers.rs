@@ -39,6 +39,11 @@ impl Plan {
         Some((self.data_route(export.tool)?, export))
     }
 
+    /// Returns the route at which a call of `route` enters: the tool that calls it, or else itself.
+    pub fn entry_route<'a>(&'a self, route: &'a Route) -> &'a Route {
+        self.calling_tool(route).map_or(route, |(tool, _)| tool)
+    }
+
     /// Returns each `approve` that may hold a call of `route`, with the route that has it. The
     /// route's own comes first.
     pub fn approvals<'a>(

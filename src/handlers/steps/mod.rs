@@ -33,7 +33,7 @@ pub async fn run(
     let mut run = Run::new(steps, call, earlier.clone());
     let mut ended = run.all_steps().await;
     // A table was altered under the attempt, and a new one would repeat no write.
-    if run.has_met_changed_table && ended.is_err() && !run.writes.may_have_made_any() {
+    if run.has_met_changed_table && !run.writes.may_have_made_any() {
         run = Run::new(steps, call, earlier);
         ended = run.all_steps().await;
     }

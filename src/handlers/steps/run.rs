@@ -24,6 +24,7 @@ pub struct Run<'a> {
     /// The reply of the last step that has one.
     pub reply: Reply,
     pub writes: Writes,
+    /// Whether the attempt has failed because a table was altered.
     pub has_met_changed_table: bool,
     /// What each writing step has done, for the journal.
     pub summaries: Vec<String>,

@@ -46,12 +46,11 @@ impl Writes {
     }
 
     pub fn note_made(&mut self, step: &Step) {
-        self.set(State::Made, |write| write.name.number == step.name.number);
+        self.set_step(step, State::Made);
     }
 
     pub fn note_uncommitted(&mut self, step: &Step) {
-        let number = step.name.number;
-        self.set(State::Uncommitted, |write| write.name.number == number);
+        self.set_step(step, State::Uncommitted);
     }
 
     /// Records that the transaction was rolled back. On MySQL, that may leave a statement standing.
@@ -70,9 +69,7 @@ impl Writes {
                 is_known_made: true,
                 ..
             } => self.note_made(step),
-            Failure::AfterWrite { .. } if step.sends_write() => {
-                self.set(State::Unknown, |write| write.name.number == number);
-            }
+            Failure::AfterWrite { .. } if step.sends_write() => self.set_step(step, State::Unknown),
             // The database may have kept any of the statements so far.
             Failure::AfterWrite { .. } => self.set(State::Unknown, |write| {
                 !write.is_request && write.name.number <= number
@@ -106,6 +103,10 @@ impl Writes {
             unknown: names(&[State::Unknown]),
             not_made: names(&[State::NotMade, State::Uncommitted]),
         })
+    }
+
+    fn set_step(&mut self, step: &Step, state: State) {
+        self.set(state, |write| write.name.number == step.name.number);
     }
 
     fn set(&mut self, state: State, is_meant: impl Fn(&Write) -> bool) {

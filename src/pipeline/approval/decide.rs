@@ -15,7 +15,7 @@ use crate::handlers::{self, Call, Effect, HandlerOutput};
 use crate::pipeline::secrets::Secrets;
 use crate::pipeline::{self, Context, Invocation};
 use crate::plan::{Origin, Route};
-use crate::store::{self, Request, RequestStatus, Store};
+use crate::store::{self, Request, RequestStatus, Store, WriteOutcome};
 
 const ROUTE_ERROR: &str = "ROUTE_ERROR";
 const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
@@ -218,7 +218,10 @@ fn record_outcome(
         }
         Ok(reply) => {
             let text = redacted(&String::from_utf8_lossy(&reply.body), secrets);
-            let error = |message: String| json!({ "code": ROUTE_ERROR, "message": message, "details": { "status": reply.status } });
+            let error = |message: String| {
+                let details = json!({ "status": reply.status });
+                json!({ "code": ROUTE_ERROR, "message": message, "details": details })
+            };
             let withheld = Failure::from(ApprovalError::Withheld(reply.status, ROUTE_ERROR));
             request.shared_error = Some(error(withheld.message(language)));
             (
@@ -230,11 +233,8 @@ fn record_outcome(
             failure.redact(secrets);
             request.shared_error = Some(disclosure::shared_error(route, &failure, language));
             let error = failure.to_json(language)["error"].take();
-            let status = match failure {
-                Failure::AfterWrite {
-                    is_known_made: false,
-                    ..
-                } => RequestStatus::Unknown,
+            let status = match WriteOutcome::of_failure(&failure) {
+                WriteOutcome::Unknown => RequestStatus::Unknown,
                 _ => RequestStatus::Failed,
             };
             (status, Some(error))

@@ -24,10 +24,7 @@ pub struct Disclosure<'a> {
 /// Returns what decides which data the call's outcome can have.
 pub fn asker_view(call: &Call, subject: Option<&str>) -> Value {
     if call.route.data_tool().is_some() {
-        let objects = masking::objects(&call.snapshot.plan, call.route, subject).into_iter();
-        return objects
-            .map(|object| (object.name.as_str(), rights_on_object(object, call)))
-            .collect();
+        return rights_on_objects(call, subject);
     }
     // An outcome can hold a secret in a form that no search would find.
     if Secrets::of(call).0.is_empty() {
@@ -35,6 +32,14 @@ pub fn asker_view(call: &Call, subject: Option<&str>) -> Value {
     } else {
         Value::Null
     }
+}
+
+/// Returns the caller's rights on each business object that the call can reach.
+pub fn rights_on_objects(call: &Call, subject: Option<&str>) -> Value {
+    let objects = masking::objects(&call.snapshot.plan, call.route, subject).into_iter();
+    objects
+        .map(|object| (object.name.as_str(), rights_on_object(object, call)))
+        .collect()
 }
 
 impl Disclosure<'_> {

@@ -126,9 +126,7 @@ async fn new_request(
             .map(Into::into)
             .collect(),
     };
-    let entry = plan
-        .calling_tool(call.route)
-        .map_or(call.route, |(tool, _)| tool);
+    let entry = plan.entry_route(call.route);
     let tool = entry.tool().map(|tool| tool.code.clone());
     let subject = subject(call);
     let masked = masking::without_secrets(call.route, &call.args);

@@ -27,7 +27,7 @@ pub async fn restore(snapshot: &Arc<Snapshot>, request: &Request) -> Result<Invo
         .guarded_route(&request.route)
         .ok_or(ApprovalError::RouteChanged)?;
     let caller = credential::caller(snapshot, &request.asker, &stored.credential).await?;
-    let entry = plan.calling_tool(route).map_or(route, |(tool, _)| tool);
+    let entry = plan.entry_route(route);
     if stored.is_through_mcp {
         let endpoint = plan.served_endpoint().ok_or(Failure::NoRoute)?;
         endpoint.authorize(snapshot.gate(), &caller.rights)?;

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 
-use super::disclosure::Disclosure;
-use super::masking::{self, HiddenFields};
+use super::disclosure::{Disclosure, rights_on_objects};
+use super::masking::HiddenFields;
 use crate::call::{ApprovalError, Failure, Reply, write_json};
 use crate::handlers::Call;
 use crate::pipeline::idempotency;
@@ -131,15 +131,7 @@ fn is_approver(request: &Request, caller: &Caller, plan: &Plan) -> bool {
 
 /// Returns a digest of the caller's values that decide which rows and columns the call gives.
 pub fn result_scope(call: &Call, subject: Option<&str>) -> String {
-    let objects = masking::objects(&call.snapshot.plan, call.route, subject).into_iter();
-    let objects: Value = objects
-        .map(|object| {
-            (
-                object.name.as_str(),
-                idempotency::rights_on_object(object, call),
-            )
-        })
-        .collect();
+    let objects = rights_on_objects(call, subject);
     let mut scope = json!([idempotency::attributes(call), objects]);
     scope.sort_all_objects();
     hex::encode(digest(scope.to_string()))

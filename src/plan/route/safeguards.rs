@@ -27,7 +27,7 @@ impl Plan {
         if !route.writes || undo == UndoMethod::NotNeeded || route.calls_another_route() {
             return None;
         }
-        let tool = self.calling_tool(route).map_or(route, |(tool, _)| tool);
+        let tool = self.entry_route(route);
         let can_be_undone = match undo {
             UndoMethod::Versions | UndoMethod::Handler => true,
             UndoMethod::Tables => records_all_writes(route),
