@@ -59,7 +59,7 @@ impl Compiler<'_> {
             span: written.span,
             source: match source? {
                 (index, Source::Database { .. }) => SourceId::Database(index),
-                (index, Source::Service(_)) => SourceId::Service(index),
+                (index, Source::Service(_) | Source::Server(_)) => SourceId::Service(index),
             },
             objects: objects.into_iter().collect::<Option<_>>()?,
             positions: names.zip(0..).collect(),

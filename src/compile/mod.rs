@@ -10,6 +10,7 @@ mod condition;
 mod data;
 mod earlier_steps;
 mod error_rules;
+mod forward;
 mod http;
 mod lint;
 mod oauth;
@@ -153,7 +154,7 @@ impl<'a> Compiler<'a> {
 
     fn plan(mut self) -> Plan {
         let map = self.map;
-        let (databases, services) = self.sources();
+        let (databases, services, servers) = self.sources();
         let routes: Vec<_> = map
             .routes
             .iter()
@@ -190,6 +191,7 @@ impl<'a> Compiler<'a> {
             operator: Arc::new(self.operator_caller()),
             databases,
             services,
+            servers,
             data: map.data.as_ref().and_then(|data| self.data(data, &routes)),
             router: self.router(),
             resources: self.resources(&routes),

@@ -90,7 +90,7 @@ impl Compiler<'_> {
     ) -> Param {
         let in_path = route.key.placeholders.contains(name);
         if route.http().is_none() {
-            self.refuse_upstream_keys(written);
+            self.refuse_upstream_keys(written, route);
         }
         let pin = written.pin.and_then(|index| self.pins[index].clone());
         let secret = written.secret || pin.as_ref().is_some_and(|pin| pin.has_variable);
@@ -153,10 +153,13 @@ impl Compiler<'_> {
         param
     }
 
-    /// Reports the keys that have a meaning only on a route with `http`.
-    fn refuse_upstream_keys(&mut self, written: &map::Param) {
+    /// Reports the keys that have a meaning only on a route with `http`. `as` works with `forward` too.
+    fn refuse_upstream_keys(&mut self, written: &map::Param, route: &map::Route) {
+        let mut forwards = route.all_forwards();
+        let is_forwarded = forwards.any(|forward| forward.arguments.is_none());
+        let alias = written.alias.as_ref().filter(|_| !is_forwarded);
         let keys = [
-            written.alias.as_ref().map(|alias| alias.span),
+            alias.map(|alias| alias.span),
             written.style.as_ref().map(|style| style.span),
             written.explode.as_ref().map(|explode| explode.span),
             written

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Compiler;
 use super::sent_attribute::{SentAttribute, sent_attribute};
+use super::sources::{SERVER, SERVICE};
 use crate::map;
 use crate::plan::{
     AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema,
@@ -128,21 +129,17 @@ impl Compiler<'_> {
         requirements
     }
 
-    /// Returns a requirement for each `${secret:NAME}` of the services that the handler calls.
+    /// Returns a requirement for each `${secret:NAME}` of the sources that the handler calls.
     fn secret_requirements(&self, handler: &Handler) -> Vec<Requirement> {
-        let services = || {
-            self.map
-                .sources
-                .iter()
-                .filter_map(|source| match &source.body {
-                    Some(map::Source::Service(service)) => Some(service),
-                    _ => None,
-                })
-        };
-        let requests = handler.operation().requests().into_iter();
-        requests
-            .filter_map(|request| services().nth(request.service))
-            .flat_map(|service| service.secrets.iter().cloned())
+        let operation = handler.operation();
+        let requests = operation.requests().into_iter();
+        let services = requests.filter_map(|request| self.nth_source(&SERVICE, request.service));
+        let forwards = operation.forwards().into_iter();
+        let servers = forwards.filter_map(|forward| self.nth_source(&SERVER, forward.server));
+        services
+            .chain(servers)
+            .flat_map(|source| source.body.iter().flat_map(map::Source::secrets))
+            .cloned()
             .map(Requirement::Secret)
             .collect()
     }

@@ -34,6 +34,11 @@ impl Compiler<'_> {
                 self.guard_pinned_names(written, &upstream, &mut params);
                 Some(Handler::Http(Box::new(upstream)))
             }
+            map::Handler::Forward(section) => {
+                let forward = self.forward(section, written, &params)?;
+                self.check_forwarded_arguments(&forward, section, written, &params);
+                Some(Handler::Forward(Box::new(forward)))
+            }
             map::Handler::Steps(steps) => {
                 let steps = self.steps(steps, written, &mut params, writes, &mut earlier)?;
                 Some(Handler::Steps(Box::new(steps)))
@@ -141,6 +146,7 @@ fn always_reads(route: &map::Route) -> bool {
     let only_reads = |handler: &map::Handler| match handler {
         map::Handler::Sql(_) => is_get,
         map::Handler::Http(http) => is_get && http.method.is_none_or(|sent| sent == Method::Get),
+        map::Handler::Forward(forward) => is_get && !forward.target.may_write(),
         map::Handler::Steps(steps) => is_get && !steps.all.iter().any(map::Step::sends_write),
         map::Handler::Builtin(builtin) => is_get || *builtin == Builtin::Endpoint,
     };

@@ -1,13 +1,39 @@
-//! Compiles a source that is an HTTP service.
+//! Compiles a source that is an HTTP service or another MCP server.
 
 use std::sync::Arc;
 
 use super::Compiler;
+use crate::diagnostic::Spanned;
 use crate::map;
-use crate::plan::{Service, proxy_url, service_url};
+use crate::plan::{McpServer, McpTransport, Service, proxy_url, service_url};
 
 impl Compiler<'_> {
-    pub(super) fn service(&mut self, name: &str, service: &map::Service) -> Service {
+    pub(super) fn server(&mut self, name: &Spanned<String>, server: &map::McpServer) -> McpServer {
+        let transport = match &server.transport {
+            map::McpTransport::Command(command) => McpTransport::Command(command.clone()),
+            map::McpTransport::Http(service) => {
+                let hint = "give the scheme and the host, or write a command as a list";
+                McpTransport::Http(Box::new(self.service(name, service, hint)))
+            }
+        };
+        McpServer {
+            name: name.value.clone(),
+            span: name.span,
+            transport,
+            per_caller: server.per_caller,
+            secrets: server.secrets.clone(),
+            connections: server.connections,
+            idle_timeout: server.idle_timeout,
+        }
+    }
+
+    /// `url_hint` says how to correct a URL that is not one.
+    pub(super) fn service(
+        &mut self,
+        name: &str,
+        service: &map::Service,
+        url_hint: &str,
+    ) -> Service {
         let map::Service {
             url,
             headers,
@@ -28,7 +54,7 @@ impl Compiler<'_> {
             let message = format!("the source `{name}` cannot be used: {problem}");
             self.report
                 .error("invalid-value", url.span, message)
-                .hint("give the scheme and the host");
+                .hint(url_hint);
         }
         if let Some(proxy) = proxy
             && let Some(Err(problem)) = proxy.literal().as_deref().map(proxy_url)
@@ -42,7 +68,6 @@ impl Compiler<'_> {
             self.check_oauth(oauth, service);
         }
         let errors: Arc<[_]> = self.error_rules(errors, "errors").into();
-        self.source_errors.push(errors.clone());
         let metadata = metadata.as_ref().and_then(|file| {
             let path = self.report.folder_of(file.span).join(&file.value);
             let bytes = self.inputs.bytes(&path, Some(file.span), self.report)?;

@@ -1,10 +1,12 @@
 //! Compiles the `sources` section, and finds the source that a handler refers to.
 
+use std::mem::discriminant;
+
 use super::Compiler;
 use crate::diagnostic::{Span, Spanned, quoted_list};
 use crate::dialect::{Dialect, Engine};
 use crate::map::{Definition, Source};
-use crate::plan::{DEFAULT_CONNECTIONS, Database, Service, Setting};
+use crate::plan::{DEFAULT_CONNECTIONS, Database, McpServer, Service, Setting};
 
 /// The kind of source that a handler can use, and the words that diagnostics use for it.
 pub(super) struct SourceKind {
@@ -42,9 +44,22 @@ pub(super) const SERVICE: SourceKind = SourceKind {
     noun: "HTTP service",
     plural: "HTTP services",
     example: "crm: { http: \"https://crm.example\" }",
-    accepts: |source| !is_database(source),
-    is_implied: |source| !holds_objects(source),
+    accepts: |source| matches!(source, Source::Service(_)),
+    is_implied: |source| matches!(source, Source::Service(service) if !service.is_odata),
 };
+
+pub(super) const SERVER: SourceKind = SourceKind {
+    handler: "forward",
+    noun: "MCP server",
+    plural: "MCP servers",
+    example: "time: { mcp: [uvx, mcp-server-time] }",
+    accepts: is_server,
+    is_implied: is_server,
+};
+
+fn is_server(source: &Source) -> bool {
+    matches!(source, Source::Server(_))
+}
 
 fn is_database(source: &Source) -> bool {
     matches!(source, Source::Database { .. })
@@ -54,13 +69,15 @@ fn holds_objects(source: &Source) -> bool {
     match source {
         Source::Database { .. } => true,
         Source::Service(service) => service.is_odata,
+        Source::Server(_) => false,
     }
 }
 
 impl<'a> Compiler<'a> {
-    pub(super) fn sources(&mut self) -> (Vec<Database>, Vec<Service>) {
+    pub(super) fn sources(&mut self) -> (Vec<Database>, Vec<Service>, Vec<McpServer>) {
         let mut databases = Vec::new();
         let mut services = Vec::new();
+        let mut servers = Vec::new();
         for source in &self.map.sources {
             match &source.body {
                 Some(Source::Database {
@@ -78,12 +95,16 @@ impl<'a> Compiler<'a> {
                     ));
                 }
                 Some(Source::Service(service)) => {
-                    services.push(self.service(&source.name, service))
+                    let service =
+                        self.service(&source.name, service, "give the scheme and the host");
+                    self.source_errors.push(service.errors.clone());
+                    services.push(service);
                 }
+                Some(Source::Server(server)) => servers.push(self.server(&source.name, server)),
                 None => {}
             }
         }
-        (databases, services)
+        (databases, services, servers)
     }
 
     fn database(
@@ -137,22 +158,31 @@ impl<'a> Compiler<'a> {
         Some(self.nth_source(&SERVICE, index)?.name.value.clone())
     }
 
+    /// Returns the name of the MCP server that has this index in the plan.
+    pub(super) fn server_name(&self, index: usize) -> Option<String> {
+        Some(self.nth_source(&SERVER, index)?.name.value.clone())
+    }
+
     /// Returns the dialect of the database that has this index in the plan.
     pub(super) fn dialect_of(&self, index: usize) -> Option<&'static dyn Dialect> {
         match self.nth_source(&DATABASE, index)?.body {
             Some(Source::Database { engine, .. }) => Some(engine.dialect()),
-            Some(Source::Service(_)) | None => None,
+            Some(Source::Service(_) | Source::Server(_)) | None => None,
         }
     }
 
-    fn nth_source(&self, kind: &SourceKind, index: usize) -> Option<&'a Definition<Source>> {
+    pub(super) fn nth_source(
+        &self,
+        kind: &SourceKind,
+        index: usize,
+    ) -> Option<&'a Definition<Source>> {
         let all = self.map.sources.iter();
         let mut peers = all.filter(|source| source.body.as_ref().is_some_and(kind.accepts));
         peers.nth(index)
     }
 
     /// Returns the source that `named` refers to or, without a name, the only source of the right
-    /// kind. The index is into the plan's databases or into its services.
+    /// kind. The index is into the plan's sources of that kind.
     pub(super) fn source_of(
         &mut self,
         named: Option<&Spanned<String>>,
@@ -176,7 +206,7 @@ impl<'a> Compiler<'a> {
             let source = candidates[found?];
             let peers = all.iter().filter_map(|other| other.body.as_ref());
             let index = peers
-                .filter(|other| is_database(other) == is_database(source))
+                .filter(|other| discriminant(*other) == discriminant(source))
                 .position(|other| std::ptr::eq(other, source))?;
             return Some((index, source));
         }
@@ -195,7 +225,8 @@ impl<'a> Compiler<'a> {
                     named.span,
                     format!("`{}` is no {noun}, so `{key}` cannot use it", named.value),
                 )
-                .hint("`sql` runs on a database, `http` calls an HTTP service, and `data` needs a database or `odata`"),
+                .hint("`sql` runs on a database, `http` calls an HTTP service, `forward` asks an MCP server, \
+                       and `data` needs a database or `odata`"),
             Some(named) => self
                 .report
                 .error(

@@ -74,6 +74,15 @@ impl Compiler<'_> {
                 let source = self.service_name(request.service);
                 (Action::Http(request.into()), source, written.sends_write())
             }
+            map::Action::Forward(forward) => {
+                let forward = self.forward(forward, route, params)?;
+                let source = self.server_name(forward.server);
+                (
+                    Action::Forward(forward.into()),
+                    source,
+                    written.sends_write(),
+                )
+            }
             map::Action::Require(text) => {
                 let condition = self.step_condition(text, &key("require"))?;
                 (Action::Require(condition), None, false)

@@ -74,6 +74,10 @@ source:
   mysql: text | A MySQL or MariaDB URL
   http: text | The base URL of an HTTP service
   odata: text | The root URL of an OData service, such as a 1C base
+  mcp: list of text | The URL of another MCP server, or the command that starts one, as a list
+  env: named text | The variables that the command gets
+  per_caller: flag | Gives each caller a session or a process of their own
+  idle_timeout: text | Ends a session or a process that has had no call for this long. 5m by default
   metadata: text | A saved copy of the OData service's $metadata
   init: text | A SQL script that creates the SQLite file if it is missing
   headers: named text | Sent with every request to the service
@@ -112,6 +116,7 @@ route:
   params: named param | Each argument, as a JSON Schema or the name of a type
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
+  forward: forward | Asks another MCP server for a tool, a resource or a prompt
   steps: list of step | Runs statements, requests and checks in order
   page: page or upstream_page | Splits the rows of a reading route into pages
   undo: undo | How a call of a writing route is undone
@@ -173,6 +178,7 @@ undo:
   tables: list of text | The tables whose changed rows are recorded, on SQLite or PostgreSQL
   sql: sql | SQL that takes a call back. It can use :result.NAME
   http: http | A request that takes a call back. It sees the call's args, result and steps
+  forward: forward | A tool of another MCP server that takes a call back
   steps: list of step | Steps that take a call back
 upstream_page:
   items!: text | A template that gives the rows of the upstream's answer
@@ -194,14 +200,22 @@ http:
   multipart: flag | Sends the body as parts. An argument in Base64 is a file
   filenames: named any | The name of the file in each part. Values are templates
   errors: list of error_rule | Rules that find an error in the answer. They come before those of the source
+forward:
+  source: text | The MCP server, if the map has several
+  tool: text | The name of the server's tool
+  resource: text | The URI of the server's resource, with {name} for an argument
+  prompt: text | The name of the server's prompt
+  arguments: named any | Replaces the route's own arguments. Strings are templates
+  reviewed: text | The digest of the server's definition that a reviewer has accepted
 step:
   id: text | The name under which later steps and respond read its result
   when: text | A condition. The step is skipped unless it holds
   sql: sql | Runs SQL in the transaction that the steps share
   http: http | Sends a request with only what it names. Its method is GET by default
+  forward: forward | Asks another MCP server for a tool, a resource or a prompt
   require: text | A condition. The call fails with 409 unless it holds
   else: text | A template of the message if the condition fails, or the step finds or changes nothing
-  read_only: flag | Whether an http step only reads. By default, only GET does
+  read_only: flag | Whether a request only reads. By default, only GET, a resource and a prompt do
 respond:
   template: text | A file under templates/
   text: text | A template for a plain-text answer
@@ -276,6 +290,7 @@ export:
   params: named param | Each argument
   sql: sql | Runs SQL on a database
   http: http | Sends a request to an HTTP service
+  forward: forward | Asks another MCP server for a tool, a resource or a prompt
   steps: list of step | Runs statements, requests and checks in order
   undo: undo | How a call of it is undone
   respond: respond | Shapes the answer

@@ -25,6 +25,7 @@ pub async fn run_to_its_end<T: Send + 'static>(
         call.args.clone(),
     );
     let request_id = call.request_id.to_owned();
+    let progress = call.progress.cloned();
     let Call {
         limits,
         deadline,
@@ -45,6 +46,7 @@ pub async fn run_to_its_end<T: Send + 'static>(
             max_result,
             source_permit: None,
             is_dry_run: false,
+            progress: progress.as_ref(),
             step: None,
         }))
     };

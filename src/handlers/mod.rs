@@ -18,7 +18,6 @@ mod sql;
 pub mod steps;
 pub mod undo;
 
-pub use self::http::describe_request;
 pub use data::{ObjectPreview, can_replay_reply, canonical_arguments, preview_object};
 pub use detached::run_to_its_end;
 pub use page::Cursors;
@@ -29,9 +28,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::call::{Args, Failure, Reply, Variables};
+use crate::call::{Args, Failure, ProgressSender, Reply, Variables};
 use crate::limits::{Permit, Traffic};
-use crate::plan::{Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Route, SourceId};
+use crate::plan::{
+    Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Outgoing, Route, SourceId,
+};
 use crate::runtime::Snapshot;
 use crate::sources::sql::{Job, QueryResult, Transaction};
 use crate::store::WriteOutcome;
@@ -56,6 +57,8 @@ pub struct Call<'a> {
     pub source_permit: Option<&'a Permit<'a>>,
     /// Whether a handler that cannot roll its writes back must not send them.
     pub is_dry_run: bool,
+    /// This is set if the caller has asked for progress.
+    pub progress: Option<&'a ProgressSender>,
     /// This is set while one of the route's steps runs.
     pub step: Option<StepContext<'a>>,
 }
@@ -93,9 +96,22 @@ pub async fn handle(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         Handler::Sql(statements) => sql::run(statements, call).await,
         // These futures are large. Boxing them keeps the future of every other call small.
         Handler::Http(request) => Box::pin(http::run(request, call)).await,
+        Handler::Forward(_) => Err(Failure::internal("no driver")),
         Handler::Steps(all) => Box::pin(steps::run(all, call, Variables::default())).await,
         Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
         Handler::RespondOnly => Ok(Reply::empty().into()),
+    }
+}
+
+/// Returns the request as text for a dry run, with the secrets redacted. Nothing is sent.
+pub async fn describe_request(
+    request: Outgoing<'_>,
+    call: &Call<'_>,
+    secrets: &[String],
+) -> Result<String, Failure> {
+    match request {
+        Outgoing::Http(upstream) => http::describe(upstream, call, secrets).await,
+        Outgoing::Forward(_) => Err(Failure::internal("no driver")),
     }
 }
 

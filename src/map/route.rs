@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::approval::Approval;
+use super::forward::Forward;
 use super::http::Http;
 use super::page::Page;
 use super::param::Param;
@@ -19,7 +20,7 @@ use crate::diagnostic::{Report, Span, Spanned};
 use crate::plan::{Builtin, LimitOverrides, Profile, RouteType};
 
 pub const ACCESS_KEYS: [&str; 3] = ["groups", "profile", "public"];
-pub const HANDLER_KEYS: [&str; 4] = ["sql", "http", "steps", "respond"];
+pub const HANDLER_KEYS: [&str; 5] = ["sql", "http", "forward", "steps", "respond"];
 
 const ROUTE: SectionKeys = SectionKeys {
     label: "a route",
@@ -35,6 +36,7 @@ const ROUTE: SectionKeys = SectionKeys {
         "params",
         "sql",
         "http",
+        "forward",
         "steps",
         "page",
         "respond",
@@ -76,6 +78,7 @@ pub struct Route {
 pub enum Handler {
     Sql(Sql),
     Http(Http),
+    Forward(Forward),
     Steps(Steps),
     Builtin(Builtin),
 }
@@ -111,21 +114,28 @@ impl Route {
     pub fn http(&self) -> Option<&Http> {
         self.handlers.iter().find_map(|handler| match handler {
             Handler::Http(http) => Some(http),
-            Handler::Sql(_) | Handler::Steps(_) | Handler::Builtin(_) => None,
+            _ => None,
         })
     }
 
     pub fn http_mut(&mut self) -> Option<&mut Http> {
         self.handlers.iter_mut().find_map(|handler| match handler {
             Handler::Http(http) => Some(http),
-            Handler::Sql(_) | Handler::Steps(_) | Handler::Builtin(_) => None,
+            _ => None,
         })
     }
 
     fn sql(&self) -> Option<&Sql> {
         self.handlers.iter().find_map(|handler| match handler {
             Handler::Sql(sql) => Some(sql),
-            Handler::Http(_) | Handler::Steps(_) | Handler::Builtin(_) => None,
+            _ => None,
+        })
+    }
+
+    fn forward(&self) -> Option<&Forward> {
+        self.handlers.iter().find_map(|handler| match handler {
+            Handler::Forward(forward) => Some(forward),
+            _ => None,
         })
     }
 
@@ -133,7 +143,7 @@ impl Route {
     fn step_lists(&self) -> impl Iterator<Item = &Steps> {
         let own = self.handlers.iter().filter_map(|handler| match handler {
             Handler::Steps(steps) => Some(steps),
-            Handler::Sql(_) | Handler::Http(_) | Handler::Builtin(_) => None,
+            _ => None,
         });
         own.chain(self.undo.iter().filter_map(|undo| undo.handler()))
     }
@@ -152,6 +162,12 @@ impl Route {
     pub fn all_requests(&self) -> impl Iterator<Item = &Http> {
         let of_steps = self.step_lists().flat_map(Steps::requests);
         self.http().into_iter().chain(of_steps)
+    }
+
+    /// Returns each `forward` section in the route, whether it is the handler or a step.
+    pub fn all_forwards(&self) -> impl Iterator<Item = &Forward> {
+        let of_steps = self.step_lists().flat_map(Steps::forwards);
+        self.forward().into_iter().chain(of_steps)
     }
 
     /// Returns where the argument is declared. For an undeclared placeholder, that is the route's
@@ -179,7 +195,7 @@ impl Route {
             section
                 .report
                 .error("missing-handler", key.span, message)
-                .hint("give it `sql`, `http`, `steps` or `respond`");
+                .hint("give it `sql`, `http`, `forward`, `steps` or `respond`");
         }
         // `respond` is the last of the keys, and the only one that may be combined with another.
         let [exclusive_keys @ .., _respond] = &HANDLER_KEYS;
@@ -222,8 +238,9 @@ impl Route {
         // An undo goes to the route's own source, unless it names another.
         let database = route.sql().and_then(|sql| sql.source.clone());
         let service = route.http().and_then(|http| http.source.clone());
+        let server = route.forward().and_then(|forward| forward.source.clone());
         if let Some(undo) = &mut route.undo {
-            undo.default_to(database, service);
+            undo.default_to([database, service, server]);
         }
         Some(route)
     }
@@ -233,6 +250,7 @@ fn read_handlers(route: &mut Section, builtin: Option<Builtin>) -> Box<[Handler]
     let handlers = [
         route.get("sql").map(Handler::Sql),
         read_http(route).map(Handler::Http),
+        route.get("forward").map(Handler::Forward),
         route.get("steps").map(Handler::Steps),
         builtin.map(Handler::Builtin),
     ];

@@ -9,7 +9,7 @@ use super::scalar::{FromNode, parse_choice, parse_scalar};
 use super::secret::{mark_secret, per_caller_setting};
 use super::section::{Section, expect_mapping};
 use super::variables::report_misplaced_secret;
-use super::yaml::{MapEntry, Node};
+use super::yaml::{MapEntry, Node, NodeKind};
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{OAuth, Rate, Redirects, Setting, is_framing_header};
 
@@ -19,14 +19,16 @@ pub(super) const URL_KEY: &str = "http";
 /// The key that holds the URL of a service that speaks OData.
 pub(super) const ODATA_KEY: &str = "odata";
 
-/// The keys that work only beside `URL_KEY` or `ODATA_KEY`.
+/// The key that holds the URL or the command of another MCP server.
+pub(super) const MCP_KEY: &str = "mcp";
+
+/// The keys that work only beside a URL.
 #[rustfmt::skip]
 pub(super) const KEYS: &[&str] = &[
     "headers",
     "user",
     "password",
     "oauth",
-    "errors",
     "rate",
     "retry",
     "redirects",
@@ -64,6 +66,9 @@ impl Service {
         let url = section
             .node(URL_KEY)
             .or(section.node(ODATA_KEY))
+            .or(section
+                .node(MCP_KEY)
+                .filter(|url| !matches!(url.kind, NodeKind::List(_))))
             .and_then(|url| service_url(url, section.report));
         let settings = [&url, &user, &password].into_iter().flatten();
         let settings = settings.chain(headers.iter().map(|(_, value)| value));

@@ -1,5 +1,6 @@
 //! Reads the entries of the `sources` section.
 
+use super::mcp_server::{self, McpServer};
 use super::scalar::{FromNode, parse_scalar};
 use super::secret::mark_secret;
 use super::section::{Section, SectionKeys};
@@ -17,6 +18,10 @@ const SOURCE: SectionKeys = SectionKeys {
         "mysql",
         "http",
         "odata",
+        "mcp",
+        "env",
+        "per_caller",
+        "idle_timeout",
         "init",
         "metadata",
         "headers",
@@ -42,6 +47,18 @@ pub enum Source {
         connections: Option<usize>,
     },
     Service(Box<Service>),
+    Server(Box<McpServer>),
+}
+
+impl Source {
+    /// Returns the name in each `${secret:NAME}` of its settings.
+    pub fn secrets(&self) -> &[String] {
+        match self {
+            Self::Database { .. } => &[],
+            Self::Service(service) => &service.secrets,
+            Self::Server(server) => &server.secrets,
+        }
+    }
 }
 
 struct Connections(usize);
@@ -61,7 +78,7 @@ impl FromNode for Source {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &SOURCE, report)?;
         let mut address_keys = Vec::from(Engine::ALL.map(|engine| engine.dialect().key()));
-        address_keys.extend([service::URL_KEY, service::ODATA_KEY]);
+        address_keys.extend([service::URL_KEY, service::ODATA_KEY, service::MCP_KEY]);
         for key in &address_keys {
             // A file's path is not a secret, but any other address can contain a password.
             if !engine_named(key).is_some_and(is_in_file)
@@ -72,6 +89,11 @@ impl FromNode for Source {
         }
         let connections = section.get("connections").map(|Connections(count)| count);
         let service = Service::read(&mut section, connections);
+        let (service, server) = if section.has(service::MCP_KEY) || section.has("env") {
+            (None, McpServer::read(&mut section, service, connections))
+        } else {
+            (service, None)
+        };
         let Some(address_key) = section.one_of(&address_keys) else {
             let message = format!("a source needs one of {}", quoted_list(address_keys));
             section
@@ -81,26 +103,7 @@ impl FromNode for Source {
             return None;
         };
         let engine = engine_named(address_key);
-        let service_keys = service::KEYS
-            .iter()
-            .map(|key| (*key, service::URL_KEY, engine.is_none()));
-        let init = ("init", "sqlite", engine.is_some_and(is_in_file));
-        let is_odata = address_key == service::ODATA_KEY;
-        let metadata = ("metadata", service::ODATA_KEY, is_odata);
-        for (key, owner, is_allowed) in [init, metadata].into_iter().chain(service_keys) {
-            if let Some(span) = section.key(key)
-                && !is_allowed
-            {
-                let mut message = format!("`{key}` works only beside `{owner}`");
-                if owner == service::URL_KEY {
-                    message += &format!(" or `{}`", service::ODATA_KEY);
-                }
-                section
-                    .report
-                    .error("conflicting-keys", span, message)
-                    .hint("remove it");
-            }
-        }
+        check_keys_beside(address_key, &mut section);
         Some(match engine {
             Some(engine) => Self::Database {
                 engine,
@@ -108,8 +111,39 @@ impl FromNode for Source {
                 init: section.get("init").filter(|_| is_in_file(engine)),
                 connections,
             },
+            None if address_key == service::MCP_KEY => Self::Server(Box::new(server?)),
             None => Self::Service(Box::new(service?)),
         })
+    }
+}
+
+/// Reports each key that this kind of source does not have.
+fn check_keys_beside(address_key: &str, section: &mut Section) {
+    let engine = engine_named(address_key);
+    let is_server = address_key == service::MCP_KEY;
+    let is_command = is_server && mcp_server::has_command(section);
+    let has_url = engine.is_none() && !is_command;
+    let url_owners = match is_server {
+        true => "a URL",
+        false => "`http` or `odata`",
+    };
+    let others = [
+        ("init", "`sqlite`", engine.is_some_and(is_in_file)),
+        ("metadata", "`odata`", address_key == service::ODATA_KEY),
+        ("errors", "`http` or `odata`", has_url && !is_server),
+        ("env", "a command in `mcp`", is_command),
+        ("per_caller", "`mcp`", is_server),
+        ("idle_timeout", "`mcp`", is_server),
+    ];
+    let of_urls = service::KEYS.iter().map(|key| (*key, url_owners, has_url));
+    for (key, owners, is_allowed) in others.into_iter().chain(of_urls) {
+        if let Some(span) = section.key(key).filter(|_| !is_allowed) {
+            let message = format!("`{key}` works only beside {owners}");
+            section
+                .report
+                .error("conflicting-keys", span, message)
+                .hint("remove it");
+        }
     }
 }
 

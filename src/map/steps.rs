@@ -1,5 +1,6 @@
 //! Reads a route's `steps`.
 
+use super::forward::Forward;
 use super::http::Http;
 use super::scalar::FromNode;
 use super::section::{Section, SectionKeys};
@@ -10,9 +11,18 @@ use crate::plan::Method;
 
 const STEP: SectionKeys = SectionKeys {
     label: "a step",
-    known: &["id", "when", "sql", "http", "require", "else", "read_only"],
+    known: &[
+        "id",
+        "when",
+        "sql",
+        "http",
+        "forward",
+        "require",
+        "else",
+        "read_only",
+    ],
 };
-const ACTION_KEYS: [&str; 3] = ["sql", "http", "require"];
+const ACTION_KEYS: [&str; 4] = ["sql", "http", "forward", "require"];
 
 /// A list of steps, as it is written.
 pub struct Steps {
@@ -34,11 +44,12 @@ pub struct Step {
 pub enum Action {
     Sql(Sql),
     Http(Http),
+    Forward(Forward),
     Require(Spanned<String>),
 }
 
 impl Steps {
-    /// Returns the list that stands for a lone `sql` or `http`.
+    /// Returns the list that stands for a lone `sql`, `http` or `forward`.
     pub fn of_one(span: Span, action: Action) -> Self {
         let step = Step {
             span,
@@ -67,16 +78,25 @@ impl Steps {
             _ => None,
         })
     }
+
+    pub fn forwards(&self) -> impl Iterator<Item = &Forward> {
+        self.all.iter().filter_map(|step| match &step.action {
+            Some(Action::Forward(forward)) => Some(forward),
+            _ => None,
+        })
+    }
 }
 
 impl Step {
-    /// Whether this is an `http` step that changes something at its service.
+    /// Whether this is a request that changes something at its service or server.
     pub fn sends_write(&self) -> bool {
-        let Some(Action::Http(http)) = &self.action else {
-            return false;
+        let writes_by_default = match &self.action {
+            Some(Action::Http(http)) => http.method_of_step() != Method::Get,
+            Some(Action::Forward(forward)) => forward.target.may_write(),
+            Some(Action::Sql(_) | Action::Require(_)) | None => return false,
         };
-        let only_reads = self.read_only.as_deref().copied();
-        !only_reads.unwrap_or(http.method_of_step() == Method::Get)
+        let read_only = self.read_only.as_deref();
+        read_only.map_or(writes_by_default, |only_reads| !only_reads)
     }
 }
 
@@ -85,7 +105,7 @@ impl FromNode for Steps {
         if node.items().is_empty() {
             report
                 .error("invalid-step", node.span, "`steps` lists no step")
-                .hint("add a step with `sql`, `http` or `require`");
+                .hint("add a step with `sql`, `http`, `forward` or `require`");
             return None;
         }
         Some(Self {
@@ -101,19 +121,25 @@ impl FromNode for Step {
         let action = match section.one_of(&ACTION_KEYS) {
             Some("sql") => section.get("sql").map(Action::Sql),
             Some("http") => section.get("http").map(Action::Http),
+            Some("forward") => section.get("forward").map(Action::Forward),
             Some(_) => section.get("require").map(Action::Require),
             None => {
                 section
                     .report
                     .error("invalid-step", node.span, "this step does nothing")
-                    .hint("give it `sql`, `http` or `require`");
+                    .hint("give it `sql`, `http`, `forward` or `require`");
                 None
             }
         };
-        if let Some(span) = section.key("read_only").filter(|_| !section.has("http")) {
+        let is_request = section.has("http") || section.has("forward");
+        if let Some(span) = section.key("read_only").filter(|_| !is_request) {
             section
                 .report
-                .error("invalid-step", span, "only an `http` step has `read_only`")
+                .error(
+                    "invalid-step",
+                    span,
+                    "only an `http` or `forward` step has `read_only`",
+                )
                 .hint("remove it");
         }
         Some(Self {

@@ -8,7 +8,7 @@ use crate::diagnostic::{Report, Span, Spanned};
 
 const UNDO: SectionKeys = SectionKeys {
     label: "`undo`",
-    known: &["tables", "sql", "http", "steps"],
+    known: &["tables", "sql", "http", "forward", "steps"],
 };
 
 /// The `undo` section of a route, as it is written.
@@ -20,7 +20,7 @@ pub struct Undo {
 /// How a call of the route is undone.
 pub enum UndoForm {
     Tables(Vec<Spanned<String>>),
-    /// A lone `sql` or `http` is a list of one step.
+    /// A lone `sql`, `http` or `forward` is a list of one step.
     Handler(Steps),
 }
 
@@ -32,10 +32,11 @@ impl FromNode for Undo {
         let form = match section.one_of(UNDO.known) {
             Some("sql") => lone(Action::Sql(section.get("sql")?)),
             Some("http") => lone(Action::Http(section.get("http")?)),
+            Some("forward") => lone(Action::Forward(section.get("forward")?)),
             Some("steps") => UndoForm::Handler(section.get("steps")?),
             _ => {
                 let hint = "list the tables whose changed rows the gateway records, \
-                            or give it `sql`, `http` or `steps`";
+                            or give it `sql`, `http`, `forward` or `steps`";
                 UndoForm::Tables(section.require("tables", hint)?)
             }
         };
@@ -52,21 +53,19 @@ impl Undo {
     }
 
     /// Gives these sources to each part of the handler that names none.
-    pub(super) fn default_to(
-        &mut self,
-        database: Option<Spanned<String>>,
-        service: Option<Spanned<String>>,
-    ) {
+    pub(super) fn default_to(&mut self, [database, service, server]: [Option<Spanned<String>>; 3]) {
         let UndoForm::Handler(steps) = &mut self.form else {
             return;
         };
         for step in &mut steps.all {
-            match &mut step.action {
-                Some(Action::Sql(sql)) if sql.source.is_none() => sql.source.clone_from(&database),
-                Some(Action::Http(http)) if http.source.is_none() => {
-                    http.source.clone_from(&service);
-                }
-                _ => {}
+            let (source, default) = match &mut step.action {
+                Some(Action::Sql(sql)) => (&mut sql.source, &database),
+                Some(Action::Http(http)) => (&mut http.source, &service),
+                Some(Action::Forward(forward)) => (&mut forward.source, &server),
+                Some(Action::Require(_)) | None => continue,
+            };
+            if source.is_none() {
+                source.clone_from(default);
             }
         }
     }

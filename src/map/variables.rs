@@ -6,7 +6,7 @@ use crate::plan::Setting;
 
 const WHERE_VARIABLES_WORK: &str = "write the value itself: \
     variables work only in `sources`, `auth`, `state` and users' credentials";
-const WHERE_SECRETS_WORK: &str = "`${secret:NAME}` works only in an HTTP source's `headers`, \
+const WHERE_SECRETS_WORK: &str = "`${secret:NAME}` works only in a source's `headers`, `env`, \
     `user` and `password`, and in the path or query of its URL";
 
 /// Warns about a variable in any part of the node. Use it for a value that is sent or stored

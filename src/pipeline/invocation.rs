@@ -58,6 +58,7 @@ impl Invocation {
             max_result: self.max_result,
             source_permit: None,
             is_dry_run: false,
+            progress: None,
             step: None,
             deadline: Deadline::after(self.limits.timeout),
         }

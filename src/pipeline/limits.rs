@@ -88,6 +88,7 @@ async fn acquire_permit<'a>(
             snapshot.databases[index].shares_reads(&snapshot.read_timings[route.id]),
         ),
         SourceId::Service(index) => (plan.services[index].connections, false),
+        SourceId::Server(index) => (plan.servers[index].connections, false),
     };
     // The rest of a source's connections are left for the other callers.
     let max_concurrent = connections.map_or(Semaphore::MAX_PERMITS, |all| (all * 3 / 4).max(1));

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use self::invocation::PendingConfirmation;
 use self::limits::ConcurrencyPermit;
-use crate::call::{Argument, CallResult, Failure, Pending, Reply};
+use crate::call::{Argument, CallResult, Failure, Pending, ProgressSender, Reply};
 use crate::handlers::{Call, outcome, secrets};
 use crate::plan::{Caller, Limits, Origin, Route, caller_key};
 use crate::runtime::Snapshot;
@@ -42,6 +42,8 @@ pub struct Context<'a> {
     pub would_need_approval: bool,
     /// The most text in the result. It is set for the call of a tool.
     pub max_result: Option<usize>,
+    /// The transport sets this if the caller has asked for progress.
+    pub progress: Option<ProgressSender>,
     /// It also contains the caller, once the caller is authenticated.
     pub record: RequestRecord<'a>,
 }
@@ -67,6 +69,7 @@ impl<'a> Context<'a> {
             consent: Consent::default(),
             would_need_approval: false,
             max_result: None,
+            progress: None,
             record: RequestRecord::begin(snapshot),
         }
     }
@@ -127,10 +130,12 @@ pub async fn execute(
     }
     let call = invocation.as_call();
     let request_id = cx.record.id.clone();
+    let progress = cx.progress.clone();
     let (source_permit, _other_permits) = limits::acquire_permits(&call).await?;
     let call = Call {
         request_id: &request_id,
         source_permit: source_permit.as_ref(),
+        progress: progress.as_ref(),
         ..call
     };
     let result = dispatch(cx, &call).await;

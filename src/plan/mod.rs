@@ -18,11 +18,13 @@ mod data;
 mod error_rule;
 mod expanded;
 mod expression;
+mod forward;
 mod groups;
 mod in_list_analysis;
 mod limits;
 mod listings;
 mod mcp_gate;
+mod mcp_server;
 mod method;
 mod oauth;
 mod optional_filters;
@@ -48,6 +50,7 @@ mod template_analysis;
 mod undo_rights;
 mod upstream;
 mod upstream_page;
+mod uri_template;
 mod user;
 
 pub use approval::{Approval, RequestTask};
@@ -70,10 +73,12 @@ pub use data::{
 pub use error_rule::ErrorRule;
 pub use expanded::Expanded;
 pub use expression::Expression;
+pub use forward::{Forward, Target};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};
 pub use mcp_gate::{Gate, GateState, License};
+pub use mcp_server::{Command, McpServer, McpTransport};
 pub use method::Method;
 pub use oauth::{ClientAuth, OAuth};
 pub use page::{Order, Page};
@@ -105,7 +110,7 @@ pub use source::{
 pub use sql::{
     DEFAULT_ROWS, MAX_ROWS, OptionalFilter, Scalar, Shape, Slot, SlotKind, Sql, Statement,
 };
-pub use steps::{Action, LATEST_RESULT, Step, Steps};
+pub use steps::{Action, LATEST_RESULT, Outgoing, Step, Steps};
 pub use template::{ResultForm, Template, csv_field};
 pub use template_analysis::Variable;
 pub use upstream::{
@@ -113,6 +118,7 @@ pub use upstream::{
     is_guarded_header, is_same_header, names_overlap,
 };
 pub use upstream_page::{PageToken, UpstreamPage};
+pub use uri_template::UriTemplate;
 pub use user::User;
 
 use std::collections::HashMap;
@@ -151,6 +157,7 @@ pub struct Plan {
     pub operator: Arc<Caller>,
     pub databases: Vec<Database>,
     pub services: Vec<Service>,
+    pub servers: Vec<McpServer>,
     pub pins: Vec<Arc<Pin>>,
     pub data: Option<Data>,
     /// The built-in routes come first, followed by the map's routes in their written order.
@@ -237,6 +244,7 @@ impl Plan {
         match source {
             SourceId::Database(index) => &self.databases[index].name,
             SourceId::Service(index) => &self.services[index].name,
+            SourceId::Server(index) => &self.servers[index].name,
         }
     }
 

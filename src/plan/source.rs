@@ -14,11 +14,12 @@ use crate::dialect::Engine;
 /// The number of connections to a database whose source names none.
 pub const DEFAULT_CONNECTIONS: usize = 16;
 
-/// One source of a plan, by its index in `databases` or in `services`.
+/// One source of a plan, by its index in `databases`, `services` or `servers`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceId {
     Database(usize),
     Service(usize),
+    Server(usize),
 }
 
 /// A source that is a database.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expression, Slot, Sql, Template, Upstream};
+use super::{Expression, Forward, Slot, SourceId, Sql, Template, Upstream};
 use crate::call::StepName;
 
 /// The name under which a step sees the latest result. No step may have it as its id.
@@ -29,7 +29,24 @@ pub struct Step {
 pub enum Action {
     Sql(Arc<Sql>),
     Http(Box<Upstream>),
+    Forward(Box<Forward>),
     Require(Expression),
+}
+
+/// A request that leaves the gateway, so that no rollback takes it back.
+#[derive(Clone, Copy)]
+pub enum Outgoing<'a> {
+    Http(&'a Upstream),
+    Forward(&'a Forward),
+}
+
+impl Outgoing<'_> {
+    pub fn source(self) -> SourceId {
+        match self {
+            Self::Http(request) => SourceId::Service(request.service),
+            Self::Forward(forward) => SourceId::Server(forward.server),
+        }
+    }
 }
 
 impl Steps {
@@ -55,26 +72,41 @@ impl Step {
     pub fn sql(&self) -> Option<&Arc<Sql>> {
         match &self.action {
             Action::Sql(sql) => Some(sql),
-            Action::Http(_) | Action::Require(_) => None,
+            Action::Http(_) | Action::Forward(_) | Action::Require(_) => None,
         }
     }
 
-    pub fn request(&self) -> Option<&Upstream> {
+    pub fn outgoing(&self) -> Option<Outgoing<'_>> {
         match &self.action {
-            Action::Http(request) => Some(request),
+            Action::Http(request) => Some(Outgoing::Http(request)),
+            Action::Forward(forward) => Some(Outgoing::Forward(forward)),
             Action::Sql(_) | Action::Require(_) => None,
         }
     }
 
+    pub fn request(&self) -> Option<&Upstream> {
+        match self.outgoing()? {
+            Outgoing::Http(request) => Some(request),
+            Outgoing::Forward(_) => None,
+        }
+    }
+
+    pub fn forward(&self) -> Option<&Forward> {
+        match self.outgoing()? {
+            Outgoing::Forward(forward) => Some(forward),
+            Outgoing::Http(_) => None,
+        }
+    }
+
     pub fn sends_write(&self) -> bool {
-        self.writes && self.request().is_some()
+        self.writes && self.outgoing().is_some()
     }
 
     /// Returns its `when` and its `require`.
     pub fn conditions(&self) -> impl Iterator<Item = &Template> {
         let required = match &self.action {
             Action::Require(condition) => Some(condition),
-            Action::Sql(_) | Action::Http(_) => None,
+            Action::Sql(_) | Action::Http(_) | Action::Forward(_) => None,
         };
         let conditions = self.when.iter().chain(required);
         conditions.map(|condition| &condition.0)
@@ -85,6 +117,7 @@ impl Step {
         let fields = self.request().into_iter().flat_map(Upstream::fields);
         self.conditions()
             .chain(fields.flat_map(|field| field.value.templates()))
+            .chain(self.forward().into_iter().flat_map(Forward::templates))
             .chain(&self.otherwise)
     }
 

@@ -84,6 +84,7 @@ fn source_meaning(source: SourceId, plan: &Plan) -> Value {
             let database = &plan.databases[index];
             json!([database.engine.dialect().key(), written(&database.address)])
         }
+        SourceId::Server(index) => plan.servers[index].address().iter().map(written).collect(),
         SourceId::Service(index) => {
             let service = &plan.services[index];
             let headers = service.headers.iter();

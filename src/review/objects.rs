@@ -58,7 +58,9 @@ pub fn compare<'a>(old: &'a Policy<'a>, new: &'a Policy<'a>, diff: &mut Diff) {
     {
         let message = match source {
             SourceId::Database(_) => "its objects are now those of another database",
-            SourceId::Service(_) => "its objects are now those of another OData service",
+            SourceId::Service(_) | SourceId::Server(_) => {
+                "its objects are now those of another OData service"
+            }
         };
         diff.add(Impact::Widened, "data", message);
     }
@@ -291,7 +293,7 @@ impl<'a> DataSection<'a> {
     pub fn stored(self, object: &'a Object) -> StoredObject<'a> {
         let engine = match self.data.source {
             SourceId::Database(index) => self.policy.plan.databases[index].engine,
-            SourceId::Service(_) => Engine::EMBEDDED,
+            SourceId::Service(_) | SourceId::Server(_) => Engine::EMBEDDED,
         };
         StoredObject {
             object,

@@ -35,7 +35,7 @@ fn odata_of(plan: &Plan) -> Option<(&Data, &Service)> {
     let data = plan.data.as_ref()?;
     match data.source {
         SourceId::Service(index) => Some((data, &plan.services[index])),
-        SourceId::Database(_) => None,
+        SourceId::Database(_) | SourceId::Server(_) => None,
     }
 }
 

@@ -32,6 +32,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         // `sources` compares these.
         databases: _,
         services: _,
+        servers: _,
         pins: _,
         project,
         base_path,

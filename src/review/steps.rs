@@ -22,7 +22,7 @@ fn checks(route: &Route) -> Vec<(&Step, String)> {
         Action::Sql(sql) if !step.writes && sql.shape == Shape::Row => {
             Some(sql.statements.last()?.text.clone())
         }
-        Action::Sql(_) | Action::Http(_) => {
+        Action::Sql(_) | Action::Http(_) | Action::Forward(_) => {
             let message = step.otherwise.as_ref()?.tokens();
             Some(format!("{:?}", message.into_values()))
         }

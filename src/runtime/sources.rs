@@ -54,6 +54,7 @@ pub fn data(
             );
             DataSource::Sql(SqlData { database, models })
         }
+        SourceId::Server(_) => return None,
         SourceId::Service(service) => {
             let (source, all) = (&plan.services[service], &services[service].all);
             let models = MetadataCache::bind(data, source, all, &state.metadata, report)?;

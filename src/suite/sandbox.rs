@@ -125,6 +125,7 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
                 address.value = Setting::text(&path.to_string_lossy());
                 database_index += 1;
             }
+            Source::Server(_) => {}
             Source::Service(service) => {
                 service.url.value = Setting::text("http://canned.invalid");
                 service.oauth = None;

@@ -10,10 +10,10 @@ use super::CONFLICT_HINT;
 use super::schemas::{may_be_other_than_object, only_types, remove_member};
 use crate::call::ArgumentLocation;
 use crate::compile::http::has_template_with;
-use crate::compile::sources::{DATABASE, SERVICE, SourceKind, only_source};
+use crate::compile::sources::{DATABASE, SERVER, SERVICE, SourceKind, only_source};
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::map::{self, Definition, PinValue, RouteMap};
-use crate::plan::{Method, SchemaView, is_pinned_name};
+use crate::plan::{Method, SchemaView, Target, is_pinned_name};
 
 /// Gives each route the pins of its source, and fills the arguments that it declares or that its
 /// request names.
@@ -24,8 +24,10 @@ pub fn apply(map: &mut RouteMap, report: &mut Report) {
     for route in &mut map.routes {
         let of_sql = |sql: &map::Sql| source_name(&sql.source, &map.sources, &DATABASE);
         let of_http = |http: &map::Http| source_name(&http.source, &map.sources, &SERVICE);
+        let of_forward = |it: &map::Forward| source_name(&it.source, &map.sources, &SERVER);
         let sources: Vec<_> = (route.all_sql().filter_map(of_sql))
             .chain(route.all_requests().filter_map(of_http))
+            .chain(route.all_forwards().filter_map(of_forward))
             .collect();
         let is_its_own = |pin: &usize| sources.contains(&map.pins[*pin].source);
         route.pins = (0..map.pins.len()).filter(is_its_own).collect();
@@ -75,17 +77,20 @@ fn source_name(
 /// Declares the arguments that the route uses under the pin's name, and that `params` lacks.
 fn declare_arguments(route: &mut map::Route, pin: &map::Pin, report: &mut Report) {
     let mut used = route.key.placeholders.clone();
+    let reads = [".", "['", "[\""].map(|access| format!("args{access}{}", *pin.name));
+    let reads_pin = |node| reads.iter().any(|text| has_template_with(node, text));
     for http in route.all_requests() {
         let path = http.path.as_deref().map_or("", String::as_str);
         used.extend(path.split(['{', '}']).skip(1).step_by(2).map(str::to_owned));
-        let is_read = |text: &String| {
-            path.contains(text) || http.templates().any(|node| has_template_with(node, text))
-        };
-        if [".", "['", "[\""]
-            .map(|access| format!("args{access}{}", *pin.name))
-            .iter()
-            .any(is_read)
-        {
+        if reads.iter().any(|text| path.contains(text)) || http.templates().any(reads_pin) {
+            used.push(pin.name.value.clone());
+        }
+    }
+    for forward in route.all_forwards() {
+        if let Target::Resource(uri) = &forward.target.value {
+            used.extend(uri.variables().map(str::to_owned));
+        }
+        if forward.templates().any(reads_pin) {
             used.push(pin.name.value.clone());
         }
     }

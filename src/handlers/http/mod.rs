@@ -39,8 +39,7 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<HandlerOutput, 
     })
 }
 
-/// Returns the request as text for a dry run, with the secrets redacted. Nothing is sent.
-pub async fn describe_request(
+pub async fn describe(
     upstream: &Upstream,
     call: &Call<'_>,
     secrets: &[String],

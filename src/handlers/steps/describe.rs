@@ -64,7 +64,7 @@ async fn describe_all(
         }
         if !run.is_due(step).await? {
             lines.push(format!("{name}: skipped, because its `when` does not hold"));
-        } else if let Some(request) = step.request().filter(|_| step.writes) {
+        } else if let Some(request) = step.outgoing().filter(|_| step.writes) {
             let request = describe_request(request, &run.call_of(step), secrets).await?;
             lines.push(format!("{name}: not sent\n\n{}\n", request.trim_end()));
             run.evidence.has_sent_write = true;

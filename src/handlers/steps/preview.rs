@@ -27,7 +27,7 @@ pub async fn run_without_requests(
         if !run.is_due(step).await? {
             continue;
         }
-        if step.request().is_some() {
+        if step.outgoing().is_some() {
             requests += 1;
         } else {
             run.perform(step).await?;
@@ -45,5 +45,5 @@ fn needs_answer(steps: &Steps, step: &Step) -> bool {
         names.any(|name| later.may_read(name))
     };
     let later = &steps.all[step.name.number..];
-    step.request().is_some() && (!step.writes || later.iter().any(is_read_by))
+    step.outgoing().is_some() && (!step.writes || later.iter().any(is_read_by))
 }

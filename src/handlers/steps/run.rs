@@ -100,6 +100,7 @@ impl<'a> Run<'a> {
         let performed = match &step.action {
             Action::Sql(statements) => self.run_sql(statements, step).await,
             Action::Http(request) => self.send(request, step).await,
+            Action::Forward(_) => Err(Failure::internal("no driver")),
             Action::Require(condition) if self.holds(condition, step).await? => Ok(()),
             Action::Require(_) => Err(self.refusal(step, RefusalReason::ConditionIsFalse).await),
         };

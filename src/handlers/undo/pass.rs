@@ -45,7 +45,7 @@ impl<'a> Pass<'a> {
         let first = parts.next()?.first().filter(|write| !write.is_handled())?;
         match self.source_of(first)? {
             SourceId::Database(index) => parts.next().is_none().then_some(index),
-            SourceId::Service(_) => None,
+            SourceId::Service(_) | SourceId::Server(_) => None,
         }
     }
 

@@ -207,10 +207,14 @@ fn is_pinned_to_variable(param: &Param) -> bool {
 fn route_meaning(route: &Route, plan: &Plan) -> String {
     let describe = |source| {
         let address = match source {
-            SourceId::Database(index) => &plan.databases[index].address,
-            SourceId::Service(index) => &plan.services[index].url,
+            SourceId::Database(index) => plan.databases[index].address.written_with("$").into(),
+            SourceId::Service(index) => plan.services[index].url.written_with("$").into(),
+            SourceId::Server(index) => {
+                let words = plan.servers[index].address().iter();
+                Value::from_iter(words.map(|word| word.written_with("$")))
+            }
         };
-        json!([plan.source_name(source), address.written_with("$")])
+        json!([plan.source_name(source), address])
     };
     let operation = route.operation();
     let sources: Value = operation.sources(plan).into_iter().map(describe).collect();

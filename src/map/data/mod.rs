@@ -33,6 +33,7 @@ const EXPORT: SectionKeys = SectionKeys {
         "params",
         "sql",
         "http",
+        "forward",
         "steps",
         "undo",
         "respond",
@@ -130,7 +131,9 @@ impl Data {
         let mut entries = vec![text("type", "mcp"), text("profile", "export_functions")];
         if tool == DataTool::CallExportProcedure
             && !section.has("respond")
-            && ["sql", "http", "steps"].iter().any(|key| section.has(key))
+            && ["sql", "http", "forward", "steps"]
+                .iter()
+                .any(|key| section.has(key))
         {
             let success =
                 NodeKind::Map([entry("success", NodeKind::Bool(true, "true".into()))].into());

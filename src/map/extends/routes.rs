@@ -107,7 +107,10 @@ impl Merger<'_> {
             self.rename_placeholders(&mut top, &base.0, span);
         }
         // New SQL or a new response says for itself which arguments it takes.
-        let keeps_arguments = !has_handler || top.1.get("http").is_some();
+        let keeps_arguments = !has_handler
+            || ["http", "forward"]
+                .iter()
+                .any(|key| top.1.get(key).is_some());
         if keeps_arguments && !builtin::has_route(&base.0) {
             self.check_edited_arguments(&base, &top.1);
         }

@@ -116,7 +116,9 @@ async fn attempt(
     let operation = call.route.operation();
     let steps = match operation.dry_run(plan) {
         _ if !call.route.writes => return Ok(unavailable(Reason::NoWrite)),
-        DryRun::RunAndRollBack if operation.requests().is_empty() => None,
+        DryRun::RunAndRollBack if operation.steps().iter().all(|it| it.outgoing().is_none()) => {
+            None
+        }
         DryRun::ShowSteps(steps) if steps.written_database.is_some() => Some(steps),
         DryRun::Refuse => return Ok(unavailable(Reason::NoRollback)),
         _ => return Ok(unavailable(Reason::Service)),

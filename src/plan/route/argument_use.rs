@@ -1,7 +1,7 @@
 //! Finds whether a route uses an argument, and lists the templates that could read it.
 
 use crate::plan::{
-    Body, CallerValue, ErrorRule, Route, Template, Upstream, UpstreamPage, Variable,
+    Body, CallerValue, ErrorRule, Forward, Route, Template, Upstream, UpstreamPage, Variable,
 };
 
 impl Route {
@@ -40,6 +40,7 @@ impl Route {
             .flat_map(|step| step.conditions().chain(&step.otherwise));
         let sent = fields
             .flat_map(|field| field.value.templates())
+            .chain(self.forwards().flat_map(Forward::templates))
             .chain(of_steps);
         sent.chain(self.templates_for_people())
     }

@@ -13,9 +13,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{
-    Approval, Body, Builtin, ConsoleTask, DataTool, Handler, LimitOverrides, Method, Operation,
-    Page, Param, Publication, PublicationKind, Question, Requirements, Respond, ResultKind,
-    RouteId, Shape, Sql, Step, Template, Undo, Upstream,
+    Approval, Body, Builtin, ConsoleTask, DataTool, Forward, Handler, LimitOverrides, Method,
+    Operation, Page, Param, Publication, PublicationKind, Question, Requirements, Respond,
+    ResultKind, RouteId, Shape, Sql, Step, Template, Undo, Upstream,
 };
 use crate::call::Args;
 use crate::diagnostic::Span;
@@ -77,6 +77,11 @@ impl Route {
     /// Returns each request that a call of the route or its undo may send.
     pub fn requests(&self) -> impl Iterator<Item = &Upstream> {
         self.operations().flat_map(Operation::requests)
+    }
+
+    /// Returns each request that a call of the route or its undo may send to another MCP server.
+    pub fn forwards(&self) -> impl Iterator<Item = &Forward> {
+        self.operations().flat_map(Operation::forwards)
     }
 
     /// Returns the steps of the handler, and then those of its undo.

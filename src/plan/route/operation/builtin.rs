@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::{
-    DataTool, Destination, Flow, Input, Param, Plan, RequestTask, Route, SourceId, Sql, Step,
-    Upstream, ValueUse, fingerprint,
+    DataTool, Destination, Flow, Forward, Input, Param, Plan, RequestTask, Route, SourceId, Sql,
+    Step, Upstream, ValueUse, fingerprint,
 };
 
 /// A handler that is part of the gateway's own code.
@@ -121,7 +121,7 @@ impl Operation for Builtin {
             }
             Target::BusinessData => match plan.data.as_ref().map(|data| data.source) {
                 Some(SourceId::Database(_)) | None => WriteEffect::Transactional,
-                Some(SourceId::Service(_)) => WriteEffect::Irreversible,
+                Some(SourceId::Service(_) | SourceId::Server(_)) => WriteEffect::Irreversible,
             },
             Target::State => WriteEffect::Irreversible,
         }
@@ -188,6 +188,10 @@ impl Operation for Builtin {
     }
 
     fn requests(&self) -> Vec<&Upstream> {
+        Vec::new()
+    }
+
+    fn forwards(&self) -> Vec<&Forward> {
         Vec::new()
     }
 

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::call::ArgumentLocation;
 use crate::plan::{
-    Destination, ErrorRule, Field, Flow, PathPiece, Pattern, Payload, Plan, Route, SourceId, Sql,
-    Step, Style, Upstream, fingerprint,
+    Destination, ErrorRule, Field, Flow, Forward, Outgoing, PathPiece, Pattern, Payload, Plan,
+    Route, SourceId, Sql, Step, Style, Upstream, fingerprint,
 };
 
 impl Operation for Upstream {
@@ -25,7 +25,7 @@ impl Operation for Upstream {
     }
 
     fn dry_run(&self, _: &Plan) -> DryRun<'_> {
-        DryRun::ShowRequest(self)
+        DryRun::ShowRequest(Outgoing::Http(self))
     }
 
     fn undo_method(&self, _: &Route, _: &Plan) -> UndoMethod {
@@ -123,13 +123,17 @@ impl Operation for Upstream {
         vec![self]
     }
 
+    fn forwards(&self) -> Vec<&Forward> {
+        Vec::new()
+    }
+
     fn steps(&self) -> &[Step] {
         &[]
     }
 }
 
 /// Adds a flow for the field, or one for each member if its value is an object.
-fn add_field_flows<'a>(
+pub(super) fn add_field_flows<'a>(
     route: &'a Route,
     location: ArgumentLocation,
     name: String,

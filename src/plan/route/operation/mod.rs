@@ -4,6 +4,7 @@
 //! the compiler, which builds a [`Handler`], and `handlers::handle`, which runs it.
 
 mod builtin;
+mod forward;
 mod http;
 mod respond_only;
 mod sql;
@@ -17,7 +18,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::respond_only::RespondOnly;
-use crate::plan::{Flow, Plan, Route, Shape, SourceId, Sql, Step, Steps, Upstream};
+use crate::plan::{
+    Flow, Forward, Outgoing, Plan, Route, Shape, SourceId, Sql, Step, Steps, Upstream,
+};
 
 /// The part of a route that does the work.
 pub enum Handler {
@@ -25,6 +28,7 @@ pub enum Handler {
     RespondOnly,
     Sql(Arc<Sql>),
     Http(Box<Upstream>),
+    Forward(Box<Forward>),
     Steps(Box<Steps>),
     Builtin(Builtin),
 }
@@ -70,6 +74,9 @@ pub trait Operation {
     /// them.
     fn requests(&self) -> Vec<&Upstream>;
 
+    /// Returns each request that the handler sends to another MCP server. `server-drift` checks them.
+    fn forwards(&self) -> Vec<&Forward>;
+
     /// Returns the handler's steps. The lint rules and `diff` check their conditions and messages.
     fn steps(&self) -> &[Step];
 }
@@ -97,7 +104,7 @@ pub enum DryRun<'a> {
     /// rollback might leave a change behind.
     RunAndRollBack,
     /// The request is printed and is not sent.
-    ShowRequest(&'a Upstream),
+    ShowRequest(Outgoing<'a>),
     /// The handler runs and reads, and only reports the writes that it would send.
     RunWithoutSending,
     /// The steps run and are rolled back, but each request that writes is printed and is not sent.
@@ -150,6 +157,7 @@ impl Handler {
             Self::RespondOnly => &RespondOnly,
             Self::Sql(sql) => sql,
             Self::Http(request) => &**request,
+            Self::Forward(forward) => &**forward,
             Self::Steps(steps) => &**steps,
             Self::Builtin(builtin) => builtin,
         }
@@ -158,14 +166,22 @@ impl Handler {
     pub fn builtin(&self) -> Option<Builtin> {
         match self {
             Self::Builtin(builtin) => Some(*builtin),
-            Self::RespondOnly | Self::Sql(_) | Self::Http(_) | Self::Steps(_) => None,
+            Self::RespondOnly
+            | Self::Sql(_)
+            | Self::Http(_)
+            | Self::Forward(_)
+            | Self::Steps(_) => None,
         }
     }
 
     pub fn steps(&self) -> Option<&Steps> {
         match self {
             Self::Steps(steps) => Some(steps),
-            Self::RespondOnly | Self::Sql(_) | Self::Http(_) | Self::Builtin(_) => None,
+            Self::RespondOnly
+            | Self::Sql(_)
+            | Self::Http(_)
+            | Self::Forward(_)
+            | Self::Builtin(_) => None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
-use crate::plan::{Flow, Plan, Route, SourceId, Sql, Step, Upstream};
+use crate::plan::{Flow, Forward, Plan, Route, SourceId, Sql, Step, Upstream};
 
 pub struct RespondOnly;
 
@@ -51,6 +51,10 @@ impl Operation for RespondOnly {
     }
 
     fn requests(&self) -> Vec<&Upstream> {
+        Vec::new()
+    }
+
+    fn forwards(&self) -> Vec<&Forward> {
         Vec::new()
     }
 

@@ -9,7 +9,7 @@ use crate::dialect::Dialect;
 use crate::dialect::lex::words_of;
 use crate::plan::in_list_analysis::use_of_list;
 use crate::plan::{
-    DataTool, Destination, Flow, Input, Plan, Route, Shape, Slot, SlotKind, SourceId, Sql,
+    DataTool, Destination, Flow, Forward, Input, Plan, Route, Shape, Slot, SlotKind, SourceId, Sql,
     Statement, Step, Upstream, ValueUse, fingerprint,
 };
 
@@ -91,6 +91,10 @@ impl Operation for Arc<Sql> {
     }
 
     fn requests(&self) -> Vec<&Upstream> {
+        Vec::new()
+    }
+
+    fn forwards(&self) -> Vec<&Forward> {
         Vec::new()
     }
 

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::plan::{
-    Action, Destination, Flow, Plan, Route, SourceId, Sql, Step, Steps, Template, Upstream,
-    fingerprint,
+    Action, Destination, Flow, Forward, Outgoing, Plan, Route, SourceId, Sql, Step, Steps,
+    Template, Upstream, fingerprint,
 };
 
 impl Step {
@@ -16,6 +16,7 @@ impl Step {
         match &self.action {
             Action::Sql(sql) => Some(sql),
             Action::Http(request) => Some(&**request),
+            Action::Forward(forward) => Some(&**forward),
             Action::Require(_) => None,
         }
     }
@@ -39,9 +40,8 @@ impl Operation for Steps {
 
     fn written_sources(&self, _: &Plan) -> Vec<SourceId> {
         let writes = self.all.iter().filter(|step| step.writes);
-        let requests = writes.filter_map(Step::request);
-        let services = requests.map(|request| SourceId::Service(request.service));
-        without_repeats(services.chain(self.written_database.map(SourceId::Database)))
+        let sent_to = writes.filter_map(Step::outgoing).map(Outgoing::source);
+        without_repeats(sent_to.chain(self.written_database.map(SourceId::Database)))
     }
 
     fn write_effect(&self, plan: &Plan) -> WriteEffect {
@@ -145,6 +145,10 @@ impl Operation for Steps {
 
     fn requests(&self) -> Vec<&Upstream> {
         self.all.iter().filter_map(Step::request).collect()
+    }
+
+    fn forwards(&self) -> Vec<&Forward> {
+        self.all.iter().filter_map(Step::forward).collect()
     }
 
     fn steps(&self) -> &[Step] {

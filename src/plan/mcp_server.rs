@@ -1,0 +1,61 @@
+//! A source that is another MCP server.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::{Service, Setting};
+use crate::diagnostic::{Span, Spanned};
+
+pub struct McpServer {
+    pub name: String,
+    pub span: Span,
+    pub transport: McpTransport,
+    /// Whether each caller has a session or a process of their own.
+    pub per_caller: bool,
+    /// The name in each `${secret:NAME}` of the settings, sorted. A caller needs them all.
+    pub secrets: Vec<String>,
+    /// The most calls that the server gets at once, and the most processes.
+    pub connections: Option<usize>,
+    /// A session or a process that has had no call for this long is ended.
+    pub idle_timeout: Duration,
+}
+
+/// How the gateway reaches an MCP server.
+pub enum McpTransport {
+    Command(Command),
+    Http(Box<Service>),
+}
+
+/// A program that speaks MCP on its standard input and output.
+#[derive(Clone)]
+pub struct Command {
+    /// The program and its arguments. There is at least one word.
+    pub words: Spanned<Vec<Setting>>,
+    pub env: Vec<(String, Spanned<Setting>)>,
+    /// The folder that the program runs in.
+    pub folder: PathBuf,
+}
+
+impl McpServer {
+    pub fn service(&self) -> Option<&Service> {
+        match &self.transport {
+            McpTransport::Http(service) => Some(service),
+            McpTransport::Command(_) => None,
+        }
+    }
+
+    pub fn command(&self) -> Option<&Command> {
+        match &self.transport {
+            McpTransport::Command(command) => Some(command),
+            McpTransport::Http(_) => None,
+        }
+    }
+
+    /// Returns the URL, or the words of the command.
+    pub fn address(&self) -> &[Setting] {
+        match &self.transport {
+            McpTransport::Command(command) => &command.words,
+            McpTransport::Http(service) => std::slice::from_ref(&service.url),
+        }
+    }
+}
