@@ -73,6 +73,7 @@ mod result_size;
 mod rights_suite;
 mod secrets;
 mod sending;
+mod servers;
 mod sql;
 mod state_folder;
 mod steps;

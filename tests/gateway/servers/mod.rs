@@ -1,0 +1,6 @@
+//! Tests other MCP servers behind the map.
+
+#[allow(dead_code, reason = "no test needs every part of the mock")]
+pub mod mock;
+
+mod mock_server;
