@@ -143,6 +143,11 @@ impl Report {
         self.diagnostics.extend(other.diagnostics);
     }
 
+    pub fn first_error(&self) -> Option<&Diagnostic> {
+        let mut sorted = self.diagnostics().into_iter();
+        sorted.find(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics
             .iter()

@@ -2,6 +2,7 @@
 
 mod database;
 mod draft;
+pub mod mcp;
 mod names;
 mod odata;
 mod openapi;

@@ -69,14 +69,40 @@ fn inline_list(items: &[Value]) -> Option<String> {
 fn inline_value(value: &Value) -> String {
     let yaml = value
         .as_str()
+        .filter(|text| !text.contains(is_invisible))
         .and_then(|text| serde_yaml::to_string(text).ok());
     let one_line = yaml
         .map(|yaml| yaml.trim_end_matches('\n').to_owned())
         .filter(|yaml| !yaml.contains('\n'));
-    one_line.unwrap_or_else(|| value.to_string())
+    one_line.unwrap_or_else(|| visible(&value.to_string()))
 }
 
 fn is_printable(text: &str) -> bool {
-    text.chars()
-        .all(|c| c == '\n' || !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}'))
+    text.chars().all(|c| c == '\n' || !is_invisible(c))
+}
+
+/// Writes each character that a reviewer could not see as YAML's escape for it.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match u32::from(c) {
+            _ if !is_invisible(c) => shown.push(c),
+            code @ ..=0xFFFF => shown += &format!("\\u{code:04X}"),
+            code => shown += &format!("\\U{code:08X}"),
+        }
+    }
+    shown
+}
+
+/// Whether the character shows as nothing, breaks a line or changes the direction of text. These
+/// are the control characters and Unicode's default ignorable code points, with a few like them.
+#[rustfmt::skip]
+fn is_invisible(c: char) -> bool {
+    c.is_control() || matches!(
+        u32::from(c),
+        0xAD | 0x34F | 0x61C | 0x115F..=0x1160 | 0x17B4..=0x17B5 | 0x180B..=0x180F | 0x200B..=0x200F
+            | 0x2028..=0x202E | 0x2060..=0x206F | 0x2800 | 0x3164 | 0xE000..=0xF8FF | 0xFE00..=0xFE0F
+            | 0xFEFF | 0xFFA0 | 0xFFF0..=0xFFFB | 0xFFFE..=0xFFFF | 0x1BCA0..=0x1BCA3
+            | 0x1D173..=0x1D17A | 0xE0000..
+    )
 }

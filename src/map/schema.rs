@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::scalar::{FromNode, parse_boolean, parse_choice, report_wrong_type};
 use super::section::{Section, SectionKeys, expect_mapping};
-use super::yaml::{Node, NodeKind};
+use super::yaml::{Node, NodeKind, parse};
 use crate::diagnostic::{Report, Span};
 
 #[rustfmt::skip]
@@ -43,6 +43,20 @@ impl WrittenSchema {
         Self {
             json,
             node: Node { span, kind },
+        }
+    }
+
+    /// Reads a schema from a text of its own. The error is the first that a map would get.
+    pub fn from_yaml(text: &str) -> Result<Self, String> {
+        let mut report = Report::default();
+        let file = report.add_file(
+            Default::default(),
+            if text.is_empty() { "{}" } else { text },
+        );
+        let schema = parse(file, &mut report).and_then(|node| Self::read(&node, &mut report));
+        match report.first_error() {
+            Some(error) => Err(error.message.clone()),
+            None => schema.ok_or_else(|| "this is not a schema".into()),
         }
     }
 
