@@ -7,6 +7,7 @@ use super::files::Inputs;
 use super::route_key::{self, RouteKey};
 use super::scalar::parse_scalar;
 use super::section::{Definition, Section, SectionKeys, entries_without_extensions};
+use super::service::MCP_KEY;
 use super::yaml::{self, MapEntry, Node, NodeKind};
 use crate::diagnostic::{FileId, Report, Span, Spanned};
 
@@ -251,9 +252,19 @@ pub fn redact_unread(node: &Node, report: &mut Report) {
         NodeKind::Map(entries) => {
             for entry in entries.iter() {
                 redact_unread(&entry.value, report);
+                redact_unread_command(&entry.key, &entry.value, report);
             }
         }
         NodeKind::Text(_) | NodeKind::Number(..) => report.redact(node.span),
         NodeKind::Null | NodeKind::Bool(..) | NodeKind::List(_) | NodeKind::Invalid => {}
+    }
+}
+
+/// Other lists hold names, but the words of a source's command may hold a credential.
+pub fn redact_unread_command(key: &str, value: &Node, report: &mut Report) {
+    if let (MCP_KEY, NodeKind::List(words)) = (key, &value.kind) {
+        for word in words.iter() {
+            report.redact(word.span);
+        }
     }
 }

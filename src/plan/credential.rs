@@ -72,3 +72,31 @@ pub fn is_credential_name(name: &str) -> bool {
         .chain(&keys)
         .any(|word| letters.ends_with(word))
 }
+
+/// Whether a program's variable or option with this name, such as `MAPS_KEY`, is a credential.
+pub fn is_credential_variable(name: &str) -> bool {
+    let last_word = name.rsplit(['_', '-']).next().unwrap_or_default();
+    let words = ["key", "pass", "passwd", "pat", "cookie"];
+    is_credential_name(name)
+        || words
+            .iter()
+            .any(|word| last_word.eq_ignore_ascii_case(word))
+}
+
+/// Returns where a credential starts in an argument of a command, if its name or the option before
+/// it says that it is one. The forms are `--token X`, `--token=X`, `TOKEN=X` and `Authorization: X`.
+pub fn credential_in_argument(previous: &str, argument: &str) -> Option<usize> {
+    let is_name = |text: &str| !text.contains(['/', '@', ' ', '=']) && is_credential_variable(text);
+    if previous.starts_with('-') && is_name(previous) && !argument.starts_with("--") {
+        return Some(0);
+    }
+    // In `--env=TOKEN=X` the name is the second one.
+    let mut start = 0;
+    for part in argument.split_inclusive(['=', ':']) {
+        start += part.len();
+        if is_name(part.strip_suffix(['=', ':'])?) {
+            return Some(argument.len() - argument[start..].trim_start().len());
+        }
+    }
+    None
+}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Service, Setting};
+use super::{Plan, Service, Setting};
 use crate::diagnostic::{Span, Spanned};
 
 pub struct McpServer {
@@ -57,5 +57,19 @@ impl McpServer {
             McpTransport::Command(command) => &command.words,
             McpTransport::Http(service) => std::slice::from_ref(&service.url),
         }
+    }
+}
+
+impl Plan {
+    /// Returns each source that is reached over HTTP, whether or not it is an MCP server.
+    pub fn http_sources(&self) -> impl Iterator<Item = &Service> {
+        let servers = self.servers.iter().filter_map(McpServer::service);
+        self.services.iter().chain(servers)
+    }
+
+    /// Returns the name in each `${secret:NAME}` of every source.
+    pub fn source_secrets(&self) -> impl Iterator<Item = &String> {
+        let of_services = self.services.iter().flat_map(|service| &service.secrets);
+        of_services.chain(self.servers.iter().flat_map(|server| &server.secrets))
     }
 }

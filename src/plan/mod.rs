@@ -63,7 +63,8 @@ pub use connection_string::{ConnectionOption, ConnectionString};
 pub use console::{CONSOLE_ASSETS, ConsoleTarget};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{
-    Digest, Password, digest, is_credential_name, may_be_credential_name, token_digest,
+    Digest, Password, credential_in_argument, digest, is_credential_name, is_credential_variable,
+    may_be_credential_name, token_digest,
 };
 pub use data::{
     DELETION_MARK, Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object,

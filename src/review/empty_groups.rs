@@ -159,12 +159,7 @@ fn future_member(
             .groups
             .caller(NAME, ids.collect(), attributes.clone());
         // A future member may have any secret.
-        let secrets = policy
-            .plan
-            .services
-            .iter()
-            .flat_map(|service| &service.secrets);
-        caller.rights.secrets = secrets.cloned().collect();
+        caller.rights.secrets = policy.plan.source_secrets().cloned().collect();
         Arc::new(caller)
     };
     CallerPair::new(NAME.into(), Some(caller(old)), caller(new))

@@ -6,7 +6,7 @@ use super::change::{Diff, Impact};
 use super::fingerprints::{HANDLER, route_fingerprints};
 use super::policy::Policy;
 use super::schema::{narrowing, widening};
-use super::{approval, arguments, sources, steps, undo};
+use super::{approval, arguments, servers, sources, steps, undo};
 use crate::plan::{Builtin, Output, Plan, Publication, Route, Uri};
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
@@ -110,6 +110,7 @@ fn compare_routes(before: &Route, after: &Route, (old, new): (&Policy, &Policy),
     approval::compare((old.plan, before), (new.plan, after), diff);
     undo::compare((before, old), (after, new), diff);
     steps::compare(before, after, diff);
+    servers::compare_forwards(before, after, diff);
 }
 
 fn compare_outputs(before: &Route, after: &Route, add: &mut impl FnMut(Impact, String)) {

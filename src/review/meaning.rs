@@ -6,7 +6,8 @@ use super::fingerprints::route_fingerprints;
 use crate::dialect::Engine;
 use crate::dialect::lex::words_of;
 use crate::plan::{
-    Data, Layout, Name, Object, Operation, Param, Plan, Route, Setting, SourceId, Undo, fingerprint,
+    Data, Layout, McpServer, McpTransport, Name, Object, Operation, Param, Plan, Route, Service,
+    Setting, SourceId, Undo, fingerprint,
 };
 
 /// These parts of a route change how it is offered, and not what an accepted call does.
@@ -69,37 +70,53 @@ fn undo_meaning(undo: &Undo, route: &Route, plan: &Plan) -> Value {
     }
 }
 
-/// A setting counts as it is written, because replicas may reach one source by different addresses,
-/// and a rotated password changes nothing.
 fn source_meaning(source: SourceId, plan: &Plan) -> Value {
-    let written = |setting: &Setting| {
-        json!([
-            setting.written_with(""),
-            setting.with_names_for_values().written_with(""),
-            setting.secrets().collect::<Vec<_>>(),
-        ])
-    };
     match source {
         SourceId::Database(index) => {
             let database = &plan.databases[index];
             json!([database.engine.dialect().key(), written(&database.address)])
         }
-        SourceId::Server(index) => plan.servers[index].address().iter().map(written).collect(),
-        SourceId::Service(index) => {
-            let service = &plan.services[index];
-            let headers = service.headers.iter();
-            let headers = headers.map(|(name, value)| json!([name.to_lowercase(), written(value)]));
-            json!([
-                written(&service.url),
-                fingerprint::unordered(headers),
-                service.user.as_deref().map(written),
-                service
-                    .oauth
-                    .as_ref()
-                    .map(|oauth| written(&oauth.client_id)),
-            ])
-        }
+        SourceId::Service(index) => service_meaning(&plan.services[index]),
+        SourceId::Server(index) => server_meaning(&plan.servers[index]),
     }
+}
+
+/// A setting counts as it is written, because replicas may reach one source by different addresses,
+/// and a rotated password changes nothing.
+fn written(setting: &Setting) -> Value {
+    json!([
+        setting.written_with(""),
+        setting.with_names_for_values().written_with(""),
+        setting.secrets().collect::<Vec<_>>(),
+    ])
+}
+
+fn service_meaning(service: &Service) -> Value {
+    let headers = service.headers.iter();
+    let headers = headers.map(|(name, value)| json!([name.to_lowercase(), written(value)]));
+    json!([
+        written(&service.url),
+        fingerprint::unordered(headers),
+        service.user.as_deref().map(written),
+        service
+            .oauth
+            .as_ref()
+            .map(|oauth| written(&oauth.client_id)),
+    ])
+}
+
+/// A command's folder is left out, because replicas may keep the map in different places.
+fn server_meaning(server: &McpServer) -> Value {
+    let transport = match &server.transport {
+        McpTransport::Http(service) => service_meaning(service),
+        McpTransport::Command(command) => {
+            let env = command.env.iter();
+            let env = env.map(|(name, value)| json!([name, written(value)]));
+            let words: Value = command.words.iter().map(written).collect();
+            json!([words, fingerprint::unordered(env)])
+        }
+    };
+    json!([transport, server.per_caller])
 }
 
 fn object_meaning(object: &Object, data: &Data) -> Value {

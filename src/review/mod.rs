@@ -26,6 +26,7 @@ mod pins;
 mod policy;
 mod rights;
 mod schema;
+mod servers;
 mod settings;
 mod sources;
 mod steps;

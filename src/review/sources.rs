@@ -2,15 +2,18 @@
 //! password.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::change::{Diff, Impact};
 use super::policy::Policy;
+use super::servers::{Program, compare_programs};
 use crate::dialect::lex::words_of;
 use crate::dialect::{Engine, Location};
 use crate::plan::{
-    Database, ErrorRule, FilePath, OAuth, Operation, Rate, Redirects, Service, Setting, SourceId,
+    Command, Database, ErrorRule, FilePath, McpServer, McpTransport, OAuth, Operation, Rate,
+    Redirects, Service, Setting, SourceId,
 };
 
 /// A source, in a form that does not depend on where the map is stored or on which of its files
@@ -23,6 +26,14 @@ struct Source<'a> {
     connections: Option<usize>,
     errors: Value,
     sending: Sending<'a>,
+    sessions: Option<Sessions>,
+}
+
+/// How the sessions of an MCP server are kept.
+#[derive(Clone, Copy)]
+struct Sessions {
+    per_caller: bool,
+    idle_timeout: Duration,
 }
 
 /// How requests are sent to an HTTP service.
@@ -49,11 +60,22 @@ enum Address<'a> {
         oauth: Option<&'a OAuth>,
         is_odata: bool,
     },
+    Program(Program<'a>),
+}
+
+impl Address<'_> {
+    fn program(&self) -> Option<&Program<'_>> {
+        match self {
+            Self::Program(program) => Some(program),
+            _ => None,
+        }
+    }
 }
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     let earlier = sources_of(old);
-    for source in sources_of(new) {
+    let now = sources_of(new);
+    for source in &now {
         let Source {
             name,
             address,
@@ -62,34 +84,46 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             connections,
             errors,
             sending,
+            sessions,
         } = source;
-        let by_name = earlier.iter().find(|before| before.name == name);
-        // A new source has no effect until a handler uses it, and that is reported as a change of
-        // the handler.
-        let Some(before) =
-            by_name.or_else(|| earlier.iter().find(|before| before.address == address))
-        else {
+        // A second source with the same command starts processes of its own, so it is new.
+        let is_renamed = |before: &&Source| {
+            before.address == *address
+                && (address.program().is_none() || now.iter().all(|it| it.name != before.name))
+        };
+        let by_name = earlier.iter().find(|before| before.name == *name);
+        let before = by_name.or_else(|| earlier.iter().find(is_renamed));
+        let subject = format!("source {name}");
+        if let Some(program) = address.program() {
+            let before = before.and_then(|before| before.address.program());
+            compare_programs(before, program, &subject, diff);
+        }
+        // Any other new source has no effect until a handler uses it, and that is reported as a
+        // change of the handler.
+        let Some(before) = before else {
             continue;
         };
-        let subject = format!("source {name}");
-        if before.address != address {
+        if before.address != *address && address.program().is_none() {
             diff.add(
                 Impact::Review,
                 &subject,
                 "its address or credentials have changed",
             );
         }
+        if let (Some(before), Some(after)) = (before.sessions, *sessions) {
+            compare_sessions(before, after, &subject, diff);
+        }
         // Only a database of the embedded engine has an `init`.
         let dialect = Engine::EMBEDDED.dialect();
         let words = |script: Option<&str>| script.map(|script| words_of(script, dialect));
-        let init_differs = before.init != init && words(before.init) != words(init);
+        let init_differs = before.init != *init && words(before.init) != words(*init);
         diff.add_changed(
             &subject,
             [
                 ("`init` script", init_differs),
-                ("`metadata`", before.metadata != metadata),
-                ("`connections`", before.connections != connections),
-                ("`errors`", before.errors != errors),
+                ("`metadata`", before.metadata != *metadata),
+                ("`connections`", before.connections != *connections),
+                ("`errors`", before.errors != *errors),
                 ("`rate`", before.sending.rate != sending.rate),
                 ("`retry`", before.sending.retry != sending.retry),
                 ("`redirects`", before.sending.redirects != sending.redirects),
@@ -97,6 +131,30 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             ],
         );
     }
+}
+
+fn compare_sessions(before: Sessions, after: Sessions, subject: &str, diff: &mut Diff) {
+    let Sessions {
+        per_caller,
+        idle_timeout,
+    } = after;
+    match (before.per_caller, per_caller) {
+        (true, false) => diff.add(
+            Impact::Widened,
+            subject,
+            "its callers now share one session",
+        ),
+        (false, true) => diff.add(
+            Impact::Review,
+            subject,
+            "its callers no longer share a session",
+        ),
+        _ => {}
+    }
+    diff.add_changed(
+        subject,
+        [("`idle_timeout`", before.idle_timeout != idle_timeout)],
+    );
 }
 
 /// Whether a source of the old map and a source of the new map are the same source. They are if
@@ -117,85 +175,129 @@ pub fn file_path(path: &Path, policy: &Policy) -> FilePath {
 }
 
 fn sources_of<'a>(policy: &Policy<'a>) -> Vec<Source<'a>> {
-    let database = |database: &'a Database| {
-        let Database {
-            name,
-            span: _,
-            engine,
-            folder,
-            address,
-            init,
-            connections,
-        } = database;
-        let plain_text = address
-            .literal()
-            .filter(|text| address.value == Setting::text(text));
-        let dialect = engine.dialect();
-        let address = match (dialect.location(), plain_text) {
-            (Location::File, Some(file)) => {
-                Address::File(FilePath::new(file.as_ref(), folder, &policy.disk.folder))
-            }
-            (Location::File, None) => Address::VariableFile(file_path(folder, policy), address),
-            (Location::Server { url_schemes: _ }, _) => Address::Server(dialect.key(), address),
-        };
-        Source {
-            name,
-            address,
-            init: init.as_ref().map(|script| script.as_str()),
-            metadata: None,
-            connections: Some(*connections),
-            errors: Value::Null,
-            sending: Sending::default(),
+    let plan = policy.plan;
+    let databases = plan.databases.iter().map(|it| of_database(it, policy));
+    let services = plan.services.iter().map(of_service);
+    let servers = plan.servers.iter().map(|it| of_server(it, policy));
+    databases.chain(services).chain(servers).collect()
+}
+
+fn of_database<'a>(database: &'a Database, policy: &Policy) -> Source<'a> {
+    let Database {
+        name,
+        span: _,
+        engine,
+        folder,
+        address,
+        init,
+        connections,
+    } = database;
+    let plain_text = address
+        .literal()
+        .filter(|text| address.value == Setting::text(text));
+    let dialect = engine.dialect();
+    let address = match (dialect.location(), plain_text) {
+        (Location::File, Some(file)) => {
+            Address::File(FilePath::new(file.as_ref(), folder, &policy.disk.folder))
         }
+        (Location::File, None) => Address::VariableFile(file_path(folder, policy), address),
+        (Location::Server { url_schemes: _ }, _) => Address::Server(dialect.key(), address),
     };
-    let service = |service: &'a Service| {
-        let Service {
-            name,
+    Source {
+        name,
+        address,
+        init: init.as_ref().map(|script| script.as_str()),
+        metadata: None,
+        connections: Some(*connections),
+        errors: Value::Null,
+        sending: Sending::default(),
+        sessions: None,
+    }
+}
+
+fn of_service(service: &Service) -> Source<'_> {
+    let Service {
+        name,
+        url,
+        headers,
+        user,
+        password,
+        // These follow from the settings.
+        secrets: _,
+        oauth,
+        connections,
+        rate,
+        retry,
+        redirects,
+        proxy,
+        errors,
+        is_odata,
+        metadata,
+    } = service;
+    let mut headers: Vec<_> = headers
+        .iter()
+        .map(|(name, value)| (name.to_lowercase(), &value.value))
+        .collect();
+    headers.sort_by(|one, other| one.0.cmp(&other.0));
+    Source {
+        name,
+        address: Address::Service {
             url,
             headers,
-            user,
-            password,
-            // These follow from the settings.
-            secrets: _,
-            oauth,
-            connections,
-            rate,
-            retry,
-            redirects,
-            proxy,
-            errors,
-            is_odata,
-            metadata,
-        } = service;
-        let mut headers: Vec<_> = headers
-            .iter()
-            .map(|(name, value)| (name.to_lowercase(), &value.value))
-            .collect();
-        headers.sort_by(|one, other| one.0.cmp(&other.0));
-        Source {
+            user_and_password: [user.as_deref(), password.as_deref()],
+            oauth: oauth.as_ref(),
+            is_odata: *is_odata,
+        },
+        init: None,
+        metadata: metadata.as_ref().map(|file| &file[..]),
+        connections: *connections,
+        errors: ErrorRule::fingerprint(errors, |template| json!(template.tokens())),
+        sending: Sending {
+            rate: *rate,
+            retry: *retry,
+            redirects: *redirects,
+            proxy: proxy.as_deref(),
+        },
+        sessions: None,
+    }
+}
+
+fn of_server<'a>(server: &'a McpServer, policy: &Policy) -> Source<'a> {
+    let McpServer {
+        name,
+        span: _,
+        transport,
+        per_caller,
+        // These follow from the settings.
+        secrets: _,
+        connections,
+        idle_timeout,
+    } = server;
+    let sessions = Some(Sessions {
+        per_caller: *per_caller,
+        idle_timeout: *idle_timeout,
+    });
+    match transport {
+        McpTransport::Http(service) => Source {
+            sessions,
+            errors: Value::Null,
+            ..of_service(service)
+        },
+        McpTransport::Command(Command { words, env, folder }) => Source {
             name,
-            address: Address::Service {
-                url,
-                headers,
-                user_and_password: [user.as_deref(), password.as_deref()],
-                oauth: oauth.as_ref(),
-                is_odata: *is_odata,
-            },
+            address: Address::Program(Program {
+                words,
+                env: env.iter().map(|(name, it)| (&**name, &it.value)).collect(),
+                folder: file_path(folder, policy),
+            }),
             init: None,
-            metadata: metadata.as_ref().map(|file| &file[..]),
+            metadata: None,
             connections: *connections,
-            errors: ErrorRule::fingerprint(errors, |template| json!(template.tokens())),
-            sending: Sending {
-                rate: *rate,
-                retry: *retry,
-                redirects: *redirects,
-                proxy: proxy.as_deref(),
-            },
-        }
-    };
-    let databases = policy.plan.databases.iter().map(database);
-    let services = policy.plan.services.iter().map(service);
-    databases.chain(services).collect()
+            errors: Value::Null,
+            sending: Sending::default(),
+            sessions,
+        },
+    }
 }
 
 /// Whether two handlers use the same sources, in the same order.

@@ -8,8 +8,9 @@ use url::Url;
 use crate::diagnostic::{Report, Spanned};
 use crate::map::{RouteMap, contains_variable};
 use crate::plan::{
-    CallerValue, ConnectionOption, ConnectionString, Plan, Route, Setting, Template,
-    is_credential_name, may_be_credential_name, proxy_url,
+    CallerValue, ConnectionOption, ConnectionString, Pattern, Plan, Route, Setting, Template,
+    credential_in_argument, is_credential_name, is_credential_variable, may_be_credential_name,
+    proxy_url,
 };
 
 /// This stands for each variable in a URL. A digit is valid as a host, a port or a password.
@@ -20,7 +21,9 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     check_user_secrets(plan, report);
     check_attributes(map, plan, report);
     check_sources(plan, report);
+    check_commands(plan, report);
     check_requests(map, plan, report);
+    check_forwards(plan, report);
 }
 
 fn check_sources(plan: &Plan, report: &mut Report) {
@@ -36,7 +39,7 @@ fn check_sources(plan: &Plan, report: &mut Report) {
         let address = &database.address;
         check(&database.name, address, has_literal_secret(address));
     }
-    for service in &plan.services {
+    for service in plan.http_sources() {
         check(
             &service.name,
             &service.url,
@@ -61,7 +64,7 @@ fn check_sources(plan: &Plan, report: &mut Report) {
     if let Some(key) = &plan.state.key {
         check("state", key, is_written(key));
     }
-    for service in &plan.services {
+    for service in plan.http_sources() {
         for (name, value) in &service.headers {
             let has_credential = may_be_credential_name(name) && value.has_written_value();
             check(&service.name, value, has_credential);
@@ -76,6 +79,57 @@ fn check_sources(plan: &Plan, report: &mut Report) {
             for secret in oauth.credentials() {
                 check(&service.name, secret, secret.has_written_value());
             }
+        }
+    }
+}
+
+fn check_commands(plan: &Plan, report: &mut Report) {
+    for server in &plan.servers {
+        let Some(command) = server.command() else {
+            continue;
+        };
+        let in_arguments = command
+            .words
+            .windows(2)
+            .any(|pair| is_secret_argument(&pair[0], &pair[1]));
+        let in_env = command.env.iter().filter(|(name, value)| {
+            is_credential_variable(name) && is_written(value) || has_literal_secret(value)
+        });
+        let spans = in_env.map(|(_, value)| value.span);
+        for span in spans.chain(in_arguments.then_some(command.words.span)) {
+            let message = format!(
+                "a credential of the source `{}` is written in the map",
+                server.name
+            );
+            report
+                .warning("literal-secret", span, message)
+                .hint("write \"${NAME}\" in its place");
+        }
+    }
+}
+
+fn is_secret_argument(previous: &Setting, word: &Setting) -> bool {
+    let text = word.written_with("");
+    let value =
+        credential_in_argument(&previous.written_with(""), &text).map(|start| &text[start..]);
+    word.has_written_value() && value.is_some_and(|value| !value.trim().is_empty())
+        || has_literal_secret(word)
+}
+
+fn check_forwards(plan: &Plan, report: &mut Report) {
+    let is_credential = |(name, value): &(String, Pattern)| {
+        matches!(value, Pattern::Literal(Value::String(text)) if !text.is_empty())
+            && is_credential_name(name)
+    };
+    for forward in plan.routes.iter().flat_map(Route::forwards) {
+        if forward.arguments.iter().any(is_credential) {
+            report
+                .warning(
+                    "literal-secret",
+                    forward.span,
+                    "a credential is written in the arguments of this call",
+                )
+                .hint("move it to the source's `pins`, as \"${NAME}\"");
         }
     }
 }

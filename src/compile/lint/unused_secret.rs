@@ -10,10 +10,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     if !map.complete || map.sources.iter().any(|source| source.body.is_none()) {
         return;
     }
-    let used = || {
-        let names = plan.services.iter().flat_map(|service| &service.secrets);
-        names.map(String::as_str)
-    };
+    let used = || plan.source_secrets().map(String::as_str);
     let mut seen: HashSet<_> = used().collect();
     for (name, setting) in plan.users.iter().flat_map(|user| &user.secrets) {
         if seen.insert(name) {

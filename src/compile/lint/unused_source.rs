@@ -35,6 +35,6 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 source.name.span,
                 format!("no route uses the source `{}`", source.name.value),
             )
-            .hint("name it in `data` or in a route's `sql` or `http`, or remove it");
+            .hint("name it in `data` or in a route's `sql`, `http` or `forward`, or remove it");
     }
 }

@@ -130,6 +130,7 @@ export default {
   'Answers': 'Отвечает',
   'The gateway’s log has the cause.': 'Причина записана в лог шлюза.',
   'Database, asked just now': 'База данных, проверена сейчас',
+  'MCP server, by its last call': 'MCP-сервер, по последнему вызову',
   'HTTP service, by its last call': 'HTTP-сервис, по последнему вызову',
   'Running now': 'Выполняется',
   'Refresh': 'Обновить',

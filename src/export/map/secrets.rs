@@ -10,7 +10,8 @@ use super::{below_route, is_setting, rewrite};
 use crate::diagnostic::Report;
 use crate::map::{Node, NodeKind, parse_boolean};
 use crate::plan::{
-    ConnectionOption, ConnectionString, digest, is_credential_name, may_be_credential_name,
+    ConnectionOption, ConnectionString, credential_in_argument, digest, is_credential_name,
+    is_credential_variable, may_be_credential_name,
 };
 
 const MASK: &str = "***";
@@ -45,7 +46,7 @@ pub fn remove(root: &Node, report: &Report) -> (Node, Vec<String>) {
             }
             ["sources", _, "pins", _] if text.starts_with("caller.") => return None,
             _ if is_setting(keys) => {
-                let (cleaned, names) = with_variables(keys, text, root, &mut variables)?;
+                let (cleaned, names) = with_variables(keys, node, root, &mut variables)?;
                 (cleaned, format!("set {}", names.join(" and ")))
             }
             _ => (
@@ -75,7 +76,7 @@ fn masked(keys: &[&str], text: &str, root: &Node, report: &Report) -> Option<Str
             names_credential(names) || attribute.is_some_and(|node| report.is_redacted(node.span))
         }
         _ if text.contains("{{") || text.contains("{%") => false,
-        (_, Some(["http", "path"])) => {
+        (_, Some(["http", "path"] | ["forward", "resource"])) => {
             let mut masked = text.to_owned();
             for value in named_values(text, is_credential).into_iter().rev() {
                 masked.replace_range(value, MASK);
@@ -83,7 +84,13 @@ fn masked(keys: &[&str], text: &str, root: &Node, report: &Report) -> Option<Str
             return (masked != text).then_some(masked);
         }
         (_, Some(["http", "headers", name])) if may_be_credential_name(name) => true,
-        (_, Some(["http", "query" | "headers" | "body", names @ ..])) => names_credential(names),
+        (
+            _,
+            Some(
+                ["http", "query" | "headers" | "body", names @ ..]
+                | ["forward", "arguments", names @ ..],
+            ),
+        ) => names_credential(names),
         (_, Some(["params", below @ ..])) => {
             // An argument or a member may have the name of a keyword.
             let holds_value = |at: &usize| {
@@ -106,13 +113,16 @@ fn masked(keys: &[&str], text: &str, root: &Node, report: &Report) -> Option<Str
 /// Returns the text with the variables that must now be set, or `None` if it has no secret.
 fn with_variables(
     keys: &[&str],
-    text: &str,
+    node: &Node,
     root: &Node,
     taken: &mut HashSet<String>,
 ) -> Option<(String, Vec<String>)> {
-    let pieces = pieces(text);
+    let pieces = pieces(node.text()?);
     let searched: String = pieces.iter().map(Piece::searched).collect();
-    let secrets = find_secrets(keys, &searched, root);
+    let secrets = match word_before(keys, node, root) {
+        Some(previous) => in_argument(previous, &searched),
+        None => find_secrets(keys, &searched, root),
+    };
     let is_secret = |at: usize| secrets.iter().any(|secret| secret.contains(&at));
     let mut cleaned = String::new();
     let mut names = Vec::new();
@@ -213,6 +223,8 @@ fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
                 secrets
             }
         }
+        ["sources", _, "env", name] if is_credential_variable(name) => in_credential_header(text),
+        ["sources", _, "env", _] => in_argument("", text),
         // A user without a password is how some services take their key.
         ["sources", source, "user"] if is_like_key(text) || !has_password(source, root) => {
             rest_of(text, 0)
@@ -220,13 +232,72 @@ fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
         [.., key] if is_credential_name(key) => rest_of(text, 0),
         ["sources", _, "pins", name] if is_credential(name, text) => rest_of(text, 0),
         ["sources", _, "pins", _] => named_values(text, is_credential),
-        [.., "http" | "odata" | "proxy" | "token_url"] => in_url(text),
+        [.., "http" | "odata" | "mcp" | "proxy" | "token_url"] => in_url(text),
         ["sources", _, _] | ["state", _] if let Some(words) = ConnectionString::parse(text) => {
             in_connection_string(&words, text)
         }
         _ if text.contains("://") => in_url(text),
         _ => named_values(text, may_be_credential),
     }
+}
+
+/// Returns the word before this one, if the node is a word of a source's command.
+fn word_before<'n>(keys: &[&str], node: &Node, root: &'n Node) -> Option<&'n str> {
+    let ["sources", _, "mcp"] = keys else {
+        return None;
+    };
+    let NodeKind::List(words) = &node_at(root, keys)?.kind else {
+        return None;
+    };
+    let position = words.iter().position(|word| std::ptr::eq(word, node))?;
+    Some(
+        words[..position]
+            .last()
+            .and_then(Node::text)
+            .unwrap_or_default(),
+    )
+}
+
+/// Finds the secrets in a program's argument or variable. Most of these are paths and the names of
+/// packages, so length alone proves nothing.
+fn in_argument(previous: &str, text: &str) -> Vec<Range<usize>> {
+    let mut secrets = match credential_in_argument(previous, text) {
+        Some(start) => from_offset(start, in_credential_header(&text[start..])),
+        None => Vec::new(),
+    };
+    let mut last_word = "";
+    for range in words(text, " \"'") {
+        let word = &text[range.clone()];
+        // A command may have a whole command line as one argument, as `sh -c` does.
+        let named = credential_in_argument(last_word, word).filter(|_| range.len() < text.len());
+        let named = named.or(is_usual_scheme(last_word).then_some(0));
+        let found = match (named, word.find("://")) {
+            (Some(start), _) => from_offset(start, in_credential_header(&word[start..])),
+            (None, Some(colon)) => {
+                let start = word[..colon].rfind('=').map_or(0, |at| at + 1);
+                from_offset(start, in_url(&word[start..]))
+            }
+            (None, None) => words(word, "=,;\0")
+                .filter(|part| is_generated(&word[part.clone()]))
+                .collect(),
+        };
+        secrets.extend(from_offset(range.start, found));
+        last_word = word;
+    }
+    secrets.extend(named_values(text, is_credential));
+    secrets
+}
+
+/// Whether a word that is no path and no package has a part like that of `ghp_16C7e42F292c69`.
+fn is_generated(word: &str) -> bool {
+    let mut parts = word.split(|c: char| !c.is_ascii_alphanumeric());
+    !word.contains(['/', '@'])
+        && parts.any(|part| is_like_key(part) && part.contains(char::is_numeric))
+}
+
+fn from_offset(offset: usize, ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    let moved = |range: Range<usize>| offset + range.start..offset + range.end;
+    ranges.into_iter().map(moved).collect()
 }
 
 fn is_harmless_header(name: &str) -> bool {
@@ -331,8 +402,7 @@ fn in_connection_string(words: &ConnectionString, text: &str) -> Vec<Range<usize
     let mut others = words.options.iter().filter(|option| !is_secret(option));
     if let Some(url) = others.find(|option| option.value.contains("://")) {
         let start = url.range.start;
-        let found = in_url(&text[start..]).into_iter();
-        secrets.extend(found.map(|secret| start + secret.start..start + secret.end));
+        secrets.extend(from_offset(start, in_url(&text[start..])));
     }
     secrets
 }

@@ -19,7 +19,7 @@ use crate::store::{OK, iso_time};
 const DATABASE_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_RIGHTS_ENTRIES: usize = 100;
 
-/// Returns the status of each source. A database gets a test query. An HTTP service is judged by
+/// Returns the status of each source. A database gets a test query. Any other source is judged by
 /// its last call, because any request to it may cost money or change something.
 pub async fn sources(call: &Call<'_>) -> Value {
     let snapshot = call.snapshot;
@@ -38,6 +38,10 @@ pub async fn sources(call: &Call<'_>) -> Value {
     for source in &snapshot.plan.services {
         let outcome = snapshot.state.traffic(&source.name).last_outcome();
         entries.push(entry(&source.name, "service", outcome));
+    }
+    for source in &snapshot.plan.servers {
+        let outcome = snapshot.state.traffic(&source.name).last_outcome();
+        entries.push(entry(&source.name, "server", outcome));
     }
     json!({ "sources": entries })
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::place::Place;
 use super::warnings;
 use crate::diagnostic::{Report, Span};
-use crate::map::layer::redact_unread;
+use crate::map::layer::{redact_unread, redact_unread_command};
 use crate::map::route::is_displaced;
 use crate::map::schema::is_shorthand;
 use crate::map::yaml::{MapEntry, Node, NodeKind};
@@ -186,6 +186,7 @@ impl<'r> Merger<'r> {
     fn discard(&mut self, value: &Node) {
         if matches!(&*self.path[0], "sources" | "users" | "state" | "auth") {
             redact_unread(value, self.report);
+            redact_unread_command(&self.path[self.path.len() - 1], value, self.report);
         }
     }
 }

@@ -47,6 +47,7 @@ impl Place {
             (Self::User, "attrs") => Self::Flat,
             (Self::Sources, _) => Self::Source,
             (Self::Source, "headers" | "pins") => Self::Names,
+            (Self::Source, "env") => Self::Flat,
             (Self::Data, "objects") => Self::Objects,
             (Self::Data, "functions" | "procedures") => Self::Exports,
             (Self::Objects, _) => Self::Object,

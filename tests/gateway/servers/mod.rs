@@ -3,4 +3,6 @@
 #[allow(dead_code, reason = "no test needs every part of the mock")]
 pub mod mock;
 
+mod diff;
+mod map_tools;
 mod mock_server;

@@ -43,7 +43,7 @@ async function sources() {
     if (outcome === null) return badge(t('Not called yet'));
     return outcome === 'ok' ? badge(t('Answers'), 'good') : [badge(outcome, 'bad'), ' ', t('The gateway’s log has the cause.')];
   };
-  const kinds = { database: t('Database, asked just now'), service: t('HTTP service, by its last call') };
+  const kinds = { database: t('Database, asked just now'), service: t('HTTP service, by its last call'), server: t('MCP server, by its last call') };
   const row = ({ name, kind, outcome, running }) => [name, health(outcome), kinds[kind], number(running)];
   return table([t('Name'), t('State'), t('Kind'), t('Running now')], sources.map(row));
 }
