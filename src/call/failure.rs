@@ -98,6 +98,10 @@ pub enum Failure {
     UpstreamRefused(Box<UpstreamRefusal>),
     UpstreamReported(Box<ReportedError>),
     UpstreamXml(XmlError),
+    /// An MCP server has answered with a question for the caller.
+    UpstreamAsks {
+        source: String,
+    },
     UpstreamFailed {
         source: String,
         status: Option<u16>,
@@ -270,9 +274,10 @@ impl Failure {
                 _ => (400, "INVALID_ARGUMENT"),
             },
             Self::UpstreamReported(error) => (error.code.status, error.code.name),
-            Self::UpstreamFailed { .. } | Self::UpstreamXml(_) | Self::UpstreamPages { .. } => {
-                (502, "UPSTREAM_ERROR")
-            }
+            Self::UpstreamFailed { .. }
+            | Self::UpstreamAsks { .. }
+            | Self::UpstreamXml(_)
+            | Self::UpstreamPages { .. } => (502, "UPSTREAM_ERROR"),
             Self::StepRefused(refusal) => refusal.class(),
             Self::Interrupted { cause, .. } => cause.class(),
             Self::AfterWrite { failure, .. } => failure.class(),

@@ -370,6 +370,11 @@ impl Failure {
             ),
             Self::UpstreamReported(error) => error.message(language),
             Self::UpstreamXml(error) => error.message(language),
+            Self::UpstreamAsks { source } => phrase!(
+                language,
+                "The server `{source}` asks for more input, and the gateway does not pass on such questions.",
+                "Сервер `{source}` запрашивает дополнительные данные, а шлюз такие вопросы не передаёт."
+            ),
             Self::Recording(error) => error.message(language),
             Self::StepRefused(refusal) => refusal.message(language),
             Self::Interrupted {

@@ -1,18 +1,20 @@
 //! Binds each database and the OData service of `data` by itself for `lint --connect`, and checks the map against it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
 use super::{State, StateLocation, Stores, sources};
-use crate::diagnostic::{Report, Severity};
+use crate::diagnostic::{Report, Severity, Span};
 use crate::objects::odata;
 use crate::objects::sql::check;
 use crate::observe::Log;
 use crate::plan::{self, Data, Plan, SourceId, StateSettings};
+use crate::sources::mcp::Server;
 use crate::sources::sql::Database;
 use crate::sources::sql::check::{ScratchFile, check_database, report_unavailable};
-use crate::sources::{Binding, Environment, UserSecrets};
+use crate::sources::{Binding, Environment, PerCaller, UserSecrets};
 use crate::writes::rows;
 
 const SCHEMA_TIMEOUT: Duration = Duration::from_secs(60);
@@ -75,36 +77,94 @@ fn connect_odata(
     environment: &mut Environment,
     report: &mut Report,
 ) -> Option<()> {
-    // A renewal would spend the refresh token, and its successor would be lost with the folder.
-    if source
-        .oauth
-        .as_ref()
-        .is_some_and(|oauth| oauth.refresh_token.is_some())
-    {
+    if spends_refresh_token(source, "reading an object", report) {
         odata::check::lint_saved(data, source, report);
-        let message = format!(
-            "`{}` was not asked, because it has a refresh token",
-            source.name
-        );
-        report
-            .warning("source-unavailable", source.url.span, message)
-            .hint("try it by reading an object with `routegate call`");
         return None;
     }
-    let mut binding = Binding {
-        name: &source.name,
-        environment,
-        report,
-    };
-    let folder = TempDir::new().map_err(|error| error.to_string());
-    let folder = binding.usable(source.url.span, folder)?;
-    let location = StateLocation::Folder(folder.path());
-    let stores = Stores::bind(&StateSettings::default(), location, environment, report)?;
-    let state = State::new(Log::silent(), stores, false);
-    // One user's secrets are enough, so those that have no value here are not reported.
-    let mut secrets = UserSecrets::read(&plan.users, environment, &mut Report::default());
-    let services = sources::service(source, plan, &state, &mut secrets, environment, report)?;
+    let scratch = ScratchState::new(&source.name, source.url.span, environment, report)?;
+    let secrets = &mut usable_secrets(plan, environment);
+    let services = sources::service(source, plan, &scratch.state, secrets, environment, report)?;
     odata::check::lint(data, source, &services.all, report);
-    state.close();
     Some(())
+}
+
+/// One MCP server that is bound without the rest of its plan. Dropping this ends its sessions and
+/// waits for its processes, so it must not be dropped inside an async task.
+pub struct LoneServer {
+    /// It has one server for each set of secrets that a user has here, which may be none.
+    pub servers: PerCaller<Server>,
+    _scratch: ScratchState,
+}
+
+impl LoneServer {
+    /// Starts nothing yet. It returns `None` after it has reported why the server cannot be asked.
+    pub fn bind(plan: &Plan, source: &plan::McpServer, report: &mut Report) -> Option<Self> {
+        let service = source.service();
+        if service.is_some_and(|it| spends_refresh_token(it, "calling a route", report)) {
+            return None;
+        }
+        let environment = &mut Environment::default();
+        let scratch = ScratchState::new(&source.name, source.span, environment, report)?;
+        let secrets = &mut usable_secrets(plan, environment);
+        Some(Self {
+            servers: sources::server(source, plan, &scratch.state, secrets, environment, report)?,
+            _scratch: scratch,
+        })
+    }
+}
+
+/// A state in a temporary folder. Dropping it closes the state.
+struct ScratchState {
+    state: Arc<State>,
+    _folder: TempDir,
+}
+
+impl ScratchState {
+    /// A failure is reported for the source `name`.
+    fn new(
+        name: &str,
+        span: Span,
+        environment: &mut Environment,
+        report: &mut Report,
+    ) -> Option<Self> {
+        let mut binding = Binding {
+            name,
+            environment,
+            report,
+        };
+        let folder = TempDir::new().map_err(|error| error.to_string());
+        let folder = binding.usable(span, folder)?;
+        let location = StateLocation::Folder(folder.path());
+        let stores = Stores::bind(&StateSettings::default(), location, environment, report)?;
+        Some(Self {
+            state: State::new(Log::silent(), stores, false),
+            _folder: folder,
+        })
+    }
+}
+
+impl Drop for ScratchState {
+    fn drop(&mut self) {
+        self.state.close();
+    }
+}
+
+/// One user's secrets are enough, so those that have no value here are not reported.
+fn usable_secrets(plan: &Plan, environment: &mut Environment) -> UserSecrets {
+    UserSecrets::read(&plan.users, environment, &mut Report::default())
+}
+
+/// A renewal would spend the refresh token, and its successor would be lost with the temporary
+/// folder. So such a source gets a warning, which suggests `trial` instead.
+fn spends_refresh_token(source: &plan::Service, trial: &str, report: &mut Report) -> bool {
+    let oauth = source.oauth.as_ref();
+    let has_one = oauth.is_some_and(|oauth| oauth.refresh_token.is_some());
+    if has_one {
+        let name = &source.name;
+        let message = format!("`{name}` was not asked, because it has a refresh token");
+        report
+            .warning("source-unavailable", source.url.span, message)
+            .hint(format!("try it by {trial} with `routegate call`"));
+    }
+    has_one
 }

@@ -9,7 +9,7 @@ mod state;
 mod stores;
 mod transport;
 
-pub use connect::connect;
+pub use connect::{LoneServer, connect};
 pub use live::LiveSnapshot;
 pub use snapshot::{Snapshot, gate_now, has_license_file};
 pub use sources::{DataSource, ODataData, SqlData};

@@ -19,6 +19,7 @@ use crate::objects::model::Model;
 use crate::objects::odata::{BaseModel, Errand};
 use crate::plan::{Caller, Data, Deadline, GateState, Listings, Plan, Rights, SourceId};
 use crate::sources::http::Service;
+use crate::sources::mcp::Server;
 use crate::sources::sql::check::{check_files, create_files};
 use crate::sources::sql::{Database, ReadTiming};
 use crate::sources::{Environment, FileTexts, PerCaller, UserSecrets, pins};
@@ -40,6 +41,8 @@ pub struct Snapshot {
     pub databases: Vec<Arc<Database>>,
     /// In the order of the plan's services.
     pub services: Vec<PerCaller<Service>>,
+    /// In the order of the plan's servers.
+    pub servers: Vec<PerCaller<Server>>,
     /// The texts of the files that the settings name.
     pub file_texts: FileTexts,
     /// The value of each of the plan's pins.
@@ -71,6 +74,7 @@ impl Snapshot {
         let databases = sources::databases(&plan, state, environment, report);
         let mut secrets = UserSecrets::read(&plan.users, environment, report);
         let services = sources::services(&plan, state, &mut secrets, environment, report);
+        let servers = sources::servers(&plan, state, &mut secrets, environment, report);
         secrets.narrow_rights(&mut plan.users);
         let accounts = Accounts::bind(&plan, &state.auth, environment, report);
         let pins = pins::bind(&plan, environment, report);
@@ -106,6 +110,7 @@ impl Snapshot {
                 .collect(),
             databases,
             services,
+            servers,
             file_texts: environment.file_texts(),
             pins,
             data_source,

@@ -8,8 +8,9 @@ use super::{State, transport};
 use crate::diagnostic::{Report, Severity, Spanned};
 use crate::objects::odata::MetadataCache;
 use crate::objects::sql::{SchemaCache, check};
-use crate::plan::{self, Data, Expanded, Plan, Setting, SourceId};
-use crate::sources::http::{Service, Settings, oauth};
+use crate::plan::{self, Data, Expanded, McpTransport, Plan, Setting, SourceId};
+use crate::sources::http::{Service, Settings, Transport, oauth};
+use crate::sources::mcp::{CommandSettings, Endpoint, Server};
 use crate::sources::sql::Database;
 use crate::sources::{Binding, Environment, PerCaller, UserSecrets};
 
@@ -100,14 +101,79 @@ pub fn service(
     environment: &mut Environment,
     report: &mut Report,
 ) -> Option<PerCaller<Service>> {
+    let mut binding = Binding {
+        name: &source.name,
+        environment,
+        report,
+    };
+    let transport = transport::bind(source, state, &mut binding);
+    let keep = |service, _: &Settings| service;
+    bind_service(source, plan, state, secrets, binding, transport, keep)
+}
+
+pub fn servers(
+    plan: &Plan,
+    state: &Arc<State>,
+    secrets: &mut UserSecrets,
+    environment: &mut Environment,
+    report: &mut Report,
+) -> Vec<PerCaller<Server>> {
+    let bind = |source| server(source, plan, state, secrets, environment, report);
+    plan.servers.iter().filter_map(bind).collect()
+}
+
+/// Starts nothing and sends nothing.
+pub fn server(
+    source: &plan::McpServer,
+    plan: &Plan,
+    state: &Arc<State>,
+    secrets: &mut UserSecrets,
+    environment: &mut Environment,
+    report: &mut Report,
+) -> Option<PerCaller<Server>> {
     let name = &source.name;
     let mut binding = Binding {
         name,
         environment,
         report,
     };
+    let server = |endpoint| state.servers.server(source, endpoint);
+    match &source.transport {
+        McpTransport::Http(service) => {
+            // The server's pool counts the calls. With a limit on sockets, the answer to a `ping`
+            // could wait for the very call that it holds up.
+            let transport = transport::bind(service, state, &mut binding);
+            let transport = transport.map(|it| Transport { limit: None, ..it });
+            let wrap = |service, settings: &Settings| server(Endpoint::http(service, settings));
+            bind_service(service, plan, state, secrets, binding, transport, wrap)
+        }
+        McpTransport::Command(command) => {
+            let settings = CommandSettings::bind(command, &mut binding)?;
+            let make =
+                |settings: &CommandSettings, id| server(Endpoint::command(name, settings, id));
+            if source.secrets.is_empty() {
+                return Some(PerCaller::shared(make(&settings, None)));
+            }
+            let for_user = |values: &_, id| Ok(make(&settings.with_secrets(values), Some(id)));
+            Some(secrets.bind(&plan.users, name, &source.secrets, report, for_user))
+        }
+    }
+}
+
+/// `wrap` gets each service with the settings that it was made from. Without a `transport`, this
+/// only reports the missing values.
+fn bind_service<T>(
+    source: &plan::Service,
+    plan: &Plan,
+    state: &State,
+    secrets: &mut UserSecrets,
+    mut binding: Binding,
+    transport: Option<Transport>,
+    wrap: impl Fn(Service, &Settings) -> T,
+) -> Option<PerCaller<T>> {
+    let name = &source.name;
     let settings = service_settings(source, &mut binding);
-    let transport = transport::bind(source, state, &mut binding)?;
+    let transport = transport?;
     let mut settings = settings?;
     for pin in plan.pins.iter().filter(|pin| pin.source == source.name) {
         let value = binding.expand(&pin.value)?;
@@ -119,10 +185,11 @@ pub fn service(
     let oauth = oauth.and_then(|oauth| oauth::Settings::bind(oauth, &transport, &mut binding));
     let make = |settings: &Settings, secrets_id| {
         let service = Service::new(name, settings, secrets_id, transport.clone())?;
-        match &oauth {
-            Some(oauth) => service.with_oauth(oauth, &state.grants),
-            None => Ok(service),
-        }
+        let service = match &oauth {
+            Some(oauth) => service.with_oauth(oauth, &state.grants)?,
+            None => service,
+        };
+        Ok(wrap(service, settings))
     };
     // This also finds the mistakes that no user's secret could mend.
     let service = binding.usable(source.url.span, make(&settings, None))?;
@@ -130,7 +197,7 @@ pub fn service(
         return Some(PerCaller::shared(service));
     }
     let for_user = |values: &_, id| make(&settings.with_secrets(values), Some(id));
-    Some(secrets.bind(&plan.users, name, &source.secrets, report, for_user))
+    Some(secrets.bind(&plan.users, name, &source.secrets, binding.report, for_user))
 }
 
 /// Expands every setting before it gives up, so that all missing values are reported.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
 use super::Stores;
 use crate::auth::{AuthState, PasswordThrottle, StoredTokens};
@@ -19,6 +20,7 @@ use crate::observe::{Log, Metrics, Reloads};
 use crate::plan;
 use crate::sources::BACKGROUND;
 use crate::sources::http::oauth::Grants;
+use crate::sources::mcp::Registry;
 use crate::sources::sql::Database;
 use crate::store::{Redis, Store, WriteOutcome, random_text};
 use crate::writes::JournalBuffer;
@@ -44,6 +46,8 @@ pub struct State {
     pub(super) grants: Arc<Grants>,
     /// The metadata that was fetched from OData services.
     pub metadata: KeptMetadata,
+    /// The sessions and processes of other MCP servers.
+    pub(super) servers: Registry,
     pub(super) stores: Stores,
     /// The references are weak, so that a database closes when the last snapshot that uses it is
     /// dropped.
@@ -76,6 +80,7 @@ impl State {
             render_queue: Queue::default(),
             grants: Arc::new(grants),
             metadata: KeptMetadata::default(),
+            servers: Registry::default(),
             stores,
             databases: Mutex::default(),
             traffic: DashMap::new(),
@@ -115,8 +120,8 @@ impl State {
             .map_err(Failure::internal)?
     }
 
-    /// Waits for OAuth renewals and detached tasks, stores the journal and closes the databases.
-    /// Call it before the process exits.
+    /// Waits for OAuth renewals and detached tasks, stores the journal, ends the MCP servers and
+    /// closes the databases. Call it before the process exits.
     pub fn close(&self) {
         BACKGROUND.block_on(self.grants.finish());
         let started = Instant::now();
@@ -130,6 +135,8 @@ impl State {
                 failure.for_operator()
             ));
         }
+        // The timer needs the runtime, so it is made inside it.
+        let _ = BACKGROUND.block_on(async { timeout(CLOSE_TIMEOUT, self.servers.close()).await });
         for database in self.databases.lock().values().filter_map(Weak::upgrade) {
             database.close();
         }

@@ -15,19 +15,23 @@ impl Binding<'_> {
     /// Expands the setting. If a variable or a file has no value, it reports that and returns
     /// `None`.
     pub fn expand(&mut self, setting: &Spanned<Setting>) -> Option<Expanded> {
-        let expansion = setting.expand(|reference| self.value(reference, setting.span));
+        self.expand_at(setting, setting.span)
+    }
+
+    pub fn expand_at(&mut self, setting: &Setting, span: Span) -> Option<Expanded> {
+        let expansion = setting.expand(|reference| self.value(reference, span));
         let name = self.name;
         let report = |missing| match &missing {
             NoValue::Variable(unset) => {
                 let message = format!("the source `{name}` needs `{unset}`, which is not set");
                 self.report
-                    .error("unset-variable", setting.span, message)
+                    .error("unset-variable", span, message)
                     .hint(format!("set it, or give a default: ${{{unset}:-value}}"));
             }
             NoValue::File { .. } => {
                 let message = format!("the source `{name}` {missing}");
                 self.report
-                    .error("unreadable-file", setting.span, message)
+                    .error("unreadable-file", span, message)
                     .hint("a path is relative to the file that names it");
             }
         };

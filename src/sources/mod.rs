@@ -1,9 +1,10 @@
-//! The drivers for the systems behind the routes: SQL databases and HTTP services.
+//! The drivers for the systems behind the routes: SQL databases, HTTP services and MCP servers.
 
 mod binding;
 pub mod cipher;
 mod environment;
 pub mod http;
+pub mod mcp;
 pub mod odata;
 mod per_caller;
 pub mod pins;

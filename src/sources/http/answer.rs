@@ -9,6 +9,7 @@ use http::{HeaderMap, StatusCode};
 use super::access_token::AccessToken;
 use super::charset::is_text;
 use super::connection::SendError;
+use super::events::EventStream;
 use super::packing::Packing;
 use super::{Request, Service};
 use crate::call::{Failure, Reply, ReportedError, RuleCode, UpstreamRefusal, abridged};
@@ -26,6 +27,8 @@ pub struct Answer {
     pub last_request: Option<Box<Request>>,
     /// If this is a redirect, the reason why the gateway has not followed it.
     pub why_not_followed: Option<&'static str>,
+    /// If the service streams events and this is such a stream, it takes the place of `body`.
+    pub events: Option<Box<EventStream>>,
     /// The OAuth token that the request had. It stays among the values to redact while it is held.
     pub(super) token: Option<Arc<AccessToken>>,
 }
@@ -124,7 +127,8 @@ impl Service {
         self.redact_in(&abridged(text.trim(), MAX_EXCERPT_BYTES))
     }
 
-    fn refusal(&self, answer: &Answer) -> Failure {
+    /// Returns the failure for an answer whose status is not a success.
+    pub fn refusal(&self, answer: &Answer) -> Failure {
         let status = answer.status.as_u16();
         match status {
             400 | 404 | 409 | 422 | 429 => {

@@ -29,6 +29,7 @@ use tower_service::Service;
 use url::{Position, Url};
 
 use super::proxy::Proxy;
+use crate::call::Failure;
 use crate::sources::{CONNECT_TIMEOUT, error_chain, tls};
 
 /// This is shorter than most servers keep a connection, so a write is seldom sent on a connection
@@ -126,7 +127,28 @@ pub struct Connection<'a> {
     pub was_idle: bool,
 }
 
+/// A connection whose response is read after its request has returned.
+pub struct HeldConnection {
+    idle: Arc<Mutex<IdleSockets>>,
+    identity: Identity,
+    socket: Socket,
+}
+
 impl SendError {
+    /// Returns the failure of a call to `source`.
+    pub fn of(self, source: &str) -> Failure {
+        let source = source.into();
+        match self {
+            Self::NotSent(cause) => Failure::SourceUnavailable { source, cause },
+            Self::Closed(cause) | Self::NoResponse(cause) => Failure::UpstreamFailed {
+                source,
+                status: None,
+                cause,
+                retry_after: None,
+            },
+        }
+    }
+
     pub fn allows_resending(&self, writes: bool) -> bool {
         match self {
             Self::NotSent(_) => true,
@@ -157,6 +179,10 @@ impl Connections {
         self.proxy
             .as_deref()
             .filter(|_| self.origin.starts_with("http:"))
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.identity
     }
 
     pub fn is_limited(&self) -> bool {
@@ -301,9 +327,22 @@ impl Connection<'_> {
     }
 
     pub fn release(self) {
-        let idle = self.owner.idle();
-        let mut idle = idle.lock();
-        let sockets = idle.entry(self.owner.identity).or_default();
+        self.hold().release();
+    }
+
+    pub fn hold(self) -> HeldConnection {
+        HeldConnection {
+            idle: self.owner.idle(),
+            identity: self.owner.identity,
+            socket: self.socket,
+        }
+    }
+}
+
+impl HeldConnection {
+    pub fn release(self) {
+        let mut idle = self.idle.lock();
+        let sockets = idle.entry(self.identity).or_default();
         sockets.push((Instant::now(), self.socket));
     }
 }

@@ -13,7 +13,7 @@ use crate::call::url_encoded;
 use crate::plan::{Expanded, may_be_credential_name, service_url};
 
 /// Masking shorter values would only garble the text.
-pub(super) const MIN_SECRET_LENGTH: usize = 4;
+pub const MIN_SECRET_LENGTH: usize = 4;
 /// A webhook keeps its key in its path.
 const MIN_PATH_SECRET_LENGTH: usize = 20;
 

@@ -93,6 +93,10 @@ impl Service {
                 None => deadline.bound(response).await,
             };
             let failure = match response {
+                Ok(Ok(response)) if self.is_event_stream(&response) => {
+                    let answer = self.receive_events(response, connection, terms);
+                    return Ok(Answer { token, ..answer });
+                }
                 Ok(Ok(response)) => {
                     let answer = self.receive(response, terms).await;
                     if !deadline.has_passed() {
@@ -154,15 +158,6 @@ impl Service {
     }
 
     pub(super) fn failure(&self, error: SendError) -> Failure {
-        let source = self.name.clone();
-        match error {
-            SendError::NotSent(cause) => Failure::SourceUnavailable { source, cause },
-            SendError::Closed(cause) | SendError::NoResponse(cause) => Failure::UpstreamFailed {
-                source,
-                status: None,
-                cause,
-                retry_after: None,
-            },
-        }
+        error.of(&self.name)
     }
 }

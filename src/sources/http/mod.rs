@@ -5,6 +5,7 @@ mod answer;
 mod charset;
 mod connection;
 mod credentials;
+mod events;
 mod exchange;
 pub mod multipart;
 pub mod oauth;
@@ -21,15 +22,19 @@ mod turn;
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
+use http::header::{
+    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT,
+};
 use http::{HeaderMap, HeaderValue};
+use serde_json::json;
 use url::{Position, Url};
 
 pub use self::answer::Answer;
 use self::connection::Connections;
 pub use self::connection::{Limit, Pool};
-pub use self::credentials::Settings;
-use self::credentials::{Credentials, MIN_SECRET_LENGTH, header};
+use self::credentials::{Credentials, header};
+pub use self::credentials::{MIN_SECRET_LENGTH, Settings};
+pub use self::events::{Event, EventStream};
 pub use self::exchange::Terms;
 use self::oauth::OAuth;
 pub use self::pace::{Pace, Pacer, WindowStore};
@@ -53,6 +58,8 @@ pub struct Service {
     /// one service must not be used for a service with another digest.
     pub secrets_id: Option<Digest>,
     oauth: Option<Box<OAuth>>,
+    /// Whether a body of server-sent events is handed over unread.
+    streams_events: bool,
     /// If this is set, it responds in place of the service, and nothing is sent.
     pub mock: Option<Box<MockService>>,
 }
@@ -140,6 +147,7 @@ impl Service {
             secrets,
             secrets_id,
             oauth: None,
+            streams_events: false,
             mock: None,
         })
     }
@@ -157,6 +165,27 @@ impl Service {
             self.url[..Position::AfterPath].trim_end_matches('/'),
             self.query()
         ))
+    }
+
+    /// Is the same for two services only if they have the same settings.
+    pub fn fingerprint(&self) -> Digest {
+        let rate = self.pace.as_ref().map(|it| (it.rate.calls, it.rate.per));
+        let oauth = self.oauth.as_ref().map(|oauth| oauth.fingerprint);
+        let identity = self.connections.identity();
+        let redirects = self.redirects as u8;
+        digest(json!([identity, rate, oauth, redirects, self.secrets]).to_string())
+    }
+
+    /// Returns the encoded user and password, if the service sends them.
+    pub fn basic_credentials(&self) -> Option<String> {
+        let authorization = self.headers.get(AUTHORIZATION)?.to_str().ok()?;
+        authorization.strip_prefix("Basic ").map(Into::into)
+    }
+
+    /// Returns the secrets of `oauth`, with the access tokens that are in use.
+    pub fn oauth_secrets(&self) -> Vec<String> {
+        let secrets = self.oauth.as_ref().map(|oauth| oauth.secrets());
+        secrets.unwrap_or_default()
     }
 
     pub fn redact_in(&self, text: &str) -> String {

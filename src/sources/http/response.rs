@@ -3,13 +3,16 @@
 use std::io::Write;
 use std::pin::pin;
 
+use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_util::future::poll_immediate;
 use http::Response;
+use hyper::body::Incoming;
 
 use super::charset::convert_to_utf8;
-use super::connection::SendError;
+use super::connection::{Connection, SendError};
+use super::events::EventStream;
 use super::packing::{Body, Packing};
 use super::{Answer, Service, Terms};
 use crate::call::{Failure, LimitedBuffer};
@@ -60,7 +63,28 @@ impl Service {
             last_request: None,
             why_not_followed: None,
             token: None,
+            events: None,
         })
+    }
+
+    pub(super) fn receive_events(
+        &self,
+        response: Response<Incoming>,
+        connection: Connection,
+        terms: Terms,
+    ) -> Answer {
+        let (head, body) = response.into_parts();
+        let events = EventStream::new(&self.name, body, connection.hold(), terms.max_bytes);
+        Answer {
+            status: head.status,
+            headers: head.headers,
+            content_type: String::new(),
+            body: Bytes::new(),
+            last_request: None,
+            why_not_followed: None,
+            token: None,
+            events: Some(Box::new(events)),
+        }
     }
 
     async fn packed_body(

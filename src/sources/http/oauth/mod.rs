@@ -27,10 +27,12 @@ pub use self::settings::Settings;
 use super::access_token::AccessToken;
 use super::{Answer, Request, Service, Terms};
 use crate::call::Failure;
-use crate::plan::Deadline;
+use crate::plan::{Deadline, Digest, digest};
 
 /// The `oauth` of one service.
 pub struct OAuth {
+    /// Is the same only for equal settings.
+    pub(super) fingerprint: Digest,
     query_param: Option<String>,
     secrets: Vec<String>,
     grant: Arc<Grant>,
@@ -49,10 +51,13 @@ impl Service {
         }
         let identity = self.secrets_id.as_ref().map_or(&[][..], |id| id);
         let renewer = Renewer::new(settings, identity, grants.store())?;
+        let grant_id = settings.fingerprint(identity);
+        let sent_as = settings.query_param.as_deref().unwrap_or_default();
         self.oauth = Some(Box::new(OAuth {
+            fingerprint: digest([&grant_id, sent_as.as_bytes()].concat()),
             query_param: settings.query_param.clone(),
             secrets: settings.secrets(),
-            grant: grants.get(settings.fingerprint(identity)),
+            grant: grants.get(grant_id),
             renewer: Arc::new(renewer),
         }));
         Ok(self)

@@ -1,0 +1,196 @@
+//! Posts one request, and finds its response in a JSON body or in a stream of events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::StatusCode;
+
+use super::remote::{Remote, SESSION_ID};
+use crate::call::Failure;
+use crate::plan::Method;
+use crate::sources::http::{Answer, Event, EventStream};
+use crate::sources::mcp::message::{self, INVALID_PARAMS, Incoming, Request, UNSUPPORTED_VERSION};
+use crate::sources::mcp::throttle::{TIME_PER_LINE, TIME_PER_MESSAGE, Throttle};
+use crate::sources::mcp::{RequestError, Response, Terms, no_answer};
+
+/// A server may not make the gateway ask for the rest of a stream more often than this.
+const MIN_RESUME_WAIT: Duration = Duration::from_millis(100);
+
+/// Tells a legacy server of a call that ends without an answer. Closing the connection is not
+/// enough there.
+struct Unanswered<'a> {
+    remote: &'a Arc<Remote>,
+    id: Option<u64>,
+}
+
+impl Remote {
+    pub async fn exchange(
+        self: &Arc<Self>,
+        request: &Request<'_>,
+        terms: Terms<'_>,
+    ) -> Result<Response, RequestError> {
+        let mut unanswered = Unanswered {
+            remote: self,
+            id: (!request.is_modern() && !request.is_handshake()).then_some(request.id),
+        };
+        let response = self.post(request, terms).await;
+        if !matches!(&response, Err(RequestError::Failed(failure)) if failure.status() == 504) {
+            unanswered.id = None;
+        }
+        response
+    }
+
+    async fn post(
+        self: &Arc<Self>,
+        request: &Request<'_>,
+        terms: Terms<'_>,
+    ) -> Result<Response, RequestError> {
+        let post = self.post_of(request, terms.progress.is_some());
+        let mut answer = match self.send(&post, terms).await {
+            Ok(answer) => answer,
+            // A tool that fails has the status 200 too, so that status proves nothing.
+            Err(Failure::AfterWrite { failure, .. }) => Err(failure.after_write(false))?,
+            Err(failure) => Err(failure)?,
+        };
+        if !answer.status.is_success() {
+            return self.refusal(request, &answer, terms);
+        }
+        if request.method == "initialize"
+            && let Some(Ok(id)) = answer.headers.get(SESSION_ID).map(|id| id.to_str())
+        {
+            let _ = self.session_id.set(id.into());
+        }
+        let response = match answer.events.take() {
+            Some(events) => {
+                let response = self.read_events(request.id, events, terms);
+                terms.deadline.bound(response).await
+            }
+            None => match Incoming::parse(&answer.body) {
+                Some(Incoming::Response(id, response)) if answers(request.id, id, &response) => {
+                    Ok(response)
+                }
+                _ => Err(self.service.unusable_answer(&answer)),
+            },
+        };
+        Ok(response.map_err(|failure| terms.after_sending(failure))?)
+    }
+
+    async fn read_events(
+        self: &Arc<Self>,
+        own_id: u64,
+        mut events: Box<EventStream>,
+        terms: Terms<'_>,
+    ) -> Result<Response, Failure> {
+        let mut throttle = Throttle::default();
+        loop {
+            let data = match events.next().await? {
+                Some(Event::Data(data)) => data,
+                Some(Event::Nothing { bytes }) => {
+                    throttle.charge(bytes, TIME_PER_LINE).await;
+                    continue;
+                }
+                None => {
+                    events = Box::pin(self.resume(&events, terms)).await?;
+                    continue;
+                }
+            };
+            match (Incoming::parse(&data), terms.progress) {
+                (Some(Incoming::Response(id, response)), _) if answers(own_id, id, &response) => {
+                    events.release();
+                    return Ok(response);
+                }
+                (Some(Incoming::Progress(id, update)), Some(report)) if id == own_id => {
+                    report(update)
+                }
+                (Some(other), _) => self.hear(other),
+                (None, _) => {}
+            }
+            throttle.charge(0, TIME_PER_MESSAGE).await;
+        }
+    }
+
+    /// A legacy server may end a stream on purpose, and say when to ask for the rest. That does not
+    /// repeat the request.
+    async fn resume(
+        &self,
+        ended: &EventStream,
+        terms: Terms<'_>,
+    ) -> Result<Box<EventStream>, Failure> {
+        let failure = || no_answer(self.service.name(), "its stream ended without an answer");
+        let invitation = ended.last_id().zip(ended.retry);
+        let invitation = invitation.filter(|_| self.session_id.get().is_some());
+        let (last_id, wait) = invitation.ok_or_else(failure)?;
+        tokio::time::sleep(wait.max(MIN_RESUME_WAIT)).await;
+        let mut get = self.in_session(Method::Get, None);
+        get.headers.push(("last-event-id".into(), last_id.into()));
+        let terms = Terms {
+            writes: false,
+            ..terms
+        };
+        let answer = self.send(&get, terms).await.ok();
+        let mut events = answer.and_then(|it| it.events).ok_or_else(failure)?;
+        events.continue_from(ended);
+        Ok(events)
+    }
+
+    fn refusal(
+        &self,
+        request: &Request,
+        answer: &Answer,
+        terms: Terms,
+    ) -> Result<Response, RequestError> {
+        let error = match Incoming::parse(&answer.body) {
+            Some(Incoming::Response(id, error @ Response::Error { .. })) => Some((id, error)),
+            _ => None,
+        };
+        let failure = self.service.unusable_answer(answer);
+        if !request.is_handshake() && self.has_lost_session(answer) {
+            return Err(RequestError::SessionGone {
+                cause: format!("it has lost the session: {}", failure.for_operator()),
+                was_sent: true,
+            });
+        }
+        Err(match (answer.status.as_u16(), error) {
+            (400 | 404, Some((id, error))) if answers(request.id, id, &error) => return Ok(error),
+            (429, _) => self.service.refusal(answer),
+            _ if answer.status.is_client_error() || answer.asks_to_repeat() => failure,
+            _ => terms.after_sending(failure),
+        }
+        .into())
+    }
+
+    /// The protocol prescribes 404, but many servers answer 400. A server that has been replaced by
+    /// one of the other generation does so too.
+    pub(super) fn has_lost_session(&self, answer: &Answer) -> bool {
+        if answer.status != StatusCode::BAD_REQUEST {
+            return answer.status == StatusCode::NOT_FOUND && self.session_id.get().is_some();
+        }
+        match Incoming::parse(&answer.body) {
+            Some(Incoming::Response(_, Response::Error { code, .. }))
+                if matches!(code, INVALID_PARAMS | UNSUPPORTED_VERSION) =>
+            {
+                code == UNSUPPORTED_VERSION
+            }
+            _ => {
+                let text = String::from_utf8_lossy(&answer.body).to_lowercase();
+                let signs = ["session", "not initialized", "protocol version"];
+                signs.iter().any(|sign| text.contains(sign))
+            }
+        }
+    }
+}
+
+/// An error has no id if the server could not read the request.
+fn answers(own_id: u64, id: Option<u64>, response: &Response) -> bool {
+    id.map_or(matches!(response, Response::Error { .. }), |id| {
+        id == own_id
+    })
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            self.remote.send_note(message::cancelled(id));
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Writes the JSON-RPC messages that a server gets, and reads those that it sends.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::Response;
+use crate::call::{ProgressUpdate, write_json};
+
+/// The revision that needs no `initialize`.
+pub const MODERN: &str = "2026-07-28";
+/// The revisions that `initialize` may agree on, with the latest first.
+pub const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
+pub const HEADER_MISMATCH: i64 = -32020;
+pub const UNSUPPORTED_VERSION: i64 = -32022;
+
+pub static CLIENT_INFO: LazyLock<Value> = LazyLock::new(
+    || json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") }),
+);
+
+/// The gateway declares no capability, because it passes on none of a server's questions.
+static MODERN_META: LazyLock<Value> = LazyLock::new(|| {
+    json!({
+        "io.modelcontextprotocol/protocolVersion": MODERN,
+        "io.modelcontextprotocol/clientCapabilities": {},
+        "io.modelcontextprotocol/clientInfo": *CLIENT_INFO,
+    })
+});
+
+pub struct Request<'a> {
+    /// This is also the request's progress token.
+    pub id: u64,
+    pub method: &'static str,
+    pub params: &'a Map<String, Value>,
+    /// This is `None` for `initialize`.
+    pub revision: Option<&'static str>,
+    /// The `Mcp-Param-*` headers.
+    pub headers: Vec<(String, String)>,
+}
+
+/// A message from a server.
+pub enum Incoming {
+    /// The id is `None` if the gateway cannot have sent it.
+    Response(Option<u64>, Response),
+    /// A request of the server's own, with the answer to send.
+    Request(Vec<u8>),
+    /// The id is that of the request that it reports on.
+    Progress(u64, ProgressUpdate),
+    ListChanged,
+    Other,
+}
+
+#[derive(Serialize)]
+struct Params<'a> {
+    #[serde(flatten)]
+    given: &'a Map<String, Value>,
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    meta: Option<Meta>,
+}
+
+#[derive(Serialize)]
+struct Meta {
+    #[serde(flatten)]
+    modern: Option<&'static Value>,
+    #[serde(rename = "progressToken", skip_serializing_if = "Option::is_none")]
+    progress_token: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    method: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct ErrorObject {
+    code: i64,
+    #[serde(default)]
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct ProgressParams<'a> {
+    #[serde(borrow, rename = "progressToken")]
+    token: &'a RawValue,
+    progress: f64,
+    total: Option<f64>,
+    message: Option<String>,
+}
+
+impl Request<'_> {
+    pub fn is_modern(&self) -> bool {
+        self.revision == Some(MODERN)
+    }
+
+    /// Such a request belongs to no session yet, and may not be cancelled.
+    pub fn is_handshake(&self) -> bool {
+        matches!(self.method, "initialize" | "server/discover")
+    }
+
+    pub fn to_json(&self, wants_progress: bool) -> Vec<u8> {
+        let Self { id, method, .. } = self;
+        let meta = Meta {
+            modern: self.is_modern().then(|| &*MODERN_META),
+            progress_token: wants_progress.then_some(*id),
+        };
+        let params = Params {
+            given: self.params,
+            meta: (self.is_modern() || wants_progress).then_some(meta),
+        };
+        let start = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":"#);
+        let mut json = start.into_bytes();
+        write_json(&mut json, &params);
+        json.push(b'}');
+        json
+    }
+}
+
+pub fn initialized() -> Vec<u8> {
+    br#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#.into()
+}
+
+pub fn cancelled(id: u64) -> Vec<u8> {
+    let params = json!({ "requestId": id });
+    let message =
+        json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
+    message.to_string().into()
+}
+
+impl Incoming {
+    /// Returns `None` if the text is not a JSON object. A result is not copied.
+    pub fn parse(text: &Bytes) -> Option<Self> {
+        if !text.trim_ascii_start().starts_with(b"{") {
+            return None;
+        }
+        let json = match str::from_utf8(text) {
+            Ok(json) => json,
+            Err(_) => return Self::parse(&String::from_utf8_lossy(text).into_owned().into()),
+        };
+        let envelope: Envelope = serde_json::from_str(json).ok()?;
+        let message = match (envelope.method.as_deref(), envelope.id) {
+            (None, id) => response(&envelope, text).map(|it| Self::Response(id.and_then(own), it)),
+            (Some(method), Some(id)) => answer(method, id).map(Self::Request),
+            (Some("notifications/progress"), None) => envelope.params.and_then(progress),
+            (Some(method), None) => method
+                .ends_with("/list_changed")
+                .then_some(Self::ListChanged),
+        };
+        Some(message.unwrap_or(Self::Other))
+    }
+}
+
+fn response(envelope: &Envelope, text: &Bytes) -> Option<Response> {
+    if let Some(error) = envelope.error {
+        let ErrorObject { code, message } = serde_json::from_str(error.get()).ok()?;
+        return Some(Response::Error { code, message });
+    }
+    let result = envelope.result?.get().as_bytes();
+    Some(Response::Result(text.slice_ref(result)))
+}
+
+/// Answers `ping`, and refuses every other request.
+fn answer(method: &str, id: &RawValue) -> Option<Vec<u8>> {
+    const MAX_ID_BYTES: usize = 256;
+    let id = Some(id.get()).filter(|id| id.len() <= MAX_ID_BYTES)?;
+    let outcome = match method {
+        "ping" => r#""result":{}"#.into(),
+        _ => format!(r#""error":{{"code":{METHOD_NOT_FOUND},"message":"Method not found"}}"#),
+    };
+    Some(format!(r#"{{"jsonrpc":"2.0","id":{id},{outcome}}}"#).into())
+}
+
+fn progress(params: &RawValue) -> Option<Incoming> {
+    let params: ProgressParams = serde_json::from_str(params.get()).ok()?;
+    let update = ProgressUpdate {
+        done: params.progress,
+        total: params.total,
+        message: params.message,
+    };
+    Some(Incoming::Progress(own(params.token)?, update))
+}
+
+/// Reads an id of the gateway's own. Some servers send a number back as text.
+fn own(id: &RawValue) -> Option<u64> {
+    id.get().trim_matches('"').parse().ok()
+}
+
+/// Finds the id in the start of a response that is too long to read.
+pub fn id_in_start(start: &[u8]) -> Option<u64> {
+    let mut commas = memchr::memchr_iter(b',', start);
+    commas.find_map(|at| {
+        let rest = start[at + 1..].trim_ascii_start();
+        let is_outcome = rest.starts_with(b"\"result\"") || rest.starts_with(b"\"error\"");
+        is_outcome.then(|| response_id(&[&start[..at], b"}"].concat()))?
+    })
+}
+
+/// Finds the id in the end of a response that is too long to read.
+pub fn id_in_end(end: &[u8]) -> Option<u64> {
+    let mut commas = memchr::memchr_iter(b',', end);
+    commas.find_map(|at| response_id(&[b"{", &end[at + 1..]].concat()))
+}
+
+fn response_id(json: &[u8]) -> Option<u64> {
+    let envelope: Envelope = serde_json::from_slice(json).ok()?;
+    own(envelope.id.filter(|_| envelope.method.is_none())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_inside_a_result_is_not_the_id_of_its_response() {
+        assert_eq!(id_in_start(br#"{"result":{"a":1,"id":3,"result":"x"#), None);
+        assert_eq!(id_in_end(br#"x","id":3}}"#), None);
+        assert_eq!(id_in_end(br#"x","id":3},"jsonrpc":"2.0","id":7}"#), Some(7));
+        assert_eq!(id_in_start(br#"{"id": 7, "result": {"id":3,"#), Some(7));
+    }
+}

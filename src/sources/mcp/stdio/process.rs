@@ -1,0 +1,154 @@
+//! The calls' side of a child process.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use tokio::sync::{SetOnce, mpsc, oneshot};
+
+use super::Program;
+use super::mailbox::{Mailbox, Waiter};
+use super::run::run;
+use crate::call::Failure;
+use crate::sources::mcp::message::{self, Request};
+use crate::sources::mcp::{RequestError, Response, Terms, no_answer};
+
+const MAX_QUEUED_UPDATES: usize = 32;
+
+pub struct Process {
+    source: String,
+    mailbox: Arc<Mailbox>,
+    /// This is set when nothing is left in the process group.
+    gone: Arc<SetOnce<()>>,
+}
+
+/// Cancels a call that ends without an answer.
+struct Unanswered<'a> {
+    mailbox: &'a Mailbox,
+    request: Option<&'a Request<'a>>,
+}
+
+impl Process {
+    /// If the program cannot be started, each request fails with the cause.
+    pub fn start(source: &str, program: Arc<Program>, changes: Arc<AtomicU64>) -> Self {
+        let process = Self {
+            source: source.into(),
+            mailbox: Arc::default(),
+            gone: Arc::default(),
+        };
+        let mailbox = process.mailbox.clone();
+        let gone = process.gone.clone();
+        let thread = std::thread::Builder::new().name("mcp-server".into());
+        let spawned = thread.spawn(move || {
+            let mut runtime = tokio::runtime::Builder::new_current_thread();
+            match runtime.enable_all().build() {
+                Ok(runtime) => runtime.block_on(run(&program, &mailbox, &changes)),
+                Err(error) => mailbox.end(format!("cannot watch a process: {error}")),
+            }
+            let _ = gone.set(());
+        });
+        if let Err(error) = spawned {
+            let cause = format!("cannot start a thread: {error}");
+            process.mailbox.end(cause);
+            let _ = process.gone.set(());
+        }
+        process
+    }
+
+    pub async fn exchange(
+        &self,
+        request: &Request<'_>,
+        terms: Terms<'_>,
+    ) -> Result<Response, RequestError> {
+        let (answer, mut answered) = oneshot::channel();
+        let channel = terms.progress.map(|_| mpsc::channel(MAX_QUEUED_UPDATES));
+        let (progress, updates) = channel.unzip();
+        let waiter = Waiter {
+            answer,
+            progress,
+            max_bytes: terms.max_bytes,
+        };
+        let line = request.to_json(terms.progress.is_some());
+        self.mailbox.post_call(request.id, line, waiter);
+        let mut unanswered = Unanswered {
+            mailbox: &self.mailbox,
+            request: Some(request),
+        };
+        let waiting = async {
+            // The updates end when the waiter is dropped, which is when it has its answer.
+            if let (Some(report), Some(mut updates)) = (terms.progress, updates) {
+                while let Some(update) = updates.recv().await {
+                    report(update);
+                }
+            }
+            Ok((&mut answered).await)
+        };
+        let failure = match terms.deadline.bound(waiting).await {
+            Ok(Ok(response)) => {
+                unanswered.request = None;
+                let limit = terms.max_bytes;
+                let too_large = || terms.after_sending(Failure::ResponseTooLarge { limit });
+                return Ok(response.ok_or_else(too_large)?);
+            }
+            Ok(Err(_)) => {
+                let cause = self.ended().await;
+                if !unanswered.cancel() {
+                    let was_sent = false;
+                    return Err(RequestError::SessionGone { cause, was_sent });
+                }
+                no_answer(&self.source, cause)
+            }
+            Err(timeout) if !unanswered.cancel() => return Err(timeout.into()),
+            Err(timeout) => timeout,
+        };
+        Err(terms.after_sending(failure).into())
+    }
+
+    /// Sends a message whose answer, if it has one, is of no use.
+    pub fn send(&self, message: Vec<u8>) {
+        self.mailbox.post_note(message);
+    }
+
+    /// Waits until the process answers nothing more, and returns the cause.
+    pub async fn ended(&self) -> String {
+        self.mailbox.ended.wait().await.clone()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.mailbox.ended.initialized()
+    }
+
+    pub async fn close(&self) {
+        self.stop();
+        self.gone.wait().await;
+    }
+
+    fn stop(&self) {
+        self.mailbox.end("the gateway has ended it".into());
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl Unanswered<'_> {
+    /// Returns whether the process may have got the request.
+    fn cancel(&mut self) -> bool {
+        let Some(request) = self.request.take() else {
+            return false;
+        };
+        let was_sent = self.mailbox.withdraw(request.id);
+        if was_sent && !request.is_handshake() {
+            self.mailbox.post_note(message::cancelled(request.id));
+        }
+        was_sent
+    }
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
