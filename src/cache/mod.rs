@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use dashmap::DashMap;
 
-use crate::call::Reply;
+use crate::call::{Forwarded, Reply};
 use crate::plan::Digest;
 
 const CAPACITY_BYTES: usize = 64 << 20;
@@ -69,6 +69,7 @@ impl Cache {
 
 impl CachedReply {
     fn size(&self) -> usize {
-        ENTRY_OVERHEAD_BYTES + self.reply.body.len()
+        let forwarded = self.reply.forwarded.as_deref();
+        ENTRY_OVERHEAD_BYTES + self.reply.body.len() + forwarded.map_or(0, Forwarded::size)
     }
 }

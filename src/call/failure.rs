@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::progress::Progress;
 use super::{
     ApprovalError, ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem,
-    RecordingError, ReportedError, StepRefusal, XmlError, redacted,
+    RecordingError, ReportedError, ServerError, StepRefusal, XmlError, redacted,
 };
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
@@ -98,6 +98,7 @@ pub enum Failure {
     UpstreamRefused(Box<UpstreamRefusal>),
     UpstreamReported(Box<ReportedError>),
     UpstreamXml(XmlError),
+    ServerReported(Box<ServerError>),
     /// An MCP server has answered with a question for the caller.
     UpstreamAsks {
         source: String,
@@ -275,6 +276,7 @@ impl Failure {
             },
             Self::UpstreamReported(error) => (error.code.status, error.code.name),
             Self::UpstreamFailed { .. }
+            | Self::ServerReported(_)
             | Self::UpstreamAsks { .. }
             | Self::UpstreamXml(_)
             | Self::UpstreamPages { .. } => (502, "UPSTREAM_ERROR"),
@@ -391,6 +393,7 @@ impl Failure {
                 &mut refusal.excerpt
             }
             Self::UpstreamReported(error) => return error.redact(secrets),
+            Self::ServerReported(error) => return error.redact(secrets),
             Self::StepRefused(refusal) => return refusal.redact(secrets),
             Self::Interrupted { cause, .. } => return cause.redact(secrets),
             Self::AfterWrite { failure, .. } => return failure.redact(secrets),

@@ -61,6 +61,7 @@ impl Failure {
                 .iter()
                 .any(|error| matches!(error.problem, Problem::Rejected(_))),
             Self::UpstreamRefused(refusal) => !refusal.is_private && !refusal.excerpt.is_empty(),
+            Self::ServerReported(error) => !error.is_private && !error.text.is_empty(),
             Self::StepRefused(refusal) => !refusal.is_private && refusal.quotes_result,
             Self::Interrupted { cause: failure, .. } | Self::AfterWrite { failure, .. } => {
                 failure.quotes_source()
@@ -79,6 +80,7 @@ impl Failure {
             }
             .message(language),
             Self::UpstreamReported(error) if error.is_private => error.plain_message(language),
+            Self::ServerReported(error) if error.is_private => error.plain_message(language),
             Self::StepRefused(refusal) if refusal.is_private => refusal.plain_message(language),
             Self::Interrupted {
                 cause,
@@ -369,6 +371,7 @@ impl Failure {
                 "Сервис `{source}` не дал полного ответа."
             ),
             Self::UpstreamReported(error) => error.message(language),
+            Self::ServerReported(error) => error.message(language),
             Self::UpstreamXml(error) => error.message(language),
             Self::UpstreamAsks { source } => phrase!(
                 language,

@@ -8,6 +8,7 @@ mod content;
 mod data_error;
 mod exact;
 mod failure;
+mod forwarded;
 mod interruption;
 mod language;
 mod limited_buffer;
@@ -21,6 +22,7 @@ mod redact;
 mod reported_error;
 mod response_head;
 mod result;
+mod server_error;
 mod shorten;
 mod step_error;
 mod truncation;
@@ -37,6 +39,7 @@ pub use content::Content;
 pub use data_error::DataError;
 pub use exact::{MAX_EXACT_INTEGER, are_all_exact, without_zero_fractions};
 pub use failure::{CODES, CONFIRMATION_REQUIRED, Failure, SignInProblem, UpstreamRefusal};
+pub use forwarded::{Forwarded, ForwardedKind, ServerResult};
 pub use interruption::{Interruption, StepKind};
 pub use language::Language;
 pub(crate) use language::phrase;
@@ -49,6 +52,7 @@ pub use redact::{ELLIPSIS, abridged, redacted};
 pub use reported_error::{ReportedError, RuleCode};
 pub use response_head::ResponseHead;
 pub use result::{CallResult, Form, Pending};
+pub use server_error::ServerError;
 pub use shorten::Shortener;
 pub use step_error::{RefusalReason, StepName, StepRefusal, StepsProgress};
 pub use truncation::{Advice, Cut, Truncation};
@@ -107,6 +111,8 @@ pub struct Reply {
     pub response: Option<Arc<ResponseHead>>,
     /// If this is the result of steps, what they gave to `respond` and `undo`.
     pub variables: Option<Arc<Variables>>,
+    /// If the body stands for the result of another MCP server, the items of that result.
+    pub forwarded: Option<Arc<Forwarded>>,
 }
 
 /// What a handler knows of its writes, apart from the counts of changed rows.
@@ -138,6 +144,7 @@ impl Reply {
             evidence: WriteEvidence::default(),
             response: None,
             variables: None,
+            forwarded: None,
         }
     }
 

@@ -96,15 +96,15 @@ impl Compiler<'_> {
     }
 
     /// Returns the requirements for each attribute that fills a `from` argument, or that is a whole
-    /// text field of an upstream request.
+    /// text field of an upstream request or a whole argument of a `forward`.
     fn attribute_requirements(&mut self, params: &[Param], handler: &Handler) -> Vec<Requirement> {
-        let sent_as_text: Vec<_> = handler
-            .operation()
-            .requests()
-            .into_iter()
-            .flat_map(Upstream::text_fields)
-            .flat_map(|field| field.value.leaves())
-            .collect();
+        let operation = handler.operation();
+        let requests = operation.requests().into_iter();
+        let fields = requests.flat_map(Upstream::text_fields).map(|it| &it.value);
+        // A tool may take an empty argument for no filter, as a service takes an empty field.
+        let forwards = operation.forwards().into_iter();
+        let arguments = forwards.flat_map(|it| &it.arguments).map(|(_, value)| value);
+        let sent_as_text: Vec<_> = fields.chain(arguments).flat_map(Pattern::leaves).collect();
         let mut requirements = Vec::new();
         for (index, param) in params.iter().enumerate() {
             if let Some(attribute) = param.attribute() {

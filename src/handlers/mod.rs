@@ -5,6 +5,7 @@ mod console;
 mod data;
 mod detached;
 mod event_log;
+mod forward;
 mod http;
 mod metrics;
 pub mod outcome;
@@ -68,6 +69,7 @@ pub struct Call<'a> {
 pub struct StepContext<'a> {
     variables: &'a Variables,
     writes: bool,
+    position: steps::Position,
 }
 
 /// A handler's successful response, and what the handler has changed.
@@ -96,7 +98,7 @@ pub async fn handle(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         Handler::Sql(statements) => sql::run(statements, call).await,
         // These futures are large. Boxing them keeps the future of every other call small.
         Handler::Http(request) => Box::pin(http::run(request, call)).await,
-        Handler::Forward(_) => Err(Failure::internal("no driver")),
+        Handler::Forward(request) => Box::pin(forward::run(request, call)).await,
         Handler::Steps(all) => Box::pin(steps::run(all, call, Variables::default())).await,
         Handler::Builtin(which) => Box::pin(builtin::run(*which, call)).await,
         Handler::RespondOnly => Ok(Reply::empty().into()),
@@ -111,7 +113,7 @@ pub async fn describe_request(
 ) -> Result<String, Failure> {
     match request {
         Outgoing::Http(upstream) => http::describe(upstream, call, secrets).await,
-        Outgoing::Forward(_) => Err(Failure::internal("no driver")),
+        Outgoing::Forward(request) => forward::describe(request, call, secrets).await,
     }
 }
 

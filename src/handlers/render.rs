@@ -138,16 +138,19 @@ impl<'a> Renderer<'a> {
                 .iter()
                 .filter_map(|item| self.value(item).transpose())
                 .collect::<Result<_, _>>()?,
-            Pattern::Object(members) => {
-                let mut object = Map::new();
-                for (name, member) in members {
-                    if let Some(value) = self.value(member)? {
-                        object.insert(name.clone(), value);
-                    }
-                }
-                object.into()
-            }
+            Pattern::Object(members) => self.object(members)?.into(),
         }))
+    }
+
+    /// Returns the values of named patterns, without those that are absent arguments.
+    pub fn object(&self, members: &[(String, Pattern)]) -> Result<Map<String, Value>, Failure> {
+        let mut object = Map::new();
+        for (name, member) in members {
+            if let Some(value) = self.value(member)? {
+                object.insert(name.clone(), value);
+            }
+        }
+        Ok(object)
     }
 
     fn render(&self, template: &Template) -> Result<String, Failure> {

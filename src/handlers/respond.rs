@@ -31,6 +31,7 @@ pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
     } else {
         result.status
     };
+    let is_reshaped = respond.body.is_some() || respond.content_type.is_some();
     Ok(Reply {
         status: respond.status.unwrap_or(default_status),
         content_type: respond
@@ -40,6 +41,7 @@ pub async fn respond(call: &Call<'_>, result: Reply) -> Result<Reply, Failure> {
         body,
         response: None,
         variables: None,
+        forwarded: result.forwarded.filter(|_| !is_reshaped),
         ..result
     })
 }

@@ -3,12 +3,12 @@
 //! Rows are left out first, and whole. Only then are values shortened, and last of all the text.
 
 use serde::Deserialize;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 use super::page::Cursors;
 use super::{Call, respond};
-use crate::call::{Advice, Cut, Failure, Reply, Shortener};
+use crate::call::{Advice, Cut, Failure, ForwardedKind, Reply, ServerResult, Shortener};
 use crate::plan::DataTool;
 
 /// A result that is a list of rows.
@@ -57,6 +57,9 @@ pub async fn cut(
 
 impl Cutter<'_> {
     async fn cut(&self, reply: &Reply, origin: Option<Origin<'_>>) -> Result<Reply, Failure> {
+        if reply.forwarded_as(&ForwardedKind::Tool).is_some() {
+            return self.shorten_forwarded(reply);
+        }
         let Some((origin, rows)) = origin.and_then(|origin| {
             let rows: Rows = serde_json::from_slice(&origin.result.body).ok()?;
             // An upstream's own `next` would skip the rows that are left out here.
@@ -137,7 +140,8 @@ impl Cutter<'_> {
         let content = reply.content();
         let text = content.as_text().unwrap_or_default();
         let (body, cut) = if let Some(blocks) = self.blocks(reply) {
-            (shorten_blocks(blocks, self.shortener.room(&cut)), cut)
+            let blocks = shorten_blocks(blocks, self.shortener.room(&cut));
+            (json!({ "content": blocks }).to_string(), cut)
         } else if let Some(json) = self
             .shortener
             .json(text, &self.without_repeated_cursor(&cut))
@@ -149,8 +153,45 @@ impl Cutter<'_> {
         Reply {
             body: body.into(),
             truncation: Some(cut.into()),
+            forwarded: None,
             ..reply.clone()
         }
+    }
+
+    /// The text and the structured content say the same, and a client shows one of them. So each may
+    /// have the whole size. Structured content that cannot be shortened is left out.
+    fn shorten_forwarded(&self, reply: &Reply) -> Result<Reply, Failure> {
+        let Shortener { max_bytes, .. } = self.shortener;
+        let cut = Cut::new(self.advice(reply));
+        let mut blocks = self.blocks(reply).unwrap_or_default();
+        let only_text = match &mut blocks[..] {
+            [only] => text_of(only),
+            _ => None,
+        };
+        let cut = match only_text {
+            Some(text) if let Some((json, cut)) = self.shortener.json(text, &cut) => {
+                *text = json;
+                cut
+            }
+            _ => cut,
+        };
+        let structured = structured_content(reply).and_then(|json| match json.len() {
+            size if size <= max_bytes => Some(json.to_owned()),
+            _ => Some(self.shortener.json(json, &cut)?.0),
+        });
+        let blocks = shorten_blocks(blocks, self.shortener.room(&cut));
+        let result = ServerResult {
+            content: blocks.iter().map(|block| to_raw_value(block).ok()).collect(),
+            structured_content: structured.and_then(|json| RawValue::from_string(json).ok()),
+            ..ServerResult::default()
+        };
+        let shortened = result.into_reply(ForwardedKind::Tool);
+        let shortened = shortened.ok_or(Failure::ResponseTooLarge { limit: max_bytes })?;
+        Ok(Reply {
+            status: reply.status,
+            truncation: Some(cut.into()),
+            ..shortened
+        })
     }
 
     fn advice(&self, reply: &Reply) -> Advice {
@@ -168,8 +209,12 @@ impl Cutter<'_> {
         let warning = reply.truncation.as_ref().map_or(0, |truncation| {
             truncation.warning(self.shortener.language).len()
         });
-        if reply.body.len() + warning <= self.shortener.max_bytes {
+        let forwarded = reply.forwarded.as_ref().map_or(0, |it| it.size());
+        if reply.body.len().max(forwarded) + warning <= self.shortener.max_bytes {
             return true;
+        }
+        if structured_content(reply).is_some_and(|json| json.len() > self.shortener.max_bytes) {
+            return false;
         }
         let text = match self.blocks(reply) {
             Some(mut blocks) => blocks
@@ -182,8 +227,16 @@ impl Cutter<'_> {
         text == 0 || text + warning <= self.shortener.max_bytes
     }
 
-    /// Returns the content blocks, if `respond` has made the reply of them.
+    /// Returns the content blocks, if `respond` or another server has made the reply of them.
     fn blocks(&self, reply: &Reply) -> Option<Vec<Value>> {
+        if let Some(forwarded) = reply.forwarded_as(&ForwardedKind::Tool) {
+            // A block that cannot be read cannot be measured, so its JSON counts as its text.
+            let read = |block: &RawValue| {
+                serde_json::from_str(block.get())
+                    .unwrap_or_else(|_| json!({ "type": "text", "text": block.get() }))
+            };
+            return Some(forwarded.items.iter().map(|block| read(block)).collect());
+        }
         if !self.call.route.responds_with_items() {
             return None;
         }
@@ -193,7 +246,7 @@ impl Cutter<'_> {
 }
 
 /// Keeps the first `room` bytes of text, and the blocks that have no text.
-fn shorten_blocks(mut blocks: Vec<Value>, mut room: usize) -> String {
+fn shorten_blocks(mut blocks: Vec<Value>, mut room: usize) -> Vec<Value> {
     blocks.retain_mut(|block| {
         let Some(text) = text_of(block) else {
             return true;
@@ -203,7 +256,12 @@ fn shorten_blocks(mut blocks: Vec<Value>, mut room: usize) -> String {
         text.truncate(kept);
         kept > 0
     });
-    serde_json::json!({ "content": blocks }).to_string()
+    blocks
+}
+
+fn structured_content(reply: &Reply) -> Option<&str> {
+    let is_structured = reply.forwarded.as_ref()?.is_structured;
+    str::from_utf8(&reply.body).ok().filter(|_| is_structured)
 }
 
 fn text_of(block: &mut Value) -> Option<&mut String> {

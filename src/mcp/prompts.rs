@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope, tool_call};
-use crate::call::{CallResult, write_json};
+use crate::call::{CallResult, ForwardedKind, write_json};
 use crate::pipeline::Context;
 use crate::plan::PublicationKind;
 
@@ -36,8 +36,8 @@ pub async fn get(
     out.extend_from_slice(b"\"description\":");
     write_json(out, &prompt.description);
     out.extend_from_slice(b",\"messages\":[");
-    match tool_call::items(&reply, route, "messages") {
-        Some(messages) => out.extend_from_slice(messages),
+    match tool_call::items(&reply, route, ForwardedKind::Prompt) {
+        Some(messages) => out.extend_from_slice(&messages),
         None => write_json(out, &from_user(reply.content().block(&prompt.code))),
     }
     if let Some(truncation) = &reply.truncation {

@@ -1,10 +1,13 @@
 //! `resources/read` runs the route of the resource that a URI names.
 
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::view::View;
 use super::{Exchange, MethodResult, envelope};
-use crate::call::{CallResult, Content, TEXT, write_json};
+use crate::call::{CallResult, Content, Forwarded, ForwardedKind, Reply, TEXT, write_json};
 use crate::pipeline::Context;
 use crate::plan::{Match, Method, Plan, Publication, Route};
 
@@ -43,7 +46,8 @@ pub async fn read(
         return Err(unknown());
     }
     let reply = invoke::require_success(result, cx)?;
-    let mut contents = vec![reply.content().resource(&uri)];
+    let mut contents =
+        forwarded_contents(&reply, &uri).unwrap_or_else(|| vec![reply.content().resource(&uri)]);
     if let Some(truncation) = &reply.truncation {
         let warning = truncation.warning(plan.project.language);
         let content = Content {
@@ -55,6 +59,22 @@ pub async fn read(
     out.extend_from_slice(b"\"contents\":");
     write_json(out, &contents);
     Ok(MethodResult::Complete)
+}
+
+/// Returns another server's contents. The resource that was read has the URI that its client knows.
+fn forwarded_contents(reply: &Reply, uri: &str) -> Option<Vec<Value>> {
+    let Forwarded { kind, items, .. } = reply.forwarded.as_deref()?;
+    let ForwardedKind::Resource(asked) = kind else {
+        return None;
+    };
+    let renamed = |item: &RawValue| {
+        let mut content: Map<String, Value> = serde_json::from_str(item.get()).ok()?;
+        if items.len() == 1 || content.get("uri").is_none_or(|own| own == asked) {
+            content.insert("uri".into(), uri.into());
+        }
+        Some(content.into())
+    };
+    items.iter().map(|item| renamed(item)).collect()
 }
 
 /// Returns the resource that `uri` names, and the values of its template's variables.

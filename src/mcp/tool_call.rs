@@ -1,10 +1,12 @@
 //! Runs one tool's route through the pipeline, and writes its result.
 
+use std::borrow::Cow;
+
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope};
 use crate::call::{
-    Advice, CallResult, Cut, ELLIPSIS, Pending, Reply, Shortener, phrase, write_json,
+    Advice, CallResult, Cut, ELLIPSIS, ForwardedKind, Pending, Reply, Shortener, phrase, write_json,
 };
 use crate::pipeline::Context;
 use crate::plan::{Output, Plan, Publication, RequestTask, Route};
@@ -121,8 +123,8 @@ fn write_content(
 ) {
     out.extend_from_slice(b"\"content\":[");
     let content = reply.content();
-    match (items(reply, route, "content"), content.as_text()) {
-        (Some(blocks), _) => out.extend_from_slice(blocks),
+    match (items(reply, route, ForwardedKind::Tool), content.as_text()) {
+        (Some(blocks), _) => out.extend_from_slice(&blocks),
         (None, Some(text)) => write_text(text, out),
         (None, None) => write_json(out, &content.block(&tool.code)),
     }
@@ -135,31 +137,36 @@ fn write_content(
     out.push(b']');
 }
 
-/// Returns the text between the brackets, if `respond` has made the reply as `{"KEY":[...]}`.
-pub fn items<'r>(reply: &'r Reply, route: &Route, key: &str) -> Option<&'r [u8]> {
-    if !route.responds_with_items() {
-        return None;
+/// Returns the content blocks or the messages with commas between them, if `respond` or another
+/// server has made the reply of them.
+pub fn items<'r>(reply: &'r Reply, route: &Route, kind: ForwardedKind) -> Option<Cow<'r, [u8]>> {
+    if let Some(forwarded) = reply.forwarded_as(&kind) {
+        return Some(forwarded.joined().into_bytes().into());
     }
-    reply
-        .body
-        .strip_prefix(format!("{{\"{key}\":[").as_bytes())?
-        .strip_suffix(b"]}")
+    let start: &[u8] = match kind {
+        _ if !route.responds_with_items() => return None,
+        ForwardedKind::Prompt => b"{\"messages\":[",
+        _ => b"{\"content\":[",
+    };
+    Some(reply.body.strip_prefix(start)?.strip_suffix(b"]}")?.into())
 }
 
-/// The pipeline has checked that the body is JSON which fits the schema.
+/// The pipeline has checked that the body is JSON which fits the schema. Without a schema, only
+/// another server's object is structured content, because clients of 2025 take nothing else.
 fn write_structured(reply: &Reply, tool: &Publication, out: &mut Vec<u8>) {
-    let Some(output) = &tool.output else {
-        return;
+    let is_forwarded = reply.forwarded.as_ref().is_some_and(|it| it.is_structured);
+    let is_wrapped = match &tool.output {
+        _ if reply.is_error() => return,
+        Some(output) => output.wrapped,
+        None if is_forwarded && reply.body.starts_with(b"{") => false,
+        None => return,
     };
-    if reply.is_error() {
-        return;
-    }
     out.extend_from_slice(b",\"structuredContent\":");
-    if output.wrapped {
+    if is_wrapped {
         out.extend_from_slice(format!("{{\"{}\":", Output::WRAPPER).as_bytes());
     }
     out.extend_from_slice(&reply.body);
-    if output.wrapped {
+    if is_wrapped {
         out.push(b'}');
     }
 }

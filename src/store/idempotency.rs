@@ -96,11 +96,9 @@ impl Claim {
     }
 
     fn encrypt(&self, reply: &Reply) -> Option<String> {
-        let bytes = [
-            format!("{} {}\n", reply.status, reply.content_type).as_bytes(),
-            &reply.body,
-        ]
-        .concat();
+        let (content_type, body) = reply.to_stored();
+        let head = format!("{} {content_type}\n", reply.status);
+        let bytes = [head.as_bytes(), &body].concat();
         cipher::encrypt(&self.encryption_key, bytes)
     }
 
@@ -108,11 +106,7 @@ impl Claim {
         let plain = cipher::decrypt(&self.encryption_key, encrypted)?;
         let (head, body) = plain.split_at(plain.iter().position(|byte| *byte == b'\n')?);
         let (status, content_type) = str::from_utf8(head).ok()?.split_once(' ')?;
-        Some(Reply {
-            status: status.parse().ok()?,
-            content_type: content_type.to_owned().into(),
-            ..Reply::json(body[1..].to_vec())
-        })
+        Reply::from_stored(status.parse().ok()?, content_type, &body[1..])
     }
 }
 

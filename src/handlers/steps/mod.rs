@@ -1,6 +1,7 @@
 //! The `steps` handler, which runs statements, requests and checks in order.
 
 mod describe;
+mod position;
 mod preview;
 mod references;
 mod run;
@@ -8,6 +9,7 @@ mod transactions;
 mod writes;
 
 pub use describe::{describe, describe_within};
+pub(super) use position::Position;
 pub use preview::run_without_requests;
 pub use writes::StagedWrite;
 

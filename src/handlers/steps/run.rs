@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::transactions::Transactions;
 use super::writes::Writes;
-use super::{SENT, references, result_of};
+use super::{Position, SENT, references, result_of};
 use crate::call::{
     Failure, RefusalReason, Reply, StepRefusal, StepResult, Variables, WriteEvidence,
 };
-use crate::handlers::{Call, Renderer, StepContext, http, sql};
+use crate::handlers::{Call, HandlerOutput, Renderer, StepContext, forward, http, sql};
 use crate::plan::{
     Action, Expression, LATEST_RESULT, MAX_ROWS, Shape, Sql, Step, Steps, Template, Upstream,
 };
@@ -62,11 +62,13 @@ impl<'a> Run<'a> {
 
     async fn each_step(&mut self) -> Result<(), Failure> {
         self.transactions.check_recording().await?;
+        self.report_progress(0);
         for step in &self.steps.all {
             if self.is_due(step).await? {
                 self.perform(step).await?;
             }
             self.transactions.end_reads_after(step);
+            self.report_progress(step.name.number);
         }
         self.transactions.finish_recording().await
     }
@@ -78,6 +80,7 @@ impl<'a> Run<'a> {
             step: Some(StepContext {
                 variables: &self.variables,
                 writes: step.writes,
+                position: self.position(step.name.number - 1),
             }),
             ..*self.call
         }
@@ -100,7 +103,10 @@ impl<'a> Run<'a> {
         let performed = match &step.action {
             Action::Sql(statements) => self.run_sql(statements, step).await,
             Action::Http(request) => self.send(request, step).await,
-            Action::Forward(_) => Err(Failure::internal("no driver")),
+            Action::Forward(request) => {
+                let sent = Box::pin(forward::run(request, &self.call_of(step))).await;
+                self.keep_answer(sent, step)
+            }
             Action::Require(condition) if self.holds(condition, step).await? => Ok(()),
             Action::Require(_) => Err(self.refusal(step, RefusalReason::ConditionIsFalse).await),
         };
@@ -152,6 +158,10 @@ impl<'a> Run<'a> {
             return Err(StepRefusal::new(step.name.clone(), reason, None).into());
         }
         let sent = Box::pin(http::run(request, &call)).await;
+        self.keep_answer(sent, step)
+    }
+
+    fn keep_answer(&mut self, sent: Result<HandlerOutput, Failure>, step: &Step) -> Result<(), Failure> {
         let output = sent.map_err(|failure| self.writes.note_failure(step, failure))?;
         if step.writes {
             self.writes.note_made(step);
@@ -183,6 +193,17 @@ impl<'a> Run<'a> {
             .is_some_and(|sql| sql.may_write_uncounted())
     }
 
+    fn position(&self, ended: usize) -> Position {
+        let total = self.steps.all.len();
+        Position { ended, total }
+    }
+
+    fn report_progress(&self, ended: usize) {
+        if let Some(sender) = self.call.progress {
+            sender.send(self.position(ended).progress());
+        }
+    }
+
     fn is_last(&self, step: &Step) -> bool {
         step.name.number == self.steps.all.len()
     }
@@ -200,7 +221,10 @@ impl<'a> Run<'a> {
         } = self.call;
         let requests = self.call.route.requests();
         let services = requests.filter_map(|it| snapshot.services[it.service].of(caller).ok());
-        services.fold(text, |text, service| service.redact_in(&text))
+        let forwards = self.call.route.forwards();
+        let servers = forwards.filter_map(|it| snapshot.servers[it.server].of(caller).ok());
+        let text = services.fold(text, |text, service| service.redact_in(&text));
+        servers.fold(text, |text, server| server.redact_in(&text))
     }
 
     /// Returns the failure that has the step's `else` as its message.

@@ -214,6 +214,7 @@ impl<'a> Runnable<'a> {
             deadline: Deadline::after(limits.timeout),
             max_result: None,
             source_permit: None,
+            progress: None,
             ..*self.undo
         }
     }

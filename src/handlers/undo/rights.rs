@@ -54,10 +54,11 @@ pub fn could_have_made<'a>(call: &Call, route: &'a Route, author: &Author) -> bo
 pub fn has_same_secrets(call: &Call, handler: &dyn Operation, author: &Caller) -> bool {
     let snapshot = call.snapshot;
     handler.sources(&snapshot.plan).into_iter().all(|source| {
-        let SourceId::Service(index) = source else {
-            return true;
+        let secrets = |caller| match source {
+            SourceId::Database(_) => Some(0),
+            SourceId::Service(index) => snapshot.services[index].index_of(caller).ok(),
+            SourceId::Server(index) => snapshot.servers[index].index_of(caller).ok(),
         };
-        let secrets = |caller| snapshot.services[index].index_of(caller).ok();
         secrets(call.caller).is_some_and(|own| Some(own) == secrets(author))
     })
 }

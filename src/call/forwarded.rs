@@ -1,0 +1,188 @@
+//! The result of another MCP server. An MCP client gets its items as they came. REST, templates and
+//! later steps get the plainest body that stands for them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::{JSON, Reply, TEXT};
+
+/// The content type under which an idempotency key stores a tool's whole result. No header can have
+/// it, and its number is the version of the format.
+const STORED_TOOL_RESULT: &str = "\0tool-result/1";
+
+pub struct Forwarded {
+    pub kind: ForwardedKind,
+    /// Each content block, message or resource, as JSON.
+    pub items: Vec<Box<RawValue>>,
+    /// Whether the reply's body is the tool's structured content.
+    pub is_structured: bool,
+}
+
+#[derive(PartialEq)]
+pub enum ForwardedKind {
+    Tool,
+    Prompt,
+    /// The URI is the one that the server was asked for.
+    Resource(String),
+}
+
+/// A result of `tools/call`, `prompts/get` or `resources/read`.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerResult {
+    pub content: Option<Vec<Box<RawValue>>>,
+    pub structured_content: Option<Box<RawValue>>,
+    pub is_error: Option<bool>,
+    pub messages: Option<Vec<Box<RawValue>>>,
+    pub contents: Option<Vec<Box<RawValue>>>,
+}
+
+/// The members of a content block or a resource that carry its data.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Item {
+    text: Option<String>,
+    #[serde(alias = "blob")]
+    data: Option<String>,
+    mime_type: Option<String>,
+}
+
+impl ServerResult {
+    pub fn parse(json: &[u8]) -> Option<Self> {
+        // Serde would also read a list as a struct.
+        let is_object = json.trim_ascii_start().starts_with(b"{");
+        serde_json::from_slice(json).ok().filter(|_| is_object)
+    }
+
+    /// Returns the texts of a tool's result, or else its structured content.
+    pub fn text(&self) -> String {
+        let blocks = self.content.iter().flatten();
+        let texts: Vec<_> = blocks.filter_map(|block| Item::of(block)?.text).collect();
+        match &self.structured_content {
+            Some(structured) if texts.is_empty() => structured.get().into(),
+            _ => texts.join("\n"),
+        }
+    }
+
+    /// Returns `None` if this is not a result of that kind.
+    pub fn into_reply(self, kind: ForwardedKind) -> Option<Reply> {
+        let (items, structured) = match kind {
+            ForwardedKind::Tool if self.structured_content.is_some() => {
+                (self.content.unwrap_or_default(), self.structured_content)
+            }
+            ForwardedKind::Tool => (self.content?, None),
+            ForwardedKind::Prompt => (self.messages?, None),
+            ForwardedKind::Resource(_) => (self.contents?, None),
+        };
+        if !items.iter().all(|item| item.get().starts_with('{')) {
+            return None;
+        }
+        let forwarded = Forwarded {
+            kind,
+            items,
+            is_structured: structured.is_some(),
+        };
+        let (content_type, body) = match structured {
+            Some(json) => (JSON.into(), String::from(Box::<str>::from(json)).into()),
+            None => forwarded.plainest_body(),
+        };
+        Some(Reply {
+            content_type,
+            forwarded: Some(Arc::new(forwarded)),
+            ..Reply::json(body)
+        })
+    }
+}
+
+impl Forwarded {
+    /// Returns the items with commas between them.
+    pub fn joined(&self) -> String {
+        Vec::from_iter(self.items.iter().map(|item| item.get())).join(",")
+    }
+
+    pub fn size(&self) -> usize {
+        let with_overhead = |item: &RawValue| item.get().len() + size_of::<Box<RawValue>>();
+        self.items.iter().map(|item| with_overhead(item)).sum()
+    }
+
+    fn plainest_body(&self) -> (Cow<'static, str>, Bytes) {
+        let only = match &self.items[..] {
+            [only] if self.kind != ForwardedKind::Prompt => Item::of(only),
+            _ => None,
+        };
+        let key = match self.kind {
+            ForwardedKind::Tool => "content",
+            ForwardedKind::Prompt => "messages",
+            ForwardedKind::Resource(_) => "contents",
+        };
+        let list = || format!("{{\"{key}\":[{}]}}", self.joined());
+        only.and_then(Item::into_body)
+            .unwrap_or_else(|| (JSON.into(), list().into()))
+    }
+}
+
+impl Item {
+    fn of(json: &RawValue) -> Option<Self> {
+        serde_json::from_str(json.get()).ok()
+    }
+
+    fn into_body(self) -> Option<(Cow<'static, str>, Bytes)> {
+        let declared = self.mime_type.as_deref().map(super::media_type);
+        // This becomes a header.
+        let declared = declared.filter(|it| it.parse::<mime_guess::Mime>().is_ok());
+        let Some(text) = self.text else {
+            let bytes = BASE64_STANDARD.decode(self.data?).ok()?;
+            let content_type = declared.unwrap_or("application/octet-stream");
+            return Some((content_type.to_owned().into(), bytes.into()));
+        };
+        let content_type = match declared {
+            Some(media_type) => format!("{media_type}; charset=utf-8").into(),
+            None if is_json_container(&text) => JSON.into(),
+            None => TEXT.into(),
+        };
+        Some((content_type, text.into()))
+    }
+}
+
+fn is_json_container(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+impl Reply {
+    /// Returns the server's own items, if this is its unchanged result of that kind.
+    pub fn forwarded_as(&self, kind: &ForwardedKind) -> Option<&Forwarded> {
+        self.forwarded.as_deref().filter(|it| it.kind == *kind)
+    }
+
+    /// Returns the content type and the body to store, from which `from_stored` makes it again.
+    pub fn to_stored(&self) -> (&str, Bytes) {
+        let Some(forwarded) = self.forwarded_as(&ForwardedKind::Tool) else {
+            return (&self.content_type, self.body.clone());
+        };
+        let mut json = format!("{{\"content\":[{}]", forwarded.joined()).into_bytes();
+        if forwarded.is_structured {
+            json.extend_from_slice(b",\"structuredContent\":");
+            json.extend_from_slice(&self.body);
+        }
+        json.push(b'}');
+        (STORED_TOOL_RESULT, json.into())
+    }
+
+    pub fn from_stored(status: u16, content_type: &str, body: &[u8]) -> Option<Self> {
+        let reply = match content_type {
+            STORED_TOOL_RESULT => ServerResult::parse(body)?.into_reply(ForwardedKind::Tool)?,
+            _ => Self {
+                content_type: content_type.to_owned().into(),
+                ..Self::json(body.to_vec())
+            },
+        };
+        Some(Self { status, ..reply })
+    }
+}

@@ -1,0 +1,68 @@
+//! Turns a server's response into a reply or a failure, and says what a failed write has left.
+
+use crate::call::{Failure, ForwardedKind, Reply, ServerError, ServerResult, abridged};
+use crate::sources::mcp::{Response, Server};
+
+/// The most of a server's error that the caller and the journal get.
+const MAX_ERROR_BYTES: usize = 4 << 10;
+
+const INVALID_PARAMS: i64 = -32602;
+const RESOURCE_NOT_FOUND: i64 = -32002;
+/// With these codes, a server refuses a request before it runs anything.
+const REFUSALS: [i64; 7] = [
+    -32700,
+    -32600,
+    -32601,
+    INVALID_PARAMS,
+    -32020,
+    -32021,
+    -32022,
+];
+
+pub fn into_reply(
+    response: Response,
+    kind: ForwardedKind,
+    server: &Server,
+    writes: bool,
+) -> Result<Reply, Failure> {
+    let is_resource = matches!(kind, ForwardedKind::Resource(_));
+    let failure = match response {
+        Response::Error {
+            code: RESOURCE_NOT_FOUND | INVALID_PARAMS,
+            ..
+        } if is_resource => return Err(Failure::NoRow),
+        Response::Error { code, message } if REFUSALS.contains(&code) => {
+            return Err(reported(&message, server));
+        }
+        Response::Error { message, .. } => reported(&message, server),
+        Response::Result(json) => match ServerResult::parse(&json) {
+            Some(result) if result.is_error == Some(true) => reported(&result.text(), server),
+            Some(result) if is_resource && result.contents.as_ref().is_some_and(Vec::is_empty) => {
+                return Err(Failure::NoRow);
+            }
+            result => match result.and_then(|result| result.into_reply(kind)) {
+                Some(reply) => return Ok(reply),
+                None => Failure::UpstreamFailed {
+                    source: server.name().into(),
+                    status: None,
+                    cause: "its result does not have the form that MCP gives it".into(),
+                    retry_after: None,
+                },
+            },
+        },
+    };
+    // A tool that fails does not say how much of its work it has done.
+    Err(if writes {
+        failure.after_write(false)
+    } else {
+        failure
+    })
+}
+
+fn reported(text: &str, server: &Server) -> Failure {
+    Failure::ServerReported(Box::new(ServerError {
+        source: server.name().into(),
+        text: server.redact_in(&abridged(text.trim(), MAX_ERROR_BYTES)),
+        is_private: false,
+    }))
+}

@@ -1,0 +1,83 @@
+//! The `forward` handler, which asks another MCP server for a tool, a resource or a prompt.
+
+mod answer;
+mod request;
+
+use self::request::Request;
+use super::{Call, Effect, HandlerOutput};
+use crate::call::{Failure, ProgressUpdate, redacted};
+use crate::plan::{Forward, SourceId, caller_key};
+use crate::sources::http::retry;
+use crate::sources::mcp::{Response, Server, Terms};
+
+pub async fn run(forward: &Forward, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
+    let server = call.snapshot.servers[forward.server].of(call.caller)?;
+    let request = Request::build(forward, call).await?;
+    let response = send(forward, server, &request, call).await?;
+    Ok(HandlerOutput {
+        effect: if call.writes() {
+            Effect::Permanent
+        } else {
+            Effect::None
+        },
+        ..answer::into_reply(response, request.kind, server, call.writes())?.into()
+    })
+}
+
+pub async fn describe(
+    forward: &Forward,
+    call: &Call<'_>,
+    secrets: &[String],
+) -> Result<String, Failure> {
+    let server = call.snapshot.servers[forward.server].of(call.caller)?;
+    let Request { method, params, .. } = Request::build(forward, call).await?;
+    let params = serde_json::Value::Object(params);
+    let text = format!("{method} at {}\n\n{params:#}", server.name());
+    Ok(server.redact_in(&redacted(&text, secrets)))
+}
+
+/// Gets the server's response, within the source's `retry`.
+async fn send(
+    forward: &Forward,
+    server: &Server,
+    request: &Request,
+    call: &Call<'_>,
+) -> Result<Response, Failure> {
+    // An undo is sent by an admin, but belongs in the session of the call's author.
+    let author = call.caller.name.as_deref();
+    let author = author.map(|name| caller_key(Some(name), None));
+    let relay = call.progress.map(|sender| {
+        let (step, shows_words) = (call.step, call.route.returns_handler_result());
+        let position = step.map(|step| step.position);
+        move |mut update: ProgressUpdate| {
+            // The server's words may repeat what `respond` or a later step leaves out.
+            update.message.take_if(|_| !shows_words || position.is_some());
+            sender.send(match position {
+                Some(position) => position.progress_within(&update),
+                None => update,
+            });
+        }
+    });
+    let attempt = || {
+        let terms = Terms {
+            caller: author.as_deref().unwrap_or(call.sender),
+            writes: call.writes(),
+            max_bytes: call.limits.max_response,
+            deadline: call.deadline,
+            progress: relay.as_ref().map(|relay| relay as _),
+        };
+        server.request(request.method, request.params.clone(), terms)
+    };
+    let service = call.snapshot.plan.servers[forward.server].service();
+    let retries = service.map_or(0, |service| service.retry);
+    let response = match attempt().await {
+        Err(failure) if !call.writes() && retries > 0 => {
+            Box::pin(retry::repeat(failure, retries, call.deadline, attempt)).await
+        }
+        response => response,
+    };
+    if let Some(traffic) = call.traffic_of(SourceId::Server(forward.server)) {
+        traffic.record_outcome(response.as_ref().err());
+    }
+    response
+}
