@@ -11,6 +11,7 @@ mod console;
 mod cost;
 mod data;
 mod earlier;
+mod forward;
 mod import;
 mod indexes;
 mod journal;
@@ -35,8 +36,9 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 15] = [
+const OTHERS: [(&str, fn()); 16] = [
     ("earlier", earlier::run),
+    ("forward", forward::run),
     ("round_trips", round_trips::run),
     ("scale", scale::run),
     ("soak", soak::run),

@@ -103,7 +103,9 @@ impl Compiler<'_> {
         let fields = requests.flat_map(Upstream::text_fields).map(|it| &it.value);
         // A tool may take an empty argument for no filter, as a service takes an empty field.
         let forwards = operation.forwards().into_iter();
-        let arguments = forwards.flat_map(|it| &it.arguments).map(|(_, value)| value);
+        let arguments = forwards
+            .flat_map(|it| &it.arguments)
+            .map(|(_, value)| value);
         let sent_as_text: Vec<_> = fields.chain(arguments).flat_map(Pattern::leaves).collect();
         let mut requirements = Vec::new();
         for (index, param) in params.iter().enumerate() {

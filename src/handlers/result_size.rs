@@ -181,7 +181,10 @@ impl Cutter<'_> {
         });
         let blocks = shorten_blocks(blocks, self.shortener.room(&cut));
         let result = ServerResult {
-            content: blocks.iter().map(|block| to_raw_value(block).ok()).collect(),
+            content: blocks
+                .iter()
+                .map(|block| to_raw_value(block).ok())
+                .collect(),
             structured_content: structured.and_then(|json| RawValue::from_string(json).ok()),
             ..ServerResult::default()
         };

@@ -51,7 +51,9 @@ async fn send(
         let position = step.map(|step| step.position);
         move |mut update: ProgressUpdate| {
             // The server's words may repeat what `respond` or a later step leaves out.
-            update.message.take_if(|_| !shows_words || position.is_some());
+            update
+                .message
+                .take_if(|_| !shows_words || position.is_some());
             sender.send(match position {
                 Some(position) => position.progress_within(&update),
                 None => update,

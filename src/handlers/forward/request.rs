@@ -18,7 +18,10 @@ impl Request {
         let render = |renderer: &Renderer| renderer.object(&forward.arguments);
         let arguments = Renderer::for_request(call).fill(render).await?;
         let by_name = |name: &String, arguments: Map<String, Value>| {
-            let members = [("name", name.as_str().into()), ("arguments", arguments.into())];
+            let members = [
+                ("name", name.as_str().into()),
+                ("arguments", arguments.into()),
+            ];
             Map::from_iter(members.map(|(key, value)| (key.into(), value)))
         };
         Ok(match &forward.target {

@@ -161,7 +161,11 @@ impl<'a> Run<'a> {
         self.keep_answer(sent, step)
     }
 
-    fn keep_answer(&mut self, sent: Result<HandlerOutput, Failure>, step: &Step) -> Result<(), Failure> {
+    fn keep_answer(
+        &mut self,
+        sent: Result<HandlerOutput, Failure>,
+        step: &Step,
+    ) -> Result<(), Failure> {
         let output = sent.map_err(|failure| self.writes.note_failure(step, failure))?;
         if step.writes {
             self.writes.note_made(step);

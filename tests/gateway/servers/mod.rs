@@ -5,4 +5,7 @@ pub mod mock;
 
 mod diff;
 mod map_tools;
+mod forwarding;
 mod mock_server;
+mod results;
+mod steps;

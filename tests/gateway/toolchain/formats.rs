@@ -118,6 +118,7 @@ approvals: *z
 routes:
   GET /a: { zzzz: , mcp: { zzzz: , output: *z, confirm: *z, complete: { a: *z } }, params: { a: *z }, sql: { zzzz: , query: [*z] }, http: *z, page: *z, respond: *z }
   POST /d: { steps: [*z], approve: *z, undo: *z }
+  POST /e: { forward: *z }
   GET /b: { respond: { messages: *z } }
   GET /c: { sql: { query: SELECT 1 }, page: *z }
 data:
