@@ -7,6 +7,7 @@ function init(arguments)
   for line in io.lines(arguments[1]) do
     local token, body = line:match("([^\t]*)\t(.*)")
     local headers = { Host = wrk.headers.Host, Authorization = "Bearer " .. token, ["Content-Type"] = "application/json" }
+    headers.Accept = "application/json"
     requests[#requests + 1] = body == "" and wrk.format("GET", nil, headers) or wrk.format("POST", nil, headers, body)
   end
 end

@@ -59,6 +59,7 @@ impl<'a> Load<'a> {
             text: response,
             ..
         } = client
+            .header("Accept", "application/json")
             .header("Content-Type", "application/json")
             .send(method, "", body);
         let head: usize = headers

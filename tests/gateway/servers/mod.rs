@@ -4,8 +4,8 @@
 pub mod mock;
 
 mod diff;
-mod map_tools;
 mod forwarding;
+mod map_tools;
 mod mock_server;
 mod results;
 mod steps;
