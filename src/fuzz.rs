@@ -291,12 +291,13 @@ fn respond_in((snapshot, runtime, _): &Shop, message: &[u8]) -> String {
         caller: &caller,
         choice: &mcp::ViewChoice::default(),
         headers: None,
+        session: None,
     };
     match runtime.block_on(mcp::serve(&mut cx, &client, message)) {
         Ok(mcp::Response::Complete { body, .. }) => {
             String::from_utf8(body.pieces().flatten().collect()).unwrap()
         }
-        Ok(mcp::Response::Stream(_)) | Err(_) => String::new(),
+        Ok(_) | Err(_) => String::new(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Language, phrase};
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum ConfirmationError {
     /// The call came through a transport that cannot carry a question.
     NobodyToAsk,
@@ -11,6 +11,9 @@ pub enum ConfirmationError {
     Declined,
     /// The state is forged, expired, spent, or made for another caller or call.
     InvalidState,
+    /// The time ran out, the gateway is stopping, or the client gave no answer that fits the form.
+    Unanswered,
+    TooManyWaiting,
 }
 
 impl ConfirmationError {
@@ -18,13 +21,23 @@ impl ConfirmationError {
         match self {
             Self::NobodyToAsk | Self::NoForms => phrase!(
                 language,
-                "A person must confirm this call, and this client cannot ask one. Nothing was run. It needs an MCP client of revision 2026-07-28 with elicitation, or `routegate call --yes`.",
-                "Этот вызов должен подтвердить человек, а клиент не может его спросить. Ничего не выполнено. Нужен клиент MCP версии 2026-07-28 с поддержкой elicitation или `routegate call --yes`."
+                "A person must confirm this call, and this client cannot ask one. Nothing was run. It needs an MCP client with elicitation, or `routegate call --yes`. Over HTTP, a client of 2025 also needs `mcp.sessions` in the map.",
+                "Этот вызов должен подтвердить человек, а клиент не может его спросить. Ничего не выполнено. Нужен клиент MCP с поддержкой elicitation или `routegate call --yes`. Клиенту 2025 года по HTTP нужен ещё ключ `mcp.sessions` в карте."
             ),
             Self::Declined => phrase!(
                 language,
                 "The person declined. Nothing was run.",
                 "Человек не подтвердил вызов. Ничего не выполнено."
+            ),
+            Self::Unanswered => phrase!(
+                language,
+                "No usable answer came from the person. Nothing was run. Call again to ask afresh.",
+                "От человека не пришёл подходящий ответ. Ничего не выполнено. Повторите вызов, чтобы спросить заново."
+            ),
+            Self::TooManyWaiting => phrase!(
+                language,
+                "Too many of your calls are waiting for a person's answer. Nothing was run. Call again when some of them have ended.",
+                "Слишком много ваших вызовов ждёт ответа человека. Ничего не выполнено. Повторите вызов, когда часть из них завершится."
             ),
             Self::InvalidState => phrase!(
                 language,

@@ -75,6 +75,8 @@ pub enum Failure {
     Confirmation(ConfirmationError),
     Approval(ApprovalError),
     NoToolset(String),
+    /// The gateway has not given this MCP session id to this caller.
+    NoSession,
     Unlicensed,
     SourceUnavailable {
         source: String,
@@ -242,6 +244,7 @@ impl Failure {
             Self::ReadOnly | Self::WriteInReadingRoute => (403, "READ_ONLY"),
             Self::NoRoute
             | Self::NoToolset(_)
+            | Self::NoSession
             | Self::NoRow
             | Self::NoCall
             | Self::NothingChanged => (404, "NOT_FOUND"),

@@ -282,6 +282,11 @@ impl Failure {
             ),
             Self::Confirmation(error) => error.message(language),
             Self::Approval(error) => error.message(language),
+            Self::NoSession => phrase!(
+                language,
+                "This Mcp-Session-Id is not valid for you. Send `initialize` to get a new one.",
+                "Этот Mcp-Session-Id для вас недействителен. Отправьте `initialize`, чтобы получить новый."
+            ),
             Self::NoToolset(name) => {
                 phrase!(
                     language,

@@ -47,6 +47,7 @@ mcp:
   toolsets: named list of text | Parts of the catalogue that a client chooses with ?toolset=NAME. Each lists codes, or patterns such as order_*
   search: flag | Shows clients a few tools that find and call all the others
   confirm_timeout: text | How long a person has to answer a confirmation, 5m by default
+  sessions: flag | Gives clients of 2025 confirmations and list-change notifications over HTTP. False by default
 license:
   active: flag | False closes the gateway
   expires: text | The last good day in UTC, such as 2027-12-31

@@ -1,21 +1,20 @@
 //! The MCP endpoint over HTTP. It responds with one JSON body, or with a stream of events.
 
 use std::convert::Infallible;
-use std::net::IpAddr;
-use std::sync::Arc;
 
 use actix_web::body::SizedStream;
-use actix_web::http::header::{AUTHORIZATION, CACHE_CONTROL, ORIGIN};
+use actix_web::http::header::HeaderName;
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
-use bytes::Bytes;
 
+use super::events::{self, Connection, Next, RunningCall};
 use super::{ListenerState, arguments, header, response};
 use crate::call::{Failure, JSON, Reply};
-use crate::mcp::{self, Event, Subscription, ViewChoice};
-use crate::pipeline::{self, Context};
-use crate::plan::{Caller, Origin, Route};
-use crate::runtime::Snapshot;
+use crate::mcp::{self, ResponseBody, Session, Subscription, ViewChoice};
+use crate::pipeline::{self, Admission, Context};
+use crate::plan::{Builtin, Origin, Route};
+
+const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
 pub async fn serve<'a>(
     cx: &mut Context<'a>,
@@ -27,102 +26,111 @@ pub async fn serve<'a>(
     let admission = pipeline::admit(cx, route).await?;
     let choice = ViewChoice::from_query(request.query_string())?;
     let body = arguments::body(request, payload, admission.limits).await?;
-    let headers = mcp::Headers {
+    let accepts_stream = || events::are_accepted(request);
+    let headers = headers(request, &accepts_stream);
+    let client = client(&admission, &choice, &headers);
+    Ok(match mcp::serve(cx, &client, &body).await? {
+        mcp::Response::Complete { status, body } => complete(status, body),
+        mcp::Response::NewSession { id, body } => {
+            let mut response = complete(200, body);
+            response::set(&mut response, SESSION_ID, id);
+            response
+        }
+        mcp::Response::Stream(subscription) => {
+            events::of_subscription(subscription, Connection::of(request, listener, cx))
+        }
+        mcp::Response::Conversation(call) => {
+            let connection = Connection::of(request, listener, cx);
+            let call = RunningCall::start(call, connection, admission);
+            Box::pin(converse(cx, call)).await?
+        }
+    })
+}
+
+/// The response is a stream only if the call has a message to send before its result.
+async fn converse(cx: &mut Context<'_>, mut call: RunningCall) -> Result<HttpResponse, Failure> {
+    match call.next().await {
+        Some(Next::Message(first)) => Ok(call.stream(first)),
+        Some(Next::End(ending)) => {
+            cx.record.retry_after = ending.retry_after;
+            Ok(complete(ending.status, ending.body))
+        }
+        None => Err(Failure::internal("the call ended without a response")),
+    }
+}
+
+fn complete(status: u16, body: ResponseBody) -> HttpResponse {
+    if body.is_empty() {
+        return response::from_reply(Reply {
+            status,
+            ..Reply::empty()
+        });
+    }
+    let size = body.len() as u64;
+    let pieces = body.pieces().map(Ok::<_, Infallible>);
+    response::with_body(
+        status,
+        JSON,
+        SizedStream::new(size, futures_util::stream::iter(pieces)),
+    )
+}
+
+/// Responds to a request to the endpoint whose method is not POST. With `mcp.sessions`, a GET opens
+/// a stream of list changes. Any other is refused, and so is DELETE, because a session that is not
+/// stored cannot be ended.
+pub async fn serve_other_method<'a>(
+    cx: &mut Context<'a>,
+    listener: &ListenerState,
+    route: &'a Route,
+    request: &HttpRequest,
+) -> Result<HttpResponse, Failure> {
+    let admission = pipeline::admit(cx, route).await?;
+    let plan = &cx.snapshot.plan;
+    let accepts_stream = || events::are_accepted(request);
+    let headers = headers(request, &accepts_stream);
+    let no_choice = ViewChoice::default();
+    Session::named_by(cx, &client(&admission, &no_choice, &headers)).await?;
+    let has_stream = plan.streams_list_changes();
+    if has_stream
+        && route.is(Builtin::EndpointRefusal)
+        && request.method() == "GET"
+        && !headers.is_modern()
+        && accepts_stream()
+    {
+        // The stream tells about lists, so its caller must be one who may ask for them.
+        pipeline::check_access(cx, plan.served_endpoint().ok_or(Failure::NoRoute)?).await?;
+        cx.record.route = Some(route);
+        let choice = ViewChoice::from_query(request.query_string())?;
+        let subscription = Subscription::for_get(cx, &admission.caller, &choice)?;
+        let connection = Connection::of(request, listener, cx);
+        return Ok(events::of_subscription(subscription.into(), connection));
+    }
+    let mut allow = String::from(if has_stream { "POST, GET" } else { "POST" });
+    if cx.origin != Origin::Absent {
+        allow += ", OPTIONS";
+    }
+    Err(Failure::MethodNotAllowed { allow })
+}
+
+fn headers<'a>(request: &'a HttpRequest, accepts_stream: &'a dyn Fn() -> bool) -> mcp::Headers<'a> {
+    mcp::Headers {
         version: header(request, "mcp-protocol-version"),
         method: header(request, "mcp-method"),
         name: header(request, "mcp-name"),
-    };
-    let client = mcp::Client {
+        session: header(request, SESSION_ID),
+        accepts_stream,
+    }
+}
+
+fn client<'a>(
+    admission: &'a Admission,
+    choice: &'a ViewChoice,
+    headers: &'a mcp::Headers,
+) -> mcp::Client<'a> {
+    mcp::Client {
         caller: &admission.caller,
-        choice: &choice,
-        headers: Some(&headers),
-    };
-    Ok(match mcp::serve(cx, &client, &body).await? {
-        mcp::Response::Complete { status, body } if body.is_empty() => {
-            response::from_reply(Reply {
-                status,
-                ..Reply::empty()
-            })
-        }
-        mcp::Response::Complete { status, body } => {
-            let size = body.len() as u64;
-            let pieces = body.pieces().map(Ok::<_, Infallible>);
-            response::with_body(
-                status,
-                JSON,
-                SizedStream::new(size, futures_util::stream::iter(pieces)),
-            )
-        }
-        mcp::Response::Stream(subscription) => stream(
-            subscription,
-            Subscriber::of(request, listener, cx.record.address),
-        ),
-    })
-}
-
-/// Refuses a request to the endpoint whose method is not POST.
-pub async fn refuse<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<HttpResponse, Failure> {
-    pipeline::admit(cx, route).await?;
-    let allow = if cx.origin == Origin::Absent {
-        "POST"
-    } else {
-        "POST, OPTIONS"
-    };
-    Err(Failure::MethodNotAllowed {
-        allow: allow.into(),
-    })
-}
-
-/// The credentials of a stream's caller. They are checked again under each later snapshot.
-struct Subscriber {
-    listener: ListenerState,
-    authorization: Option<Box<[u8]>>,
-    origin: Option<Box<[u8]>>,
-    address: Option<IpAddr>,
-}
-
-impl Subscriber {
-    fn of(request: &HttpRequest, listener: &ListenerState, address: Option<IpAddr>) -> Self {
-        Self {
-            listener: listener.clone(),
-            authorization: header(request, AUTHORIZATION).map(Box::from),
-            origin: header(request, ORIGIN).map(Box::from),
-            address,
-        }
+        choice,
+        headers: Some(headers),
+        session: None,
     }
-
-    async fn admit(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
-        let origin = self
-            .listener
-            .classify_origin(&snapshot.plan, self.origin.as_deref());
-        let mut cx = Context::new(snapshot, origin, self.authorization.as_deref());
-        cx.record.address = self.address;
-        cx.record.is_silent = true;
-        pipeline::check_access(&mut cx, snapshot.plan.served_endpoint()?)
-            .await
-            .ok()
-    }
-}
-
-fn stream(subscription: Box<Subscription>, subscriber: Subscriber) -> HttpResponse {
-    let events = futures_util::stream::unfold(
-        (subscription, subscriber),
-        async |(mut subscription, subscriber)| {
-            let event = match subscription
-                .next(&subscriber.listener.live, async |snapshot| {
-                    subscriber.admit(snapshot).await
-                })
-                .await?
-            {
-                Event::Message(json) => [b"data: ", &json[..], b"\n\n"].concat().into(),
-                Event::Heartbeat => Bytes::from_static(b":\n\n"),
-            };
-            Some((Ok::<_, Infallible>(event), (subscription, subscriber)))
-        },
-    );
-    HttpResponse::Ok()
-        .content_type("text/event-stream")
-        .insert_header((CACHE_CONTROL, "no-cache"))
-        .insert_header(("x-accel-buffering", "no"))
-        .streaming(events)
 }

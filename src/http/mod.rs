@@ -5,6 +5,7 @@ mod arguments;
 mod console;
 mod cors;
 mod endpoint;
+mod events;
 mod listener;
 mod response;
 
@@ -73,14 +74,17 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
             endpoint::serve(&mut cx, listener, route, request, payload).await
         }
         Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => {
-            endpoint::refuse(&mut cx, route).await
+            Box::pin(endpoint::serve_other_method(
+                &mut cx, listener, route, request,
+            ))
+            .await
         }
         Target::Route(route, placeholders) => {
             let result = call_route(&mut cx, route, placeholders, request, payload).await;
             result.map(|reply| route_response(&cx, reply))
         }
         Target::OtherMethods(routes) => {
-            respond_to_other_method(&mut cx, &routes, grant.is_some(), request).await
+            respond_to_other_method(&mut cx, listener, &routes, grant.is_some(), request).await
         }
         Target::ResourceMetadata(metadata) => Ok(serve_metadata(&mut cx, &metadata, request)),
         Target::Nothing => {
@@ -131,6 +135,7 @@ fn route_response(cx: &Context, reply: Reply) -> HttpResponse {
 /// Responds to a CORS preflight, or refuses the request. `routes` are those at the request's path.
 async fn respond_to_other_method<'a>(
     cx: &mut Context<'a>,
+    listener: &ListenerState,
     routes: &[&'a Route],
     is_origin_allowed: bool,
     request: &HttpRequest,
@@ -144,7 +149,7 @@ async fn respond_to_other_method<'a>(
         return Ok(response::no_content());
     }
     match routes.iter().find(|route| route.is_at_endpoint()) {
-        Some(route) => endpoint::refuse(cx, route).await,
+        Some(route) => Box::pin(endpoint::serve_other_method(cx, listener, route, request)).await,
         None => Err(Failure::MethodNotAllowed {
             allow: method_list(routes),
         }),

@@ -26,6 +26,7 @@ const MCP: SectionKeys = SectionKeys {
         "toolsets",
         "search",
         "confirm_timeout",
+        "sessions",
     ],
 };
 const LICENSE: SectionKeys = SectionKeys {
@@ -54,6 +55,7 @@ impl Default for Mcp {
             max_result: None,
             search: false,
             confirm_timeout: Duration::from_secs(5 * 60),
+            sessions: false,
         };
         Self {
             gate: Gate::NotInstalled,
@@ -96,6 +98,7 @@ impl FromNode for Mcp {
                 search: section.get_or("search", default.settings.search),
                 confirm_timeout: section
                     .get_or("confirm_timeout", default.settings.confirm_timeout),
+                sessions: section.get_or("sessions", default.settings.sessions),
             },
         })
     }

@@ -8,6 +8,9 @@ use serde_json::value::RawValue;
 
 use super::error::RpcError;
 
+/// Each notification of progress repeats the token.
+const MAX_TOKEN_BYTES: usize = 1 << 10;
+
 #[expect(
     clippy::large_enum_variant,
     reason = "the large one is the usual one, and stays on the stack"
@@ -23,10 +26,14 @@ pub enum Body<'a> {
 )]
 pub enum Message<'a> {
     Request(Request<'a>),
-    /// A notification, or an unexpected response if there is no method. Neither gets a response.
     Notification {
-        method: Option<Cow<'a, str>>,
+        method: Cow<'a, str>,
         cancels: Option<&'a RawValue>,
+    },
+    /// A client's response to a request of the gateway's. An error has no result.
+    Response {
+        id: Option<&'a RawValue>,
+        result: Option<&'a RawValue>,
     },
 }
 
@@ -51,6 +58,7 @@ pub struct Params<'a> {
     pub uri: Option<&'a RawValue>,
     pub cursor: Option<&'a RawValue>,
     pub protocol_version: Option<&'a RawValue>,
+    pub capabilities: Option<&'a RawValue>,
     pub request_state: Option<&'a RawValue>,
     pub input_responses: Option<&'a RawValue>,
     pub notifications: Option<&'a RawValue>,
@@ -72,6 +80,24 @@ pub struct Meta<'a> {
     pub capabilities: Option<&'a RawValue>,
     #[serde(rename = "routegate/idempotencyKey")]
     pub idempotency_key: Option<&'a RawValue>,
+    #[serde(rename = "progressToken")]
+    progress_token: Option<&'a RawValue>,
+}
+
+impl Request<'_> {
+    /// Whether this is the `initialize` of a client of 2025.
+    pub fn is_handshake(&self) -> bool {
+        self.method == "initialize" && self.meta.version.is_none()
+    }
+
+    /// A token is a string or a number. Any other value, or a very long one, is ignored.
+    pub fn progress_token(&self) -> Option<&RawValue> {
+        self.meta.progress_token.filter(|token| {
+            let token = token.get();
+            token.len() <= MAX_TOKEN_BYTES
+                && token.starts_with(|first| matches!(first, '"' | '-' | '0'..='9'))
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -132,9 +158,9 @@ pub fn message(json: &str) -> Result<Message<'_>, InvalidMessage<'_>> {
         return Err(bad("jsonrpc"));
     }
     if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
-        return Ok(Message::Notification {
-            method: None,
-            cancels: None,
+        return Ok(Message::Response {
+            id,
+            result: envelope.result.filter(|_| envelope.error.is_none()),
         });
     }
     let method = envelope.method.and_then(text).ok_or(bad("method"))?;
@@ -146,10 +172,7 @@ pub fn message(json: &str) -> Result<Message<'_>, InvalidMessage<'_>> {
         let cancels = params
             .request_id
             .filter(|_| method == "notifications/cancelled");
-        return Ok(Message::Notification {
-            method: Some(method),
-            cancels,
-        });
+        return Ok(Message::Notification { method, cancels });
     }
     let meta = params
         .meta
@@ -161,6 +184,19 @@ pub fn message(json: &str) -> Result<Message<'_>, InvalidMessage<'_>> {
         params,
         meta,
     }))
+}
+
+/// Returns the message `notifications/NAME`. `params` is the text of the members of its `params`.
+pub fn notification(name: &str, params: &str) -> Vec<u8> {
+    format!("{{\"jsonrpc\":\"2.0\",\"method\":\"notifications/{name}\",\"params\":{{{params}}}}}")
+        .into()
+}
+
+/// A line break would end a message in a stream. In JSON it can occur only between tokens, so it is
+/// safe to remove.
+pub fn on_one_line(mut message: Vec<u8>) -> Vec<u8> {
+    message.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+    message
 }
 
 /// Returns the text of a JSON string, or `None` for any other value.

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::era::{Era, SUPPORTED};
 use crate::call::{ConfirmationError, Failure, Language, phrase};
+use crate::pipeline::ABANDONED;
 
 const MAX_ECHO_BYTES: usize = 128;
 
@@ -27,6 +28,8 @@ pub enum RpcError {
         era: Era,
     },
     NoForms,
+    /// The client has cancelled the request, whose POST still needs a response.
+    Cancelled,
     /// A failure of a method whose result has no `isError`, or of the endpoint on a transport that
     /// has no HTTP status.
     Failed {
@@ -64,6 +67,7 @@ impl RpcError {
             Self::Failed {
                 is_internal: false, ..
             } => (-32602, "INVALID_PARAMS"),
+            Self::Cancelled => (-32800, ABANDONED),
             Self::NoForms => (-32021, "MISSING_CAPABILITY"),
             Self::HeaderMismatch(_) => (-32020, "HEADER_MISMATCH"),
             Self::UnsupportedVersion(_) => (-32022, "UNSUPPORTED_VERSION"),
@@ -80,6 +84,7 @@ impl RpcError {
             Self::UnknownMethod(_) if era == Era::Modern => 404,
             Self::UnknownMethod(_) | Self::BadParam(_) | Self::UnknownTool(_) => 200,
             Self::UnknownPrompt(_) | Self::UnknownResource { .. } | Self::Failed { .. } => 200,
+            Self::Cancelled => 200,
             _ => 400,
         }
     }
@@ -161,6 +166,7 @@ impl RpcError {
             Self::UnknownResource { .. } => {
                 phrase!(language, "Resource not found", "Ресурс не найден")
             }
+            Self::Cancelled => phrase!(language, "Request cancelled", "Запрос отменён"),
             Self::NoForms => ConfirmationError::NoForms.message(language),
             Self::Failed { text, .. } => text.clone(),
             Self::HeaderMismatch(header) => phrase!(

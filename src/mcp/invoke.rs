@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::Exchange;
-use super::envelope;
 use super::era::Era;
 use super::error::RpcError;
+use super::{Exchange, cancellation, envelope, negotiation};
 use crate::call::{
     Argument, ArgumentValue, CallResult, ConfirmationError, Failure, Problem, Reply, are_all_exact,
 };
@@ -47,7 +46,19 @@ pub async fn for_request<'a>(
     if exchange.era == Era::Modern && !publication.questions.is_empty() {
         cx.consent = consent(exchange)?;
     }
-    match run(cx, route, publication, sent).await {
+    let result =
+        if exchange.is_sessionless_http && cancellation::is_watched_without_session(cx, route) {
+            let id = exchange.request.id.get();
+            let call = async |cx: &mut Context<'a>| run(cx, route, publication, sent).await;
+            Box::pin(cancellation::run_without_session(cx, route, id, call))
+                .await
+                .ok_or(RpcError::Cancelled)?
+        } else {
+            run(cx, route, publication, sent).await
+        };
+    match result {
+        // A client of 2025 sends no state, so a state that is not valid is no fault of its request.
+        _ if exchange.era == Era::Legacy => Ok(result),
         Err(Failure::Confirmation(ConfirmationError::NoForms)) => Err(RpcError::NoForms),
         Err(invalid @ Failure::Confirmation(ConfirmationError::InvalidState)) => Err(
             RpcError::from_failure(&invalid, cx.snapshot.plan.project.language),
@@ -72,9 +83,8 @@ pub fn require_success(result: Result<Reply, Failure>, cx: &Context) -> Result<R
 
 fn consent(Exchange { request, .. }: &Exchange) -> Result<Consent, RpcError> {
     let capabilities: Value = envelope::field(request.meta.capabilities, "_meta")?;
-    let modes = capabilities["elicitation"].as_object();
-    if !modes.is_some_and(|modes| modes.is_empty() || modes.contains_key("form")) {
-        return Ok(Consent::NoForms);
+    if !negotiation::shows_forms(&capabilities) {
+        return Ok(Consent::Failed(ConfirmationError::NoForms));
     }
     let responses: BTreeMap<String, Map<String, Value>> =
         envelope::field(request.params.input_responses, "inputResponses")?;

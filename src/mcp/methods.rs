@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::era::{Era, SUPPORTED};
+use super::era::{Era, MODERN, SUPPORTED};
 use super::error::RpcError;
 use super::{
-    Exchange, MethodResult, ResponseBody, completion, envelope, negotiation, prompts, resources,
-    tools,
+    Exchange, MethodResult, ResponseBody, completion, elicitation, envelope, negotiation, prompts,
+    resources, tools,
 };
 use crate::call::{Form, write_json};
 use crate::pipeline::Context;
@@ -22,11 +22,12 @@ struct ServerInfo<'a> {
     version: &'static str,
 }
 
+/// Returns the form, if a client of 2025 must be asked before there is a result.
 pub async fn dispatch(
     cx: &mut Context<'_>,
     exchange: &Exchange<'_>,
     out: &mut ResponseBody,
-) -> Result<(), RpcError> {
+) -> Result<Option<Box<Form>>, RpcError> {
     let settings = &cx.snapshot.plan.mcp;
     out.buffer.push(b'{');
     let result = match list_of_method(&exchange.request.method) {
@@ -39,8 +40,9 @@ pub async fn dispatch(
     let out = &mut out.buffer;
     let result_type = match result {
         MethodResult::Complete => "complete",
+        MethodResult::InputRequired(form) if exchange.era == Era::Legacy => return Ok(Some(form)),
         MethodResult::InputRequired(form) => {
-            write_question(*form, out);
+            write_question(&form, out);
             "input_required"
         }
     };
@@ -51,7 +53,7 @@ pub async fn dispatch(
         out.push(b'}');
     }
     out.push(b'}');
-    Ok(())
+    Ok(None)
 }
 
 /// The rarer methods are boxed, so that the future of every other request stays small.
@@ -82,11 +84,11 @@ async fn write_members(
         ("initialize", Era::Legacy) => {
             write_field("\"protocolVersion\":", negotiation::negotiate(request), out);
             write_field(",\"serverInfo\":", &server_info(&plan.mcp), out);
-            describe_server(plan, *era, out);
+            describe_server(plan, exchange.announces_changes, out);
         }
         ("server/discover", Era::Modern) => {
             write_field("\"supportedVersions\":", &SUPPORTED, out);
-            describe_server(plan, *era, out);
+            describe_server(plan, true, out);
             forbid_caching(*era, out);
         }
         (unknown, _) => return Err(RpcError::UnknownMethod(unknown.into())),
@@ -118,6 +120,7 @@ fn list(
         caller,
         view,
         era,
+        ..
     } = exchange;
     if request
         .params
@@ -134,25 +137,14 @@ fn list(
     Ok(())
 }
 
-fn write_question(form: Form, out: &mut Vec<u8>) {
-    let Form {
-        key,
-        message,
-        schema,
-        state,
-        ..
-    } = form;
-    let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
-    write_field("\"requestState\":", &state, out);
-    write_field(
-        ",\"inputRequests\":",
-        &json!({ key: { "method": "elicitation/create", "params": params } }),
-        out,
-    );
+fn write_question(form: &Form, out: &mut Vec<u8>) {
+    write_field("\"requestState\":", &form.state, out);
+    let requests = json!({ &form.key: elicitation::request(form, MODERN) });
+    write_field(",\"inputRequests\":", &requests, out);
 }
 
-fn describe_server(plan: &Plan, era: Era, out: &mut Vec<u8>) {
-    let list = json!({ "listChanged": era == Era::Modern });
+fn describe_server(plan: &Plan, announces_changes: bool, out: &mut Vec<u8>) {
+    let list = json!({ "listChanged": announces_changes });
     let mut capabilities = json!({ "tools": list });
     for kind in &plan.published_kinds {
         capabilities[format!("{}s", kind.name())] = list.clone();

@@ -1,33 +1,48 @@
-//! The MCP endpoint: JSON-RPC in both eras of the protocol, with no sessions.
+//! The MCP endpoint: JSON-RPC in both eras of the protocol. It stores no session.
 //!
 //! It uses no HTTP framework and has no access rules of its own. Routes are listed and called
 //! through `plan` and `pipeline`.
 
+mod cancellation;
 mod completion;
+mod conversation;
+mod elicitation;
 mod envelope;
 mod era;
 mod error;
 mod invoke;
+mod message_kind;
 mod methods;
 mod negotiation;
+mod progress;
 mod prompts;
 mod resources;
 mod response_body;
 mod search;
+mod session;
+mod slot;
 mod subscription;
 mod tool_call;
 mod tools;
+mod transport;
 mod view;
 
+pub use conversation::{Conversation, Ending};
+pub use envelope::on_one_line;
 pub use invoke::{RawArguments, run as call};
+pub use message_kind::{MessageKind, message_kind};
 pub use response_body::ResponseBody;
-pub use subscription::{Event, Subscription};
+pub use session::Session;
+pub use subscription::{Event, HEARTBEAT, Subscription};
+pub use transport::{Outbox, Transport};
 pub use view::ViewChoice;
+
+use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
 use self::envelope::{Body, InvalidMessage, Message, Request};
-use self::era::Era;
+use self::era::{Era, MODERN};
 use self::error::RpcError;
 use self::view::View;
 use crate::call::{Failure, Form, Language, write_json};
@@ -38,10 +53,12 @@ const MAX_BATCH_SIZE: usize = 50;
 
 /// A caller who has been admitted to the endpoint.
 pub struct Client<'a> {
-    pub caller: &'a Caller,
+    pub caller: &'a Arc<Caller>,
     pub choice: &'a ViewChoice,
     /// A client on standard input has no headers.
     pub headers: Option<&'a Headers<'a>>,
+    /// The session of a client on standard input. Over HTTP, a header names the session.
+    pub session: Option<&'a Session>,
 }
 
 /// The headers that MCP gives a meaning to.
@@ -49,6 +66,15 @@ pub struct Headers<'a> {
     pub version: Option<&'a [u8]>,
     pub method: Option<&'a [u8]>,
     pub name: Option<&'a [u8]>,
+    pub session: Option<&'a [u8]>,
+    /// Whether `Accept` allows a stream of events. Few requests need to know.
+    pub accepts_stream: &'a dyn Fn() -> bool,
+}
+
+impl Headers<'_> {
+    pub fn is_modern(&self) -> bool {
+        self.version == Some(MODERN.as_bytes())
+    }
 }
 
 pub enum Response {
@@ -57,14 +83,14 @@ pub enum Response {
         status: u16,
         body: ResponseBody,
     },
+    /// The response to an `initialize` over HTTP, with the id of the client's session.
+    NewSession {
+        id: String,
+        body: ResponseBody,
+    },
     Stream(Box<Subscription>),
-}
-
-/// What a transport needs in order to cancel a request. Each string is a request's id as JSON.
-pub enum MessageKind {
-    Request(String),
-    Cancellation(String),
-    Other,
+    /// The transport must run this to get the response.
+    Conversation(Box<Conversation>),
 }
 
 /// One request, with everything that its method needs.
@@ -73,6 +99,16 @@ struct Exchange<'a> {
     caller: &'a Caller,
     view: View,
     era: Era,
+    /// For `initialize`: whether the client can get list-change notifications.
+    announces_changes: bool,
+    /// Whether a client of 2025 has sent the request alone over HTTP, and with no session.
+    is_sessionless_http: bool,
+}
+
+struct Responded {
+    status: u16,
+    /// If there is one, the response is not to be sent. A client of 2025 must first show this form.
+    form: Option<Box<Form>>,
 }
 
 /// What a method has done with its request. It decides the `resultType` of the response.
@@ -90,51 +126,117 @@ pub async fn serve(
     body: &[u8],
 ) -> Result<Response, Failure> {
     let view = client.choice.view(&cx.snapshot.plan)?;
+    let parsed = envelope::read(body);
+    let named = match &parsed {
+        // A client that starts again may still send the id that it had.
+        Ok(Body::Single(Message::Request(request))) if request.is_handshake() => None,
+        _ => match Session::named_by(cx, client).await {
+            Ok(named) => named,
+            // The id cannot be checked while the state is down, but most calls need no session.
+            Err(Failure::SourceUnavailable { .. })
+                if matches!(parsed, Ok(Body::Single(Message::Request(_)))) =>
+            {
+                None
+            }
+            Err(failure) => return Err(failure),
+        },
+    };
+    let session = client.session.or(named.as_ref());
     let mut out = ResponseBody::from(Vec::with_capacity(512));
-    let status = match envelope::read(body) {
+    let status = match &parsed {
         Ok(Body::Single(Message::Request(request))) => {
-            match negotiation::era_of(&request, client.headers) {
+            match negotiation::era_of(request, client.headers) {
                 Ok(era) => {
+                    let session = session.filter(|_| era == Era::Legacy);
+                    let is_http = client.headers.is_some();
                     let exchange = Exchange {
-                        request: &request,
+                        request,
                         caller: client.caller,
                         view,
                         era,
+                        announces_changes: request.method == "initialize"
+                            && (!is_http || cx.snapshot.plan.streams_list_changes()),
+                        is_sessionless_http: is_http && era == Era::Legacy && session.is_none(),
                     };
-                    cx.record.rpc = Some(request.method.to_string().into());
-                    if era == Era::Legacy || request.method != "subscriptions/listen" {
-                        respond(cx, &exchange, &mut out).await
-                    } else {
-                        match Subscription::open(cx, &exchange, client.choice) {
-                            Ok(subscription) => return Ok(Response::Stream(subscription.into())),
-                            Err(error) => refuse(cx, Some(request.id), &error, era, &mut out),
-                        }
-                    }
+                    return Ok(serve_request(cx, client, &exchange, session, body, out).await);
                 }
                 Err(error) => refuse(cx, Some(request.id), &error, Era::Modern, &mut out),
             }
         }
-        Ok(Body::Single(Message::Notification { method, .. })) => {
-            cx.record.rpc = method.map(|method| method.into_owned().into());
+        Ok(Body::Single(message)) => {
+            Box::pin(accept(cx, client, session, message)).await?;
             202
         }
         Ok(Body::Batch(members)) => {
-            Box::pin(respond_to_batch(cx, client, view, &members, &mut out)).await
+            Box::pin(respond_to_batch(cx, client, view, members, &mut out)).await
         }
-        Err(InvalidMessage { id, error }) => refuse(cx, id, &error, Era::Legacy, &mut out),
+        Err(InvalidMessage { id, error }) => refuse(cx, *id, error, Era::Legacy, &mut out),
     };
     Ok(Response::Complete { status, body: out })
 }
 
-pub fn message_kind(body: &[u8]) -> MessageKind {
-    match envelope::read(body) {
-        Ok(Body::Single(Message::Request(request))) => {
-            MessageKind::Request(request.id.get().into())
+async fn serve_request(
+    cx: &mut Context<'_>,
+    client: &Client<'_>,
+    exchange: &Exchange<'_>,
+    session: Option<&Session>,
+    message: &[u8],
+    mut out: ResponseBody,
+) -> Response {
+    let Exchange { request, era, .. } = *exchange;
+    cx.record.rpc = Some(request.method.to_string().into());
+    if Conversation::is_needed(exchange, session) {
+        let can_stream = client.headers.is_none_or(|it| (it.accepts_stream)());
+        if can_stream || session.is_some() {
+            let conversation =
+                Conversation::new(cx, client, exchange, session, message, can_stream);
+            return Response::Conversation(conversation.into());
         }
-        Ok(Body::Single(Message::Notification {
-            cancels: Some(id), ..
-        })) => MessageKind::Cancellation(id.get().into()),
-        _ => MessageKind::Other,
+    }
+    let status = if era == Era::Modern && request.method == "subscriptions/listen" {
+        match Subscription::open(cx, exchange, client.choice) {
+            Ok(subscription) => return Response::Stream(subscription.into()),
+            Err(error) => refuse(cx, Some(request.id), &error, era, &mut out),
+        }
+    } else {
+        respond(cx, exchange, &mut out).await.status
+    };
+    if cx.snapshot.plan.mcp.sessions
+        && client.headers.is_some()
+        && request.is_handshake()
+        && let Some(session) = Session::declared_by(request)
+        && let Some(id) = Box::pin(session.issue_id(cx, client.caller)).await
+    {
+        return Response::NewSession { id, body: out };
+    }
+    Response::Complete { status, body: out }
+}
+
+/// Acts on a message that gets no response.
+async fn accept(
+    cx: &mut Context<'_>,
+    client: &Client<'_>,
+    session: Option<&Session>,
+    message: &Message<'_>,
+) -> Result<(), Failure> {
+    if let Message::Notification { method, .. } = message {
+        cx.record.rpc = Some(method.to_string().into());
+    }
+    match (message, session) {
+        (
+            Message::Notification {
+                cancels: Some(id), ..
+            },
+            _,
+        ) => cancellation::cancel(cx, client, session, id.get()).await,
+        (
+            Message::Response {
+                id: Some(id),
+                result,
+            },
+            Some(session),
+        ) => elicitation::relay_answer(cx, client, session, id, *result).await,
+        _ => Ok(()),
     }
 }
 
@@ -142,8 +244,8 @@ pub fn message_kind(body: &[u8]) -> MessageKind {
 /// for a notification.
 pub fn failure_response(body: &[u8], failure: &Failure, language: Language) -> Vec<u8> {
     let id = match envelope::read(body) {
-        Ok(Body::Single(Message::Notification { .. })) => return Vec::new(),
         Ok(Body::Single(Message::Request(request))) => Some(request.id),
+        Ok(Body::Single(_)) => return Vec::new(),
         Ok(Body::Batch(_)) | Err(_) => None,
     };
     let mut out = Vec::new();
@@ -156,19 +258,24 @@ pub fn failure_response(body: &[u8], failure: &Failure, language: Language) -> V
     out
 }
 
-async fn respond(cx: &mut Context<'_>, exchange: &Exchange<'_>, out: &mut ResponseBody) -> u16 {
+async fn respond(
+    cx: &mut Context<'_>,
+    exchange: &Exchange<'_>,
+    out: &mut ResponseBody,
+) -> Responded {
     let start = out.buffer.len();
     let id = Some(exchange.request.id);
     open_response(id, &mut out.buffer);
     out.buffer.extend_from_slice(b"\"result\":");
     match methods::dispatch(cx, exchange, out).await {
-        Ok(()) => {
+        Ok(form) => {
             out.buffer.push(b'}');
-            200
+            Responded { status: 200, form }
         }
         Err(error) => {
             out.buffer.truncate(start);
-            refuse(cx, id, &error, exchange.era, out)
+            let status = refuse(cx, id, &error, exchange.era, out);
+            Responded { status, form: None }
         }
     }
 }
@@ -191,7 +298,7 @@ async fn respond_to_batch(
     }
     for member in members {
         let request = match envelope::message(member.get()) {
-            Ok(Message::Notification { .. }) => continue,
+            Ok(Message::Notification { .. } | Message::Response { .. }) => continue,
             Ok(Message::Request(request)) if negotiation::fits_in_batch(&request) => Ok(request),
             Ok(Message::Request(request)) => Err(InvalidMessage {
                 id: Some(request.id),
@@ -209,8 +316,10 @@ async fn respond_to_batch(
                     caller: client.caller,
                     view,
                     era: Era::Legacy,
+                    announces_changes: false,
+                    is_sessionless_http: false,
                 };
-                respond(&mut cx, &exchange, out).await
+                respond(&mut cx, &exchange, out).await.status
             }
             Err(InvalidMessage { id, error }) => refuse(&mut cx, *id, error, Era::Legacy, out),
         };

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
 
 use super::Headers;
 use super::envelope::{self, Request};
@@ -65,6 +66,21 @@ pub fn allows_batches(headers: Option<&Headers>) -> bool {
     headers
         .and_then(|headers| headers.version)
         .is_none_or(|version| version == VERSION_WITH_BATCHES.as_bytes())
+}
+
+/// Revisions are dates, so they compare as texts.
+pub fn has_elicitation(revision: &str) -> bool {
+    revision >= "2025-06-18"
+}
+
+pub fn has_elicitation_modes(revision: &str) -> bool {
+    revision >= "2025-11-25"
+}
+
+/// A client that names no mode of elicitation shows forms.
+pub fn shows_forms(capabilities: &Value) -> bool {
+    let modes = capabilities["elicitation"].as_object();
+    modes.is_some_and(|modes| modes.is_empty() || modes.contains_key("form"))
 }
 
 pub fn fits_in_batch(request: &Request) -> bool {

@@ -30,6 +30,13 @@ impl ResponseBody {
         self.len() == 0
     }
 
+    pub fn into_vec(self) -> Vec<u8> {
+        if self.earlier_pieces.is_empty() {
+            return self.buffer;
+        }
+        self.pieces().collect::<Vec<_>>().concat()
+    }
+
     pub fn pieces(self) -> impl Iterator<Item = Bytes> {
         self.earlier_pieces.into_iter().chain([self.buffer.into()])
     }

@@ -1,4 +1,4 @@
-//! `subscriptions/listen` notifies one caller when that caller's lists change.
+//! Notifies one caller when that caller's lists change.
 //!
 //! The transport asks for each event, and nothing is queued. So a client that stops reading uses no
 //! more memory.
@@ -12,17 +12,17 @@ use serde_json::value::RawValue;
 use tokio::sync::watch;
 
 use super::error::RpcError;
+use super::slot::Slot;
 use super::view::{View, ViewChoice};
-use super::{Exchange, envelope, methods, open_response};
+use super::{Exchange, Transport, envelope, methods, open_response};
 use crate::call::Failure;
-use crate::pipeline::Context;
-use crate::plan::{Caller, Charge, Digest, List, Quota, caller_key, digest};
-use crate::runtime::{LiveSnapshot, Snapshot, State};
-use crate::store::Verdict;
+use crate::pipeline::{self, Context};
+use crate::plan::{Caller, Digest, List, PublicationKind, digest};
+use crate::runtime::{LiveSnapshot, Snapshot};
 
 /// How often the caller's access is checked between reloads. The heartbeat also keeps a proxy from
 /// closing the stream.
-const HEARTBEAT: Duration = Duration::from_secs(3);
+pub const HEARTBEAT: Duration = Duration::from_secs(3);
 const MAX_PER_CALLER: u32 = 2000;
 const ID: &str = "io.modelcontextprotocol/subscriptionId";
 
@@ -34,14 +34,24 @@ const KINDS: [(&str, &str); 3] = [
 ];
 
 pub struct Subscription {
-    id: Box<RawValue>,
+    opening: Opening,
     choice: ViewChoice,
     /// For each kind that the client asked for, the digests of the lists as the client last knew
     /// them.
     known: [Option<[Digest; 2]>; 3],
     phase: Phase,
-    state: Arc<State>,
-    counter: String,
+    _slot: Slot,
+}
+
+/// How the client has subscribed.
+enum Opening {
+    /// By `subscriptions/listen`, with this id.
+    Listen(Box<RawValue>),
+    /// By a GET of the endpoint.
+    Get,
+    /// By its handshake on standard input. It cannot subscribe again, so the subscription outlasts
+    /// a time without access.
+    Handshake,
 }
 
 enum Phase {
@@ -70,10 +80,7 @@ impl Subscription {
         choice: &ViewChoice,
     ) -> Result<Self, RpcError> {
         let Exchange {
-            request,
-            caller,
-            view,
-            ..
+            request, caller, ..
         } = exchange;
         let requested: RequestedNotifications =
             envelope::field(request.params.notifications, "notifications")?;
@@ -82,64 +89,69 @@ impl Subscription {
             requested.prompts_list_changed,
             requested.resources_list_changed,
         ];
-        let lists = digests(cx.snapshot, caller, *view);
-
-        let counter = format!(
-            "listening\n{}",
-            caller_key(caller.name.as_deref(), cx.record.address)
-        );
-        let charge = Charge {
-            counter,
-            quota: Quota {
-                rate: None,
-                concurrent: Some(MAX_PER_CALLER),
-            },
-        };
-        let state = cx.snapshot.state.clone();
-        if !matches!(
-            state.counters.charge(std::slice::from_ref(&charge)),
-            Verdict::Admitted
-        ) {
-            cx.record.fail(&Failure::TooManyRunning);
-            return Err(RpcError::from_failure(
-                &Failure::TooManyRunning,
-                cx.snapshot.plan.project.language,
-            ));
-        }
-        Ok(Self {
-            id: request.id.to_owned(),
-            choice: choice.clone(),
-            known: std::array::from_fn(|kind| {
-                (requested[kind] == Some(true)).then_some(lists[kind])
-            }),
-            phase: Phase::Unacknowledged,
-            state,
-            counter: charge.counter,
+        let opening = Opening::Listen(request.id.to_owned());
+        let kinds = requested.map(|requested| requested == Some(true));
+        Self::new(cx, caller, choice, opening, kinds).map_err(|failure| {
+            cx.record.fail(&failure);
+            RpcError::from_failure(&failure, cx.snapshot.plan.project.language)
         })
     }
 
-    /// Returns `None` once the subscription has ended. `admit` returns the caller under a snapshot,
-    /// if that snapshot still admits the caller.
-    pub async fn next(
-        &mut self,
-        live: &LiveSnapshot,
-        admit: impl AsyncFn(&Arc<Snapshot>) -> Option<Arc<Caller>>,
-    ) -> Option<Event> {
+    pub fn for_get(cx: &Context, caller: &Caller, choice: &ViewChoice) -> Result<Self, Failure> {
+        Self::new(cx, caller, choice, Opening::Get, declared_kinds(cx))
+    }
+
+    /// Returns `None` if the client has no access, and so its handshake has failed.
+    pub async fn after_handshake(transport: &impl Transport, choice: &ViewChoice) -> Option<Self> {
+        let snapshot = transport.live().snapshot();
+        let (cx, caller) = check_access(transport, &snapshot).await?;
+        Self::new(
+            &cx,
+            &caller,
+            choice,
+            Opening::Handshake,
+            declared_kinds(&cx),
+        )
+        .ok()
+    }
+
+    fn new(
+        cx: &Context,
+        caller: &Caller,
+        choice: &ViewChoice,
+        opening: Opening,
+        kinds: [bool; 3],
+    ) -> Result<Self, Failure> {
+        let lists = digests(cx.snapshot, caller, choice.view(&cx.snapshot.plan)?);
+        Ok(Self {
+            opening,
+            choice: choice.clone(),
+            known: std::array::from_fn(|kind| kinds[kind].then_some(lists[kind])),
+            phase: Phase::Unacknowledged,
+            _slot: Slot::take(cx, "listening", MAX_PER_CALLER).ok_or(Failure::TooManyRunning)?,
+        })
+    }
+
+    /// Returns `None` once the subscription has ended.
+    pub async fn next(&mut self, transport: &impl Transport) -> Option<Event> {
+        let live = transport.live();
         let changes = match &mut self.phase {
             Phase::Ended => return None,
             Phase::Unacknowledged => return Some(self.acknowledge(live)),
             Phase::Open(changes) => changes,
         };
         let _ = tokio::time::timeout(HEARTBEAT, changes.changed()).await;
-        let is_stopping = *changes.borrow();
         let snapshot = live.snapshot();
-        let admitted = if is_stopping {
-            None
-        } else {
-            Box::pin(admit(&snapshot)).await
-        };
-        let (Some(caller), Ok(view)) = (admitted, self.choice.view(&snapshot.plan)) else {
-            return Some(self.end(&snapshot));
+        let is_switched_off = matches!(self.opening, Opening::Get) && !snapshot.plan.mcp.sessions;
+        if *changes.borrow() || is_switched_off {
+            return self.end(&snapshot);
+        }
+        let admitted = Box::pin(check_access(transport, &snapshot)).await;
+        let (Some((_, caller)), Ok(view)) = (admitted, self.choice.view(&snapshot.plan)) else {
+            return match self.opening {
+                Opening::Handshake => Some(Event::Heartbeat),
+                Opening::Listen(_) | Opening::Get => self.end(&snapshot),
+            };
         };
         let lists = digests(&snapshot, &caller, view);
         let Some(kind) = (0..KINDS.len())
@@ -150,7 +162,7 @@ impl Subscription {
         self.known[kind] = Some(lists[kind]);
         // Another list may have changed too.
         changes.mark_changed();
-        Some(self.notification(&format!("{}/list_changed", KINDS[kind].1), None))
+        Some(self.notification(&format!("{}/list_changed", KINDS[kind].1), ""))
     }
 
     fn acknowledge(&mut self, live: &LiveSnapshot) -> Event {
@@ -158,48 +170,63 @@ impl Subscription {
         // There may have been a reload since the digests were taken.
         changes.mark_changed();
         self.phase = Phase::Open(changes);
-        let accepted = KINDS
+        if !matches!(self.opening, Opening::Listen(_)) {
+            return Event::Heartbeat;
+        }
+        let accepted: Value = KINDS
             .iter()
             .zip(self.known)
-            .filter_map(|((key, _), known)| known.map(|_| (*key, true)));
-        self.notification("subscriptions/acknowledged", Some(accepted.collect()))
+            .filter_map(|((key, _), known)| known.map(|_| (*key, true)))
+            .collect();
+        let params = format!("\"notifications\":{accepted},");
+        self.notification("subscriptions/acknowledged", &params)
     }
 
-    fn notification(&self, method: &str, accepted: Option<Value>) -> Event {
-        let id = self.id.get();
-        let accepted = accepted
-            .map(|kinds| format!("\"notifications\":{kinds},"))
-            .unwrap_or_default();
-        let params = format!("{{{accepted}\"_meta\":{{\"{ID}\":{id}}}}}");
-        Event::Message(
-            format!(
-                "{{\"jsonrpc\":\"2.0\",\"method\":\"notifications/{method}\",\"params\":{params}}}"
-            )
-            .into(),
-        )
+    /// `params` is the text of the members that come before `_meta`.
+    fn notification(&self, name: &str, params: &str) -> Event {
+        let params = match &self.opening {
+            Opening::Listen(id) => format!("{params}\"_meta\":{{\"{ID}\":{id}}}"),
+            Opening::Get | Opening::Handshake => String::new(),
+        };
+        Event::Message(envelope::notification(name, &params))
     }
 
-    fn end(&mut self, snapshot: &Snapshot) -> Event {
+    /// Returns the response to `subscriptions/listen`. The other openings have none.
+    fn end(&mut self, snapshot: &Snapshot) -> Option<Event> {
         self.phase = Phase::Ended;
+        let Opening::Listen(id) = &self.opening else {
+            return None;
+        };
         let mut out = Vec::new();
-        open_response(Some(&self.id), &mut out);
-        let meta = format!(
-            "\"result\":{{\"resultType\":\"complete\",\"_meta\":{{\"{ID}\":{},",
-            self.id.get()
-        );
+        open_response(Some(id), &mut out);
+        let meta = format!("\"result\":{{\"resultType\":\"complete\",\"_meta\":{{\"{ID}\":{id},");
         out.extend_from_slice(meta.as_bytes());
         methods::write_server_info(&snapshot.plan.mcp, &mut out);
         out.extend_from_slice(b"}}}");
-        Event::Message(out)
+        Some(Event::Message(out))
     }
 }
 
-impl Drop for Subscription {
-    fn drop(&mut self) {
-        self.state
-            .counters
-            .release(std::slice::from_ref(&self.counter));
-    }
+/// Returns the client's caller under this snapshot, if the snapshot admits it. Nothing is recorded.
+async fn check_access<'a>(
+    transport: &'a impl Transport,
+    snapshot: &'a Arc<Snapshot>,
+) -> Option<(Context<'a>, Arc<Caller>)> {
+    let mut cx = transport.context(snapshot);
+    cx.record.is_silent = true;
+    let endpoint = transport.endpoint(&mut cx).ok()?;
+    let caller = pipeline::check_access(&mut cx, endpoint).await.ok()?;
+    Some((cx, caller))
+}
+
+/// Returns the kinds that the response to `initialize` declares, in the order of [`KINDS`].
+fn declared_kinds(cx: &Context) -> [bool; 3] {
+    let has = |kind| cx.snapshot.plan.published_kinds.contains(&kind);
+    [
+        true,
+        has(PublicationKind::Prompt),
+        has(PublicationKind::Resource),
+    ]
 }
 
 /// Returns the digests of the caller's lists, in the order of [`KINDS`].

@@ -27,7 +27,13 @@ pub async fn charge(
     limits: Limits,
 ) -> Result<Option<ConcurrencyPermit>, Failure> {
     let state = &cx.snapshot.state;
-    let charges = cx.snapshot.plan.charges(route, caller, cx.record.address);
+    let mut charges = cx.snapshot.plan.charges(route, caller, cx.record.address);
+    if cx.is_resumed {
+        charges.retain_mut(|charge| {
+            charge.quota.rate = None;
+            charge.quota.concurrent.is_some()
+        });
+    }
     if charges.is_empty() {
         return Ok(None);
     }

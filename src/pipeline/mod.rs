@@ -19,7 +19,7 @@ mod write;
 pub use arguments::check as check_arguments;
 pub use confirm::Consent;
 pub use invocation::Invocation;
-pub use request_record::{RecordedOutcome, RequestRecord};
+pub use request_record::{ABANDONED, RecordedOutcome, RequestRecord};
 
 use std::sync::Arc;
 
@@ -38,6 +38,9 @@ pub struct Context<'a> {
     pub authorization: Option<&'a [u8]>,
     pub idempotency_key: Option<String>,
     pub consent: Consent,
+    /// Whether the call goes on after a question, within the request that began it. Rate limits
+    /// have then counted it already.
+    pub is_resumed: bool,
     /// The pipeline sets this in a dry run of a call that would have to wait for approval.
     pub would_need_approval: bool,
     /// The most text in the result. It is set for the call of a tool.
@@ -67,6 +70,7 @@ impl<'a> Context<'a> {
             authorization,
             idempotency_key: None,
             consent: Consent::default(),
+            is_resumed: false,
             would_need_approval: false,
             max_result: None,
             progress: None,

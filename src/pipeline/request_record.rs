@@ -13,7 +13,7 @@ use crate::plan::{Caller, Layout, Route, TYPE_SUFFIX};
 use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, redact_tokens};
 
-const ABANDONED: &str = "ABANDONED";
+pub const ABANDONED: &str = "ABANDONED";
 /// For a longer argument, the journal stores the size and not the value.
 const MAX_ARGUMENT_BYTES: usize = 16 << 10;
 /// This is also within what PostgreSQL can index. A record that it refused would block all later

@@ -199,6 +199,8 @@ pub struct McpSettings {
     /// Whether search mode is the default for a client that does not choose a mode.
     pub search: bool,
     pub confirm_timeout: Duration,
+    /// Whether clients of 2025 get a session id and a stream of list changes over HTTP.
+    pub sessions: bool,
     /// The most bytes of text in a tool's result.
     pub max_result: Option<usize>,
 }
@@ -254,6 +256,12 @@ impl Plan {
         self.endpoint
             .map(|id| self.route(id))
             .filter(|endpoint| endpoint.is_served)
+    }
+
+    /// Whether a GET of the endpoint opens a stream. A map may switch that route off, or replace it.
+    pub fn streams_list_changes(&self) -> bool {
+        let is_stream = |route: &Route| route.is(Builtin::EndpointRefusal) && route.is_served;
+        self.mcp.sessions && self.routes.iter().any(is_stream)
     }
 
     pub fn user(&self, name: &str) -> Option<&User> {

@@ -112,6 +112,7 @@ fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
         ignore_empty,
         search,
         confirm_timeout,
+        sessions,
         max_result,
     } = new;
     let words = |text: &Option<String>| {
@@ -132,6 +133,7 @@ fn compare_mcp(old: &McpSettings, new: &McpSettings, diff: &mut Diff) {
         ),
         ("mcp.ignore_empty", old.ignore_empty != *ignore_empty),
         ("mcp.max_result", old.max_result != *max_result),
+        ("mcp.sessions", old.sessions != *sessions),
         ("mcp.search", old.search != *search),
         (
             "mcp.confirm_timeout",

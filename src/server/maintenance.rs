@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use crate::runtime::{LiveSnapshot, State};
 use crate::sources::BACKGROUND;
-use crate::store::{micros, now};
+use crate::store::{MAIL_INTERVAL, micros, now};
 use crate::writes::rows;
 
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
@@ -19,6 +19,7 @@ pub fn start(live: Arc<LiveSnapshot>) {
     let state = live.snapshot().state.clone();
     BACKGROUND.spawn(flush_journal(state.clone()));
     BACKGROUND.spawn(watch_redis(state.clone()));
+    BACKGROUND.spawn(collect_mail(state.clone()));
     BACKGROUND.spawn(backfill(state.clone()));
     BACKGROUND.spawn(prune_recorded_calls(live.clone()));
     BACKGROUND.spawn(prune(live, state));
@@ -56,6 +57,15 @@ async fn backfill(state: Arc<State>) {
     }
 }
 
+/// Fetches the answers and cancellations that clients have sent to other replicas.
+async fn collect_mail(state: Arc<State>) {
+    loop {
+        sleep(MAIL_INTERVAL).await;
+        // `flush_journal` reports a store that is unavailable.
+        let _ = state.store().collect_mail().await;
+    }
+}
+
 async fn watch_redis(state: Arc<State>) {
     let Some(redis) = state.redis() else { return };
     let mut was_reachable = true;
@@ -83,6 +93,7 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
             // next round deletes what this round missed.
             let _ = state.store().prune_keys().await;
             let _ = state.store().prune_confirmations().await;
+            let _ = state.store().prune_mail().await;
             let _ = state.store().prune_grants().await;
             let _ = state.store().prune_requests().await;
             let oldest = now() - micros(journal.keep);

@@ -10,20 +10,28 @@ use tokio::task::{AbortHandle, JoinSet, LocalSet};
 
 use super::shutdown::stop_requested;
 use crate::call::Failure;
-use crate::mcp::{self, Event, MessageKind, Response, ViewChoice};
-use crate::pipeline::{self, Context};
-use crate::plan::{Caller, Origin, Route};
+use crate::mcp::{
+    self, Event, MessageKind, Outbox, Response, Session, Subscription, Transport, ViewChoice,
+};
+use crate::pipeline::{self, Admission, Context};
+use crate::plan::{Origin, Route};
 use crate::runtime::{LiveSnapshot, Snapshot};
 
-/// A further request waits for a permit, and no more input is read meanwhile.
+/// A further request waits in a queue. Input is still read, so answers and cancellations arrive.
 const MAX_CONCURRENT_REQUESTS: usize = 64;
+/// When the queue is this large, no more input is read until a request has left it.
+const MAX_QUEUED_BYTES: usize = 16 << 20;
+/// A shorter line counts as this long, for the task that it waits in.
+const MIN_LINE_BYTES: usize = 16 << 10;
+const MAX_QUEUED_OUTPUTS: usize = 16;
 
 /// The state that all messages of the one client share.
-struct Session {
+struct Connection {
     live: Arc<LiveSnapshot>,
     user: String,
     choice: ViewChoice,
-    output: mpsc::Sender<Vec<u8>>,
+    output: Outbox,
+    permits: Arc<Semaphore>,
 }
 
 /// A message, or the reason why it could not be read.
@@ -32,126 +40,189 @@ type InputLine = Result<Vec<u8>, Failure>;
 /// Serves until standard input ends, standard output closes or the process is asked to stop.
 pub fn serve(live: Arc<LiveSnapshot>, user: String, choice: ViewChoice) -> io::Result<()> {
     let (lines, input) = mpsc::channel(1);
-    let (output, responses) = mpsc::channel(1);
-    let session = Session {
+    let (output, responses) = mpsc::channel(MAX_QUEUED_OUTPUTS);
+    let connection = Connection {
         live: live.clone(),
         user: user.clone(),
         choice,
         output,
+        permits: Arc::new(Semaphore::new(MAX_CONCURRENT_REQUESTS)),
     };
     std::thread::spawn(move || read_lines(&lines, || max_line_bytes(&live.snapshot(), &user)));
     let writer = std::thread::spawn(move || write_lines(responses));
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    LocalSet::new().block_on(&runtime, Rc::new(session).run(input))?;
+    LocalSet::new().block_on(&runtime, Rc::new(connection).run(input))?;
     let _ = writer.join();
     Ok(())
 }
 
-impl Session {
-    async fn run(self: Rc<Self>, mut input: mpsc::Receiver<InputLine>) -> io::Result<()> {
+impl Connection {
+    async fn run(self: Rc<Self>, input: mpsc::Receiver<InputLine>) -> io::Result<()> {
         let mut tasks = JoinSet::new();
-        let mut running = HashMap::<String, AbortHandle>::new();
-        let permits = Arc::new(Semaphore::new(MAX_CONCURRENT_REQUESTS));
         let stop = stop_requested()?;
-        let reading = async {
-            while let Some(line) = input.recv().await {
-                while tasks.try_join_next().is_some() {}
-                running.retain(|_, task| !task.is_finished());
-                let id = match line
-                    .as_deref()
-                    .map_or(MessageKind::Other, mcp::message_kind)
-                {
-                    MessageKind::Cancellation(id) => {
-                        if let Some(task) = running.remove(&id) {
-                            task.abort();
-                        }
-                        continue;
-                    }
-                    MessageKind::Request(id) => Some(id),
-                    MessageKind::Other => None,
-                };
-                let Ok(permit) = permits.clone().acquire_owned().await else {
-                    break;
-                };
-                let task = tasks.spawn_local(self.clone().handle_line(line, permit));
-                if let Some(id) = id {
-                    running.insert(id, task);
-                }
-            }
-        };
+        // The requests in the queue are served only if the input has ended by itself.
         tokio::select! {
-            () = reading => {}
-            () = stop => {}
-            () = self.output.closed() => {}
+            () = self.read(input, &mut tasks) => {}
+            () = stop => self.permits.close(),
+            () = self.output.closed() => self.permits.close(),
         }
         self.live.stop();
         while tasks.join_next().await.is_some() {}
         Ok(())
     }
 
-    async fn handle_line(self: Rc<Self>, line: InputLine, permit: OwnedSemaphorePermit) {
-        let mut subscription = match self.respond(line).await {
-            Response::Complete { body, .. } if body.is_empty() => return,
-            Response::Complete { body, .. } => {
-                let _ = self.output.send(body.pieces().flatten().collect()).await;
-                return;
+    async fn read(self: &Rc<Self>, mut input: mpsc::Receiver<InputLine>, tasks: &mut JoinSet<()>) {
+        let mut running = HashMap::<String, AbortHandle>::new();
+        let queue = Arc::new(Semaphore::new(MAX_QUEUED_BYTES));
+        let mut session = None;
+        let mut has_sent_initialize = false;
+        let mut is_subscribed = false;
+        while let Some(line) = input.recv().await {
+            while tasks.try_join_next().is_some() {}
+            if running.len() == running.capacity() {
+                running.retain(|_, task| !task.is_finished());
             }
-            Response::Stream(subscription) => subscription,
+            let kind = line
+                .as_deref()
+                .map_or(MessageKind::Other, mcp::message_kind);
+            let mut id = None;
+            match kind {
+                MessageKind::Cancellation(id) => {
+                    if let Some(task) = running.remove(&id) {
+                        task.abort();
+                    }
+                    continue;
+                }
+                MessageKind::Answer(answer) => {
+                    if let Some(session) = &session {
+                        answer.deliver(session, &self.live.snapshot().state);
+                    }
+                    continue;
+                }
+                MessageKind::Initialize(declared) => {
+                    session = declared;
+                    has_sent_initialize = true;
+                }
+                // A client that leaves the handshake unfinished may expect one line for each request.
+                MessageKind::Initialized if has_sent_initialize && !is_subscribed => {
+                    let subscription = Subscription::after_handshake(&**self, &self.choice).await;
+                    if let Some(subscription) = subscription {
+                        is_subscribed = true;
+                        let this = self.clone();
+                        tasks.spawn_local(async move { this.send_events(subscription).await });
+                    }
+                }
+                MessageKind::Request(request_id) => id = Some(request_id),
+                MessageKind::Initialized | MessageKind::Other => {}
+            }
+            let size = line.as_ref().map_or(0, Vec::len);
+            let size = size.clamp(MIN_LINE_BYTES, MAX_QUEUED_BYTES) as u32;
+            let Ok(place) = queue.clone().acquire_many_owned(size).await else {
+                break;
+            };
+            let task = tasks.spawn_local(self.clone().handle_line(line, session.clone(), place));
+            if let Some(id) = id {
+                running.insert(id, task);
+            }
+        }
+    }
+
+    async fn handle_line(
+        self: Rc<Self>,
+        line: InputLine,
+        session: Option<Session>,
+        place_in_queue: OwnedSemaphorePermit,
+    ) {
+        let Ok(permit) = self.permits.clone().acquire_owned().await else {
+            return;
         };
-        // A subscription can stay open for a long time, so it does not keep its permit.
-        drop(permit);
-        while let Some(event) = subscription
-            .next(&self.live, async |snapshot| {
-                self.recheck_access(snapshot).await
-            })
-            .await
-        {
+        drop(place_in_queue);
+        // This is boxed, so that a task in the queue stays small.
+        let (response, admission) = Box::pin(self.respond(line, session.as_ref())).await;
+        match response {
+            Response::Complete { body, .. } | Response::NewSession { body, .. } => {
+                drop(admission);
+                if !body.is_empty() {
+                    let _ = self.output.send(body.into_vec()).await;
+                }
+            }
+            Response::Conversation(call) => {
+                let mut permit = Some(permit);
+                let mut admission = admission;
+                let release = || drop((permit.take(), admission.take()));
+                let ending = Box::pin(call.run(&*self, &self.output, release)).await;
+                drop(admission);
+                let _ = self.output.send(ending.body.into_vec()).await;
+            }
+            Response::Stream(subscription) => {
+                // A subscription can stay open for a long time, so it does not keep its permits.
+                drop((permit, admission));
+                self.send_events(*subscription).await;
+            }
+        }
+    }
+
+    async fn send_events(&self, mut subscription: Subscription) {
+        while let Some(event) = subscription.next(self).await {
             if let Event::Message(json) = event {
                 let _ = self.output.send(json).await;
             }
         }
     }
 
-    async fn respond(&self, line: InputLine) -> Response {
+    async fn respond(
+        &self,
+        line: InputLine,
+        session: Option<&Session>,
+    ) -> (Response, Option<Admission>) {
         let snapshot = self.live.snapshot();
-        let mut cx = Context::new(&snapshot, Origin::Absent, None);
+        let mut cx = self.context(&snapshot);
         let (message, read_result) = match line {
             Ok(message) => (message, Ok(())),
             Err(failure) => (Vec::new(), Err(failure)),
         };
         let served = async {
-            let endpoint = self.sign_in(&mut cx)?;
+            let endpoint = self.endpoint(&mut cx)?;
             let admission = pipeline::admit(&mut cx, endpoint).await?;
             read_result?;
             let client = mcp::Client {
                 caller: &admission.caller,
                 choice: &self.choice,
                 headers: None,
+                session,
             };
-            mcp::serve(&mut cx, &client, &message).await
+            let response = mcp::serve(&mut cx, &client, &message).await?;
+            Ok((response, Some(admission)))
         };
         let result = served.await;
         cx.record.end(&result);
-        result.unwrap_or_else(|failure| Response::Complete {
-            status: failure.status(),
-            body: mcp::failure_response(&message, &failure, snapshot.plan.project.language).into(),
+        result.unwrap_or_else(|failure| {
+            let language = snapshot.plan.project.language;
+            let response = Response::Complete {
+                status: failure.status(),
+                body: mcp::failure_response(&message, &failure, language).into(),
+            };
+            (response, None)
         })
     }
+}
 
-    async fn recheck_access(&self, snapshot: &Arc<Snapshot>) -> Option<Arc<Caller>> {
-        let mut cx = Context::new(snapshot, Origin::Absent, None);
-        cx.record.is_silent = true;
-        let endpoint = self.sign_in(&mut cx).ok()?;
-        pipeline::check_access(&mut cx, endpoint).await.ok()
+impl Transport for Connection {
+    fn live(&self) -> &LiveSnapshot {
+        &self.live
     }
 
-    /// Signs the user in with the rights that the current map gives them, and returns the
-    /// endpoint's route.
-    fn sign_in<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
-        let plan = &cx.snapshot.plan;
+    fn context<'a>(&'a self, snapshot: &'a Arc<Snapshot>) -> Context<'a> {
+        let mut cx = Context::new(snapshot, Origin::Absent, None);
         cx.record.request = "stdio".into();
+        cx
+    }
+
+    /// This also signs the user in, with the rights that the current map gives them.
+    fn endpoint<'a>(&self, cx: &mut Context<'a>) -> Result<&'a Route, Failure> {
+        let plan = &cx.snapshot.plan;
         let user = plan.user(&self.user).ok_or(Failure::Forbidden)?;
         cx.record.caller = Some(user.caller.clone());
         plan.served_endpoint().ok_or(Failure::NoRoute)
@@ -188,10 +259,8 @@ fn read_lines(lines: &mpsc::Sender<InputLine>, max_bytes: impl Fn() -> usize) ->
 }
 
 fn write_lines(mut responses: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
-    while let Some(mut response) = responses.blocking_recv() {
-        // A line break would end the message. In JSON it can occur only between tokens, so it is
-        // safe to remove.
-        response.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+    while let Some(response) = responses.blocking_recv() {
+        let mut response = mcp::on_one_line(response);
         response.push(b'\n');
         io::stdout().write_all(&response)?;
     }

@@ -11,6 +11,7 @@ pub mod folder;
 pub mod history;
 mod idempotency;
 mod journal;
+mod mailbox;
 mod meta;
 mod oauth;
 mod odata_metadata;
@@ -30,6 +31,7 @@ pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, PENDING, Record, UNKNOWN};
+pub use mailbox::{MAIL_INTERVAL, Mailbox, Senders};
 pub use odata_metadata::StoredMetadata;
 pub use outcome::WriteOutcome;
 pub use request::{Credential, Hold, Request, RequestStatus, StoredCall};
@@ -72,7 +74,9 @@ pub struct Store {
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
+    session_key: OnceCell<aws_lc_rs::hmac::Key>,
     key: OnceCell<StateKey>,
+    pub mailbox: Mailbox,
 }
 
 pub enum PrepareError {
@@ -110,6 +114,8 @@ impl Store {
             backfilled: OnceCell::new(),
             key: OnceCell::new(),
             confirmation_key: OnceCell::new(),
+            session_key: OnceCell::new(),
+            mailbox: Mailbox::default(),
         })
     }
 

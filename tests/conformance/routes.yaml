@@ -1,7 +1,7 @@
 # What the official MCP conformance suite expects of a server, as a route map and nothing else.
 # The suite cannot send a token, so everything is public.
 version: 1
-mcp: { enabled: true, builtin_tools: false }
+mcp: { enabled: true, builtin_tools: false, sessions: true }
 x-open: &open { type: mcp, public: true }
 x-name: &name { type: string, required: true, description: What the person is called }
 
@@ -38,6 +38,14 @@ routes:
     <<: *open
     mcp: { code: test_error_handling, description: Always fails }
     respond: { status: 500, text: This tool intentionally returns an error for testing }
+  GET /progress:
+    <<: *open
+    mcp: { code: test_tool_with_progress, description: Runs two steps }
+    params: { count: { type: integer, default: 1, description: Any digit but zero } }
+    steps:
+      - require: args.count > 0
+      - require: args.count < 10
+    respond: { text: Both steps are done }
 
   GET /resources/text:
     <<: *open
@@ -116,6 +124,30 @@ routes:
     <<: *open
     mcp: { code: test_streaming_elicitation, description: Asks yes or no, confirm: Please confirm }
     respond: { text: Confirmed }
+  GET /asks/user:
+    <<: *open
+    mcp:
+      code: test_elicitation
+      description: Asks for a name and an address
+      confirm: { message: "{{ args.message }}", ask: [username, email] }
+    params:
+      message: { type: string, required: true, description: What the person is asked }
+      username: *name
+      email: { type: string, required: true, description: The person's address }
+    respond: { text: "{{ args.username }} has the address {{ args.email }}" }
+  GET /asks/defaults:
+    <<: *open
+    mcp:
+      code: test_elicitation_sep1034_defaults
+      description: Asks for values that have defaults
+      confirm: { message: Check these values, ask: [name, age, score, status, verified] }
+    params:
+      name: { type: string, default: John Doe, description: A name }
+      age: { type: integer, default: 30, description: An age }
+      score: { type: number, default: 95.5, description: A score }
+      status: { enum: [active, inactive, pending], default: active, description: A status }
+      verified: { type: boolean, default: true, description: Whether it is verified }
+    respond: { text: "{{ args.name }}, {{ args.age }}, {{ args.score }}, {{ args.status }}, {{ args.verified }}" }
   GET /quiet:
     <<: *open
     mcp: { code: test_logging_tool, description: Sends no log message }

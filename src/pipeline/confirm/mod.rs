@@ -25,7 +25,8 @@ pub enum Consent {
     /// The caller is the person, and has confirmed the call. The values that a form would ask for
     /// are among the arguments.
     Given,
-    NoForms,
+    /// The transport could not ask the person, or got no answer.
+    Failed(ConfirmationError),
     /// The client shows forms. It sends back the state of the last form, and the person's answer.
     Dialogue {
         state: Option<String>,
@@ -70,6 +71,10 @@ pub async fn next_question(
     invocation: &mut Invocation,
 ) -> Result<Option<Box<Form>>, Failure> {
     let Some(pending) = invocation.confirmation.take() else {
+        // A reload has removed the questions, and the answer to the one that was shown may be no.
+        if cx.is_resumed {
+            return Err(Failure::Confirmation(ConfirmationError::InvalidState));
+        }
         return Ok(None);
     };
     // This is boxed, so that the future of a call with no questions stays small.
@@ -104,7 +109,7 @@ async fn advance(
     };
     match consent {
         Consent::NobodyToAsk => Err(Failure::Confirmation(ConfirmationError::NobodyToAsk)),
-        Consent::NoForms => Err(Failure::Confirmation(ConfirmationError::NoForms)),
+        Consent::Failed(error) => Err(Failure::Confirmation(*error)),
         Consent::Given => arguments::with_answers(&call, call.route.questions(), &pending.answers)
             .map(Progress::Confirmed),
         Consent::Dialogue { state, responses } => {

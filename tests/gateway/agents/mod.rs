@@ -4,9 +4,11 @@ mod confirm;
 mod conformance;
 mod content;
 mod listen;
+mod long_calls;
 mod official;
 mod publications;
 mod search;
+mod sessions;
 mod stdio;
 
 use serde_json::{Value, json};

@@ -5,10 +5,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{logged_writes, shop};
+use super::long_calls::STEPS;
+use super::sessions::serve;
+use super::{MAP, logged_writes, shop};
 use crate::support::{Project, required_env};
 
-fn tour(program: &str, script: &str, project: &Project, target: &str) {
+/// Returns what the client saw.
+fn run(program: &str, script: &str, project: &Project, target: &str) -> Value {
     let probes = PathBuf::from(required_env("MCP_PROBES_DIR"));
     let mut command = Command::new(if program == "node" {
         program.into()
@@ -27,7 +30,15 @@ fn tour(program: &str, script: &str, project: &Project, target: &str) {
         String::from_utf8_lossy(&output.stderr)
     );
     assert_eq!(
-        serde_json::from_slice::<Value>(&output.stdout).unwrap(),
+        logged_writes(project),
+        ["cancelled 1", "1 refunded 10 late"]
+    );
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn tour(program: &str, script: &str, project: &Project, target: &str) {
+    assert_eq!(
+        run(program, script, project, target),
         json!({
             "resource": r#"{"id":1,"customer":"Harbour Cafe"}"#,
             "prompt": ["Write a warm letter to Mill Inn in 3 lines", "Dear"],
@@ -36,10 +47,6 @@ fn tour(program: &str, script: &str, project: &Project, target: &str) {
             "failed": [false, true, false],
             "tools": ["find_order"],
         })
-    );
-    assert_eq!(
-        logged_writes(project),
-        ["cancelled 1", "1 refunded 10 late"]
     );
 }
 
@@ -59,4 +66,24 @@ fn the_typescript_client_takes_the_tour() {
 #[ignore = "needs the official MCP clients"]
 fn the_python_client_takes_the_tour() {
     tour_both_ways(".venv/bin/python", "tour.py");
+}
+
+#[test]
+#[ignore = "needs the official MCP clients"]
+fn the_clients_of_2025_get_questions_progress_and_list_changes() {
+    let map = format!("{MAP}{STEPS}");
+    let expected = json!({
+        "asked": ["Cancel order 1?", "Cancel order 2?", "How much of order 1?", "Pay 10 back?"],
+        "failed": [false, true, false],
+        "progress": [0, 1, 2],
+        "tools": ["find_order", "steps"],
+    });
+    for (program, script) in [("node", "legacy.mjs"), (".venv/bin/python", "legacy.py")] {
+        let server = serve(&map);
+        let url = format!("{}/mcp", server.url);
+        assert_eq!(run(program, script, &server, &url), expected);
+        let project = shop().with("routes.yaml", &map);
+        let binary = env!("CARGO_BIN_EXE_routegate");
+        assert_eq!(run(program, script, &project, binary), expected);
+    }
 }

@@ -6,8 +6,10 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
+use super::long_calls::STEPS;
+use super::sessions::{response_to, yes};
 use super::{MAP, logged_writes, names, shop, with_meta};
-use crate::support::{Project, eventually};
+use crate::support::{Project, ToolResult, eventually};
 
 struct StdioClient {
     process: Child,
@@ -39,6 +41,17 @@ impl StdioClient {
     fn ask(&mut self, message: Value) -> Value {
         self.send(message);
         self.receive()
+    }
+
+    /// Returns the result of `initialize`, for a client that shows forms.
+    fn initialize(&mut self) -> Value {
+        let params =
+            json!({ "protocolVersion": "2025-11-25", "capabilities": { "elicitation": {} } });
+        self.ask(request(0, "initialize", params))["result"].take()
+    }
+
+    fn cancel(&mut self, id: i64) {
+        self.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }));
     }
 }
 
@@ -145,7 +158,7 @@ fn a_slow_call_runs_in_parallel_and_can_be_cancelled() {
     client.send(request(1, "tools/call", json!({ "name": "slow" })));
     assert_eq!(client.ask(request(2, "ping", json!({})))["id"], 2);
     project.wait_for_journal(1);
-    client.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } }));
+    client.cancel(1);
     eventually("the call to stop", || {
         project
             .journal(&[])
@@ -176,4 +189,104 @@ fn a_wrong_start_is_explained_only_on_stderr() {
         assert!(run.stdout.is_empty(), "{}", run.stderr);
         assert!(run.stderr.contains(words), "{}", run.stderr);
     }
+}
+
+fn cancel_order(id: i64) -> Value {
+    let params = json!({ "name": "cancel_order", "arguments": { "id": id } });
+    request(id, "tools/call", params)
+}
+
+#[test]
+fn a_client_of_2025_is_asked_only_if_it_shows_forms() {
+    let project = shop();
+    let mut client = StdioClient::start(&project);
+    client.ask(request(0, "initialize", json!({})));
+    ToolResult(client.ask(cancel_order(1))["result"].take()).fails_with("cannot ask");
+
+    client.initialize();
+    let question = client.ask(cancel_order(2));
+    assert_eq!(question["params"]["message"], "Cancel order 2?");
+    assert_eq!(client.ask(response_to(&question, yes()))["id"], 2);
+    assert_eq!(logged_writes(&project), ["cancelled 2"]);
+}
+
+#[test]
+fn a_cancellation_or_the_end_of_input_closes_a_form() {
+    let project = shop();
+    let mut client = StdioClient::start(&project);
+    client.initialize();
+    let question = client.ask(cancel_order(1));
+    client.cancel(1);
+    assert_eq!(client.receive()["params"]["requestId"], question["id"]);
+    client.send(response_to(&question, yes()));
+
+    let question = client.ask(cancel_order(2));
+    drop(client.process.stdin.take());
+    assert_eq!(client.receive()["params"]["requestId"], question["id"]);
+    ToolResult(client.receive()["result"].take()).fails_with("Nothing was run");
+    assert!(client.process.wait().unwrap().success());
+    assert_eq!(logged_writes(&project), [""; 0]);
+}
+
+#[test]
+fn answers_and_cancellations_are_read_while_every_permit_is_taken() {
+    // This accepts connections and never responds.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let source = format!(
+        "sources:\n  silent: {{ http: 'http://{}' }}\n",
+        silent.local_addr().unwrap()
+    );
+    let map = MAP.replace("sources:\n", &source)
+        + "  GET /silent: { <<: *sales, mcp: { code: silent, description: d }, http: { source: silent, path: / } }";
+    let project = shop().with("routes.yaml", map);
+    let mut client = StdioClient::start(&project);
+    client.initialize();
+    let question = client.ask(cancel_order(1));
+    for id in 100..164 {
+        client.send(request(id, "tools/call", json!({ "name": "silent" })));
+    }
+    client.send(request(2, "ping", json!({})));
+    assert_eq!(client.ask(response_to(&question, yes()))["id"], 1);
+    client.cancel(100);
+    assert_eq!(client.receive()["id"], 2);
+}
+
+#[test]
+fn list_changes_are_sent_once_the_handshake_is_finished() {
+    let project = shop();
+    let mut client = StdioClient::start(&project);
+    assert_eq!(
+        client.initialize()["capabilities"]["tools"]["listChanged"],
+        true
+    );
+    let reload = |map: &str| {
+        let count = || project.read("log").matches("reloaded: ").count();
+        let before = count();
+        project.write("routes.yaml", map);
+        eventually("the reload", || (count() > before).then_some(()));
+    };
+    reload(&MAP.replace("read_only: false", "read_only: true"));
+    assert_eq!(client.ask(request(1, "ping", json!({})))["id"], 1);
+
+    client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+    assert_eq!(client.ask(request(2, "ping", json!({})))["id"], 2);
+    // The notifications outlast a time without access.
+    reload(&MAP.replace("  anna:", "  anne:"));
+    reload(MAP);
+    assert_eq!(
+        client.receive()["method"],
+        "notifications/tools/list_changed"
+    );
+}
+
+#[test]
+fn progress_comes_before_the_result() {
+    let project = shop().with("routes.yaml", format!("{MAP}{STEPS}"));
+    let mut client = StdioClient::start(&project);
+    let params = json!({ "name": "steps", "_meta": { "progressToken": "t" } });
+    client.send(request(1, "tools/call", params));
+    for done in 0..=2 {
+        assert_eq!(client.receive()["params"]["progress"], done);
+    }
+    assert_eq!(client.receive()["id"], 1);
 }

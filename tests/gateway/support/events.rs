@@ -1,4 +1,4 @@
-//! Reads a `subscriptions/listen` stream from a bare socket.
+//! Reads a stream of events from a bare socket.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -31,15 +31,20 @@ impl EventStream {
         let body =
             json!({ "jsonrpc": "2.0", "id": id, "method": "subscriptions/listen", "params": params }).to_string();
         let mut socket = TcpStream::connect(&server.address).unwrap();
-        socket
-            .set_read_timeout(Some(Duration::from_secs(20)))
-            .unwrap();
         let request = format!(
             "POST /api/mcp{query} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nMCP-Protocol-Version: 2026-07-28\r\n\
              Mcp-Method: subscriptions/listen\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         );
         socket.write_all(request.as_bytes()).unwrap();
+        Self::read(socket)
+    }
+
+    /// Reads the head of the response to a request that has been sent.
+    pub fn read(socket: TcpStream) -> Self {
+        socket
+            .set_read_timeout(Some(Duration::from_secs(20)))
+            .unwrap();
         let mut lines = BufReader::new(socket);
         let head = lines
             .by_ref()
@@ -68,6 +73,12 @@ impl EventStream {
                 assert!(heartbeats < 10, "no event came");
             })
             .find_map(|line| Some(serde_json::from_str(line.strip_prefix("data: ")?).unwrap()))
+    }
+
+    /// Reads the body of a response that has turned out not to be a stream.
+    pub fn json_body(self) -> Value {
+        let mut values = serde_json::Deserializer::from_reader(self.lines).into_iter();
+        values.next().unwrap().unwrap()
     }
 
     pub fn next_method(&mut self) -> String {

@@ -10,6 +10,7 @@ mcp:
   read_only: true # false lets agents call add_task
   max_result: 64KiB # a longer result of a tool is cut, with a warning
   ignore_empty: true # "" for a filter means no filter
+  sessions: true # clients of 2025 can confirm calls, and learn of changed tools
 
 groups:
   TEAM:
