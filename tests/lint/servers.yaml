@@ -8,7 +8,7 @@ sources:
   text: { mcp: npx server }
 #              ^ invalid-value: write a command as a list
   empty: { mcp: [] }
-#               ^ invalid-value: has no program
+#          ^ invalid-value: has no program
   word: { mcp: [server, "${secret:k}"] }
 #                       ^ misplaced-secret: cannot be used here
   headers: { mcp: [server], retry: 1 }

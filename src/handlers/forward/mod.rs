@@ -3,24 +3,29 @@
 mod answer;
 mod request;
 
+use serde_json::{Map, Value};
+
 use self::request::Request;
 use super::{Call, Effect, HandlerOutput};
 use crate::call::{Failure, ProgressUpdate, redacted};
 use crate::plan::{Forward, SourceId, caller_key};
-use crate::sources::http::retry;
 use crate::sources::mcp::{Response, Server, Terms};
 
 pub async fn run(forward: &Forward, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let server = call.snapshot.servers[forward.server].of(call.caller)?;
-    let request = Request::build(forward, call).await?;
-    let response = send(forward, server, &request, call).await?;
+    let Request {
+        method,
+        params,
+        kind,
+    } = Request::build(forward, call).await?;
+    let response = send(forward, server, method, params, call).await?;
     Ok(HandlerOutput {
         effect: if call.writes() {
             Effect::Permanent
         } else {
             Effect::None
         },
-        ..answer::into_reply(response, request.kind, server, call.writes())?.into()
+        ..answer::into_reply(response, kind, server, call.writes())?.into()
     })
 }
 
@@ -31,16 +36,16 @@ pub async fn describe(
 ) -> Result<String, Failure> {
     let server = call.snapshot.servers[forward.server].of(call.caller)?;
     let Request { method, params, .. } = Request::build(forward, call).await?;
-    let params = serde_json::Value::Object(params);
+    let params = Value::Object(params);
     let text = format!("{method} at {}\n\n{params:#}", server.name());
     Ok(server.redact_in(&redacted(&text, secrets)))
 }
 
-/// Gets the server's response, within the source's `retry`.
 async fn send(
     forward: &Forward,
     server: &Server,
-    request: &Request,
+    method: &'static str,
+    params: Map<String, Value>,
     call: &Call<'_>,
 ) -> Result<Response, Failure> {
     // An undo is sent by an admin, but belongs in the session of the call's author.
@@ -60,24 +65,14 @@ async fn send(
             });
         }
     });
-    let attempt = || {
-        let terms = Terms {
-            caller: author.as_deref().unwrap_or(call.sender),
-            writes: call.writes(),
-            max_bytes: call.limits.max_response,
-            deadline: call.deadline,
-            progress: relay.as_ref().map(|relay| relay as _),
-        };
-        server.request(request.method, request.params.clone(), terms)
+    let terms = Terms {
+        caller: author.as_deref().unwrap_or(call.sender),
+        writes: call.writes(),
+        max_bytes: call.limits.max_response,
+        deadline: call.deadline,
+        progress: relay.as_ref().map(|relay| relay as _),
     };
-    let service = call.snapshot.plan.servers[forward.server].service();
-    let retries = service.map_or(0, |service| service.retry);
-    let response = match attempt().await {
-        Err(failure) if !call.writes() && retries > 0 => {
-            Box::pin(retry::repeat(failure, retries, call.deadline, attempt)).await
-        }
-        response => response,
-    };
+    let response = server.request(method, params, terms).await;
     if let Some(traffic) = call.traffic_of(SourceId::Server(forward.server)) {
         traffic.record_outcome(response.as_ref().err());
     }
