@@ -1,14 +1,15 @@
-//! `routegate import`: prints a map made from an OpenAPI description, a database or an OData
-//! service.
+//! `routegate import`: prints a map made from an OpenAPI description, a database, an OData
+//! service or other MCP servers.
 
 use std::path::PathBuf;
 
+use super::import_mcp::ImportMcp;
 use super::{CommandResult, Exit, or_print_errors, print, print_to_stderr};
 use crate::diagnostic::Report;
 use crate::disk::Disk;
 use crate::import::{self, Description, Imported, Options, Selection};
 
-/// Print a whole map made from an API's description, from a database or from a 1C base
+/// Print a whole map made from an API's description, a database, a 1C base or other MCP servers
 ///
 /// The map is read-only until you say otherwise. What could not be imported is named on standard error.
 #[derive(clap::Subcommand)]
@@ -62,14 +63,22 @@ pub enum Import {
         #[arg(long = "object", value_name = "PATTERN")]
         objects: Vec<String>,
     },
+    /// A route for each tool, resource and prompt of other MCP servers
+    ///
+    /// Secrets in the URL, the headers, the variables and the command become variables of the map.
+    #[command(after_help = "Examples:
+  routegate import mcp https://issues.example/mcp --header 'Authorization: Bearer ${TOKEN}' > issues.yaml
+  routegate import mcp --name docs -- npx -y @modelcontextprotocol/server-filesystem /srv/docs > docs.yaml
+  routegate import mcp --from claude_desktop_config.json > servers.yaml")]
+    Mcp(ImportMcp),
 }
 
 impl Import {
     pub fn run(self) -> CommandResult {
-        let what = if matches!(self, Self::Database { data: true, .. } | Self::Odata { .. }) {
-            "Objects"
-        } else {
-            "Tools"
+        let what = match self {
+            Self::Database { data: true, .. } | Self::Odata { .. } => "Objects",
+            Self::Mcp(_) => "Tools, resources and prompts",
+            Self::Database { .. } | Self::Openapi { .. } => "Tools",
         };
         let draft = match self {
             Self::Openapi {
@@ -102,6 +111,7 @@ impl Import {
             Self::Odata { address, objects } => {
                 import::odata(&address, &objects).map_err(Exit::Failure)?
             }
+            Self::Mcp(flags) => flags.draft()?,
         };
         let Imported { map, count, notes } = draft.finish();
         for note in &notes {
@@ -113,6 +123,11 @@ impl Import {
             ));
         }
         print(&map)?;
+        if let reads @ 1.. = import::mcp::count_suggested_reads(&map) {
+            print_to_stderr(&format!(
+                "Tools marked `read_only` only on their server's word: {reads}. Check each one.\n"
+            ));
+        }
         print_to_stderr(&format!(
             "{what} imported: {count}. \
              Save the map as routes.yaml, then run `routegate serve --dev`.\n"

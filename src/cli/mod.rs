@@ -7,6 +7,7 @@ mod completions;
 mod diff;
 mod export;
 mod import;
+mod import_mcp;
 mod init;
 mod journal;
 mod lint;

@@ -7,14 +7,18 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
-use super::yaml::indented;
+use super::yaml::{indented, visible};
 use crate::compile::compile;
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Report, Severity};
 use crate::map::Files;
 use crate::plan::Plan;
 
-const TOOL_GROUP: &str = "NATIVE_MCP_CLIENT";
+pub const AGENT_TOKEN: &str = "AGENT_TOKEN";
+pub const TOOL_GROUP: &str = "NATIVE_MCP_CLIENT";
 const DATA_GROUP: &str = "CLERKS";
+const TOOL_SETTINGS: &str = "  ignore_empty: true # \"\" for a filter means no filter
+  max_result: 64KiB # a longer result of a tool is cut, with a warning
+";
 
 /// The parts of a map that an importer has collected so far.
 #[derive(Default)]
@@ -22,6 +26,8 @@ pub struct Draft {
     pub project: String,
     /// The map's `limits.timeout`, if the default does not suit the source.
     pub timeout: Option<&'static str>,
+    /// Whether the routes forward to other MCP servers, whose arguments and results stay as they are.
+    pub forwards: bool,
     pub sources: Map<String, Value>,
     /// The business objects of a `data` section. A draft that has any has no routes.
     pub objects: Map<String, Value>,
@@ -66,7 +72,11 @@ impl Draft {
         }
         let (handler_key, handler) = tool.handler;
         route[handler_key] = handler;
-        let text = indented(&json!({ tool.route: route })) + "\n";
+        self.add_text(origin, indented(&json!({ tool.route: route })) + "\n");
+    }
+
+    /// Adds a route that is already written as YAML.
+    pub fn add_text(&mut self, origin: &str, text: String) {
         self.routes.push((origin.into(), text));
     }
 
@@ -84,8 +94,8 @@ impl Draft {
     }
 
     /// Compiles what the draft has before its routes.
-    pub fn plan(&self) -> Option<Plan> {
-        compile(Path::new(""), &mut OneFile(self.header().into())).0
+    pub fn compile(&self) -> (Option<Plan>, Report) {
+        compile(Path::new(""), &mut OneFile(self.header().into()))
     }
 
     /// Compiles the draft, and skips the routes that have errors until it has none.
@@ -152,6 +162,7 @@ impl Draft {
         let limits: String = limits
             .map(|time| format!("limits:\n  timeout: {time}\n\n"))
             .collect();
+        let tool_settings = if self.forwards { "" } else { TOOL_SETTINGS };
         format!(
             "version: 1
 
@@ -161,13 +172,11 @@ mcp:
   enabled: true
   read_only: true # false lets agents call the tools that write
   builtin_tools: false
-  ignore_empty: true # \"\" for a filter means no filter
-  max_result: 64KiB # a longer result of a tool is cut, with a warning
-
+{tool_settings}
 {limits}{groups}users:
   agent:
     groups: {agents_groups}
-    token: \"${{AGENT_TOKEN:-}}\" # `serve --dev` prints a throwaway one
+    token: \"${{{AGENT_TOKEN}:-}}\" # `serve --dev` prints a throwaway one
 
 sources:
 {}
@@ -178,10 +187,10 @@ sources:
     }
 }
 
-/// Removes control characters. Names come from an untrusted file, and must not be able to move a
-/// terminal's cursor.
+/// Removes control characters, and shows the invisible ones. Names come from an untrusted file, and
+/// must not be able to move a terminal's cursor.
 fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    visible(&text.replace(char::is_control, " "))
 }
 
 /// Gives the compiler the draft's text as the map's only file.

@@ -10,6 +10,6 @@ mod secrets;
 mod yaml;
 
 pub use database::draft as database;
-pub use draft::Imported;
+pub use draft::{Draft, Imported};
 pub use odata::draft as odata;
 pub use openapi::{Description, Options, Selection};

@@ -99,11 +99,20 @@ pub struct LoneServer {
 impl LoneServer {
     /// Starts nothing yet. It returns `None` after it has reported why the server cannot be asked.
     pub fn bind(plan: &Plan, source: &plan::McpServer, report: &mut Report) -> Option<Self> {
+        Self::bind_in(&mut Environment::default(), plan, source, report)
+    }
+
+    /// Like `bind`, with the variables of this environment.
+    pub fn bind_in(
+        environment: &mut Environment,
+        plan: &Plan,
+        source: &plan::McpServer,
+        report: &mut Report,
+    ) -> Option<Self> {
         let service = source.service();
         if service.is_some_and(|it| spends_refresh_token(it, "calling a route", report)) {
             return None;
         }
-        let environment = &mut Environment::default();
         let scratch = ScratchState::new(&source.name, source.span, environment, report)?;
         let secrets = &mut usable_secrets(plan, environment);
         Some(Self {

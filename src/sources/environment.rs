@@ -12,6 +12,8 @@ use crate::plan::Reference;
 pub struct Environment {
     /// The files are read through this, so that they are watched.
     pub disk: Disk,
+    /// Values that take the place of the process's own variables.
+    pub variables: HashMap<String, String>,
     /// What the snapshot that is being served has read.
     served: FileTexts,
     read: FileTexts,
@@ -51,6 +53,7 @@ impl Environment {
     pub fn new(disk: Disk, served: FileTexts, rotation: Rotation) -> Self {
         Self {
             disk,
+            variables: HashMap::new(),
             served,
             read: FileTexts::default(),
             rotation,
@@ -65,8 +68,8 @@ impl Environment {
     /// As in a shell, an empty value counts as no value.
     pub fn value(&mut self, reference: &Reference) -> Result<String, NoValue> {
         match reference {
-            Reference::Variable(name) => std::env::var(name)
-                .ok()
+            Reference::Variable(name) => (self.variables.get(name).cloned())
+                .or_else(|| std::env::var(name).ok())
                 .filter(|value| !value.is_empty())
                 .ok_or_else(|| NoValue::Variable(name.clone())),
             Reference::File(file) => {

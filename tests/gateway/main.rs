@@ -41,6 +41,7 @@ mod hosted;
 mod idempotency;
 mod ignore_empty;
 mod import_database;
+mod import_mcp;
 mod import_openapi;
 mod journal;
 mod jwt;

@@ -6,6 +6,7 @@ mod secrets;
 
 use std::rc::Rc;
 
+pub use self::secrets::{SecretPlace, replace_secrets};
 use crate::diagnostic::Report;
 use crate::map::{Document, Files, MapEntry, Node, NodeKind};
 

@@ -117,15 +117,31 @@ fn with_variables(
     root: &Node,
     taken: &mut HashSet<String>,
 ) -> Option<(String, Vec<String>)> {
-    let pieces = pieces(node.text()?);
-    let searched: String = pieces.iter().map(Piece::searched).collect();
-    let secrets = match word_before(keys, node, root) {
-        Some(previous) => in_argument(previous, &searched),
-        None => find_secrets(keys, &searched, root),
+    let find = |searched: &str| match word_before(keys, node, root) {
+        Some(previous) => in_argument(previous, searched),
+        None => find_secrets(keys, searched, root),
     };
+    let mut names = Vec::new();
+    let cleaned = replace_secrets(node.text()?, find, |own_name, _| {
+        let name = own_name.map_or_else(|| new_variable(keys, taken), str::to_owned);
+        names.push(name.clone());
+        name
+    });
+    (!names.is_empty()).then_some((cleaned, names))
+}
+
+/// Writes a variable in place of each range that `find` returns for a setting. `variable` gets the
+/// secret and returns the name. For a default, it also gets the name that the variable has.
+pub fn replace_secrets(
+    setting: &str,
+    find: impl FnOnce(&str) -> Vec<Range<usize>>,
+    mut variable: impl FnMut(Option<&str>, &str) -> String,
+) -> String {
+    let pieces = pieces(setting);
+    let searched: String = pieces.iter().map(Piece::searched).collect();
+    let secrets = find(&searched);
     let is_secret = |at: usize| secrets.iter().any(|secret| secret.contains(&at));
     let mut cleaned = String::new();
-    let mut names = Vec::new();
     let mut start = 0;
     for piece in &pieces {
         let end = start + piece.searched().len();
@@ -133,25 +149,48 @@ fn with_variables(
             Piece::Reference { name, default, .. }
                 if !default.is_empty() && !is_hash(default) && (start..end).any(is_secret) =>
             {
-                cleaned += &format!("${{{name}}}");
-                names.push(name.to_owned());
+                cleaned += &format!("${{{}}}", variable(Some(name), default));
             }
             Piece::Reference { written, .. } => cleaned += written,
             Piece::Text(text) => {
-                for (offset, character) in text.char_indices() {
-                    if !is_secret(start + offset) {
-                        cleaned.push(character);
-                    } else if offset == 0 || !is_secret(start + offset - 1) {
-                        let name = new_variable(keys, taken);
-                        cleaned += &format!("${{{name}}}");
-                        names.push(name);
-                    }
+                let marked: Vec<_> = (text.char_indices())
+                    .map(|(offset, character)| (is_secret(start + offset), character))
+                    .collect();
+                for run in marked.chunk_by(|one, next| one.0 == next.0) {
+                    let text: String = run.iter().map(|(_, character)| character).collect();
+                    cleaned += &match run[0].0 {
+                        true => format!("${{{}}}", variable(None, &text)),
+                        false => text,
+                    };
                 }
             }
         }
         start = end;
     }
-    (!names.is_empty()).then_some((cleaned, names))
+    cleaned
+}
+
+/// A setting of a source, for which the rest of the map does not matter.
+#[derive(Clone, Copy)]
+pub enum SecretPlace<'a> {
+    Url,
+    Header(&'a str),
+    Variable(&'a str),
+    Argument { previous: &'a str },
+}
+
+impl SecretPlace<'_> {
+    /// Returns the ranges of the text that may be secrets.
+    pub fn secrets_in(self, text: &str) -> Vec<Range<usize>> {
+        match self {
+            Self::Url => in_url(text),
+            Self::Header(name) if is_harmless_header(name) => in_plain_field(name, text),
+            Self::Header(_) => in_credential_header(text),
+            Self::Variable(name) if is_credential_variable(name) => in_credential_header(text),
+            Self::Variable(_) => in_argument("", text),
+            Self::Argument { previous } => in_argument(previous, text),
+        }
+    }
 }
 
 /// A part of a setting, as it is written.
@@ -213,18 +252,9 @@ fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
         ["users", _, "token" | "password"] | ["users", _, "secrets", _] | ["state", "key"] => {
             rest_of(text, 0)
         }
-        ["sources", _, "headers", name] if !is_harmless_header(name) => in_credential_header(text),
-        ["sources", _, "headers", name] | ["sources", _, "oauth", "params", name] => {
-            if may_be_credential_name(name) || text.split(' ').next().is_some_and(is_usual_scheme) {
-                in_credential_header(text)
-            } else {
-                let mut secrets = named_values(text, may_be_credential);
-                secrets.extend(words(text, " ,;=").filter(|word| is_like_key(&text[word.clone()])));
-                secrets
-            }
-        }
-        ["sources", _, "env", name] if is_credential_variable(name) => in_credential_header(text),
-        ["sources", _, "env", _] => in_argument("", text),
+        ["sources", _, "headers", name] => SecretPlace::Header(name).secrets_in(text),
+        ["sources", _, "oauth", "params", name] => in_plain_field(name, text),
+        ["sources", _, "env", name] => SecretPlace::Variable(name).secrets_in(text),
         // A user without a password is how some services take their key.
         ["sources", source, "user"] if is_like_key(text) || !has_password(source, root) => {
             rest_of(text, 0)
@@ -239,6 +269,16 @@ fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
         _ if text.contains("://") => in_url(text),
         _ => named_values(text, may_be_credential),
     }
+}
+
+/// Finds the secrets in a field that seldom has one.
+fn in_plain_field(name: &str, text: &str) -> Vec<Range<usize>> {
+    if may_be_credential_name(name) || text.split(' ').next().is_some_and(is_usual_scheme) {
+        return in_credential_header(text);
+    }
+    let mut secrets = named_values(text, may_be_credential);
+    secrets.extend(words(text, " ,;=").filter(|word| is_like_key(&text[word.clone()])));
+    secrets
 }
 
 /// Returns the word before this one, if the node is a word of a source's command.

@@ -130,7 +130,7 @@ fn project_name(root: &Url) -> String {
 
 /// One object that the gateway cannot serve would stop all the others.
 fn remove_misfits(schema: &Schema, draft: &mut Draft, skipped: &mut Groups) {
-    let Some(data) = draft.plan().and_then(|plan| plan.data) else {
+    let Some(data) = draft.compile().0.and_then(|plan| plan.data) else {
         return;
     };
     let mut report = Report::default();

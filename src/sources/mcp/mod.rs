@@ -22,7 +22,7 @@ mod throttle;
 use bytes::Bytes;
 
 pub use self::endpoint::{CommandSettings, Endpoint};
-pub use self::list::ListKind;
+pub use self::list::{ListKind, MAX_LIST_BYTES};
 pub use self::registry::Registry;
 pub use self::server::{MockServer, Server};
 use crate::call::{Failure, ProgressUpdate};

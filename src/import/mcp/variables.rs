@@ -1,0 +1,250 @@
+//! Rewrites a server's settings for a map: a client's references and all secrets become variables.
+//!
+//! In doubt, a text counts as a secret.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::server::Server;
+use crate::export::{SecretPlace, replace_secrets};
+use crate::import::draft::AGENT_TOKEN;
+use crate::import::names::{snake_case, to_ascii};
+use crate::plan::{Setting, is_credential_variable, may_be_credential_name};
+
+/// A variable with one of these words at the end of its name is a setting, and not a secret.
+const SETTING_NAMES: &str = "lang all tz timezone path dir home level env mode region encoding";
+/// Programs often take a password, a key or a token after one of these.
+const SHORT_OPTIONS: [&str; 5] = ["-p", "-P", "-k", "-t", "-u"];
+/// A shorter value could be in a description by chance.
+const MIN_SECRET_LENGTH: usize = 8;
+
+/// The names of the variables that the whole map has so far.
+pub struct Variables(HashSet<String>);
+
+/// The variables of one source.
+#[derive(Default)]
+pub struct Needs {
+    /// The variables that must be set when the map is served.
+    pub names: Vec<String>,
+    /// The values that the map leaves out, for the import's own connection.
+    pub values: HashMap<String, String>,
+    /// The variables that are known to hold a credential, with their values.
+    credentials: Vec<(String, String)>,
+}
+
+/// Rewrites the settings of one source.
+pub struct Rewriter<'a> {
+    pub source: &'a str,
+    pub folder: &'a Path,
+    pub variables: &'a mut Variables,
+    pub needs: Needs,
+}
+
+impl Variables {
+    /// A new variable never takes a name that a server refers to, or that the map itself uses.
+    pub fn new(servers: &[Server]) -> Self {
+        let addresses = servers.iter().filter_map(|it| it.address.as_ref().ok());
+        let mut names = vec![AGENT_TOKEN.to_owned()];
+        for text in addresses.flat_map(|address| address.texts()) {
+            translate(text, Path::new(""), &mut names);
+        }
+        Self(names.into_iter().collect())
+    }
+}
+
+impl Rewriter<'_> {
+    /// Returns the text as a setting of the map. `label` goes into the name of a new variable.
+    pub fn setting(&mut self, place: SecretPlace, label: &str, text: &str) -> String {
+        let mut referred = Vec::new();
+        let Some(translated) = translate(text, self.folder, &mut referred) else {
+            return self.secret(label, text);
+        };
+        for name in referred {
+            if is_credential_variable(&name) {
+                let value = std::env::var(&name).unwrap_or_default();
+                self.needs.credentials.push((name.clone(), value));
+            }
+            if translated.contains(&format!("${{{name}}}")) {
+                self.needs.add(name);
+            }
+        }
+        let known = place.secrets_in(&translated);
+        let is_doubtful = !translated.contains("${") && is_doubtful(place, &translated);
+        let find = |text: &str| {
+            let mut secrets = place.secrets_in(text);
+            secrets.extend(is_doubtful.then_some(0..text.len()));
+            secrets.extend(doubtful_query_values(text));
+            secrets
+        };
+        replace_secrets(&translated, find, |own_name, value| {
+            let name = own_name.map_or_else(|| self.new_name(label), str::to_owned);
+            if !known.is_empty() {
+                self.needs.credentials.push((name.clone(), value.into()));
+            }
+            // A variable's default gives way to its value.
+            if own_name.is_none() || std::env::var_os(&name).is_none() {
+                self.needs.values.insert(name.clone(), value.into());
+            }
+            self.needs.add(name.clone());
+            name
+        })
+    }
+
+    /// Returns a new variable that stands for the whole text.
+    pub fn secret(&mut self, label: &str, text: &str) -> String {
+        let name = self.new_name(label);
+        self.needs.credentials.push((name.clone(), text.into()));
+        self.needs.values.insert(name.clone(), text.into());
+        self.needs.add(name.clone());
+        format!("${{{name}}}")
+    }
+
+    fn new_name(&mut self, label: &str) -> String {
+        let prefix = format!("{}_", to_ascii(self.source, "").to_uppercase());
+        let label = variable_name(label);
+        let stem = format!("{prefix}{}", label.strip_prefix(&prefix).unwrap_or(&label));
+        let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let mut names = std::iter::once(stem.clone()).chain(numbered);
+        let is_new = |name: &String| self.variables.0.insert(name.clone());
+        names.find(is_new).unwrap_or_default()
+    }
+}
+
+impl Needs {
+    fn add(&mut self, name: String) {
+        if !self.names.contains(&name) {
+            self.names.push(name);
+        }
+    }
+
+    fn credentials(&self) -> impl Iterator<Item = &(String, String)> {
+        let all = self.credentials.iter();
+        all.filter(|(_, value)| value.len() >= MIN_SECRET_LENGTH)
+    }
+
+    /// Returns a variable whose credential the server has put into one of its definitions.
+    pub fn repeated_in(&self, listed: &Value) -> Option<&str> {
+        let text = listed.to_string();
+        let is_repeated = |(_, value): &&(String, String)| {
+            let quoted = Value::from(value.as_str()).to_string();
+            text.contains(&quoted[1..quoted.len() - 1])
+        };
+        let (name, _) = self.credentials().find(is_repeated)?;
+        Some(name)
+    }
+
+    /// Writes the name of its variable in place of each credential.
+    pub fn mask(&self, text: &str) -> String {
+        let mask = |text: String, (name, value): &(String, String)| {
+            text.replace(value, &format!("${{{name}}}"))
+        };
+        self.credentials().fold(text.into(), mask)
+    }
+}
+
+/// Spells a client's references as a map does, and adds their variables to `names`. Returns `None`
+/// if the text has a `${` that is no reference, since a map cannot write that as text.
+fn translate(text: &str, folder: &Path, names: &mut Vec<String>) -> Option<String> {
+    let mut parts = text.split("${");
+    let mut translated = parts.next()?.to_owned();
+    let mut found = Vec::new();
+    for part in parts {
+        let (inside, rest) = part.split_once('}')?;
+        let variable = match inside.split_once(':') {
+            Some(("env", name)) => name.into(),
+            Some(("input", id)) => variable_name(id),
+            _ if inside == "userHome" => "HOME".into(),
+            _ if let Some(known) = fixed_value(inside, folder) => {
+                translated.extend([&known, rest]);
+                continue;
+            }
+            _ => inside.to_owned(),
+        };
+        let name = variable.split(":-").next()?;
+        if name.contains(':') {
+            return None;
+        }
+        found.push(name.to_owned());
+        translated += &format!("${{{variable}}}{rest}");
+    }
+    Setting::parse(&translated).ok()?;
+    names.extend(found);
+    Some(translated)
+}
+
+/// Returns the value of one of the references that editors fill in themselves.
+fn fixed_value(name: &str, folder: &Path) -> Option<String> {
+    Some(match name {
+        "workspaceFolder" | "workspaceRoot" => folder.to_string_lossy().into(),
+        "workspaceFolderBasename" => folder.file_name()?.to_string_lossy().into(),
+        "pathSeparator" | "/" => std::path::MAIN_SEPARATOR.into(),
+        _ => return None,
+    })
+}
+
+fn variable_name(label: &str) -> String {
+    snake_case(label).to_uppercase()
+}
+
+/// Whether the whole text may be a secret, although nothing in it says so.
+fn is_doubtful(place: SecretPlace, text: &str) -> bool {
+    match place {
+        SecretPlace::Variable(name) => !is_plain_setting(name, text),
+        SecretPlace::Argument { previous } => {
+            let is_json = text.contains('{') && text.contains(':');
+            let is_assigned = matches!(previous, "-e" | "--env") && text.contains('=');
+            // These are a package, an image, a port and a transport.
+            let is_usual = text.starts_with(['-', '@'])
+                || text.contains("mcp")
+                || text.chars().all(|c| c.is_ascii_digit() || c == ':') && text.len() < 12
+                || text == "stdio";
+            let follows_hint = SHORT_OPTIONS.contains(&previous)
+                || previous.starts_with('-')
+                    && !previous.contains('=')
+                    && (may_be_credential_name(previous) || previous.contains("cred"));
+            is_json
+                || is_assigned && text.split_once('=').is_some_and(is_doubtful_assignment)
+                || follows_hint && !is_usual
+        }
+        SecretPlace::Url | SecretPlace::Header(_) => false,
+    }
+}
+
+/// Returns each value in a URL's query that is not a plain word or a small number.
+fn doubtful_query_values(text: &str) -> Vec<Range<usize>> {
+    let Some((before, query)) = text.split_once('?').filter(|(it, _)| it.contains("://")) else {
+        return Vec::new();
+    };
+    let is_plain = |value: &str| {
+        value.len() <= 4
+            || value
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || ",_-".contains(c))
+    };
+    let mut values = Vec::new();
+    let mut end = before.len();
+    for pair in query.split('&') {
+        end += 1 + pair.len();
+        let value = pair.split_once('=').map_or(pair, |(_, value)| value);
+        values.extend((!is_plain(value)).then_some(end - value.len()..end));
+    }
+    values
+}
+
+fn is_doubtful_assignment((name, value): (&str, &str)) -> bool {
+    // A credential's name is seen without this, and then stays in the map.
+    !is_credential_variable(name) && !is_plain_setting(name, value)
+}
+
+fn is_plain_setting(name: &str, value: &str) -> bool {
+    let last_word = name.rsplit('_').next().unwrap_or_default().to_lowercase();
+    let is_switch = matches!(&*value.to_lowercase(), "" | "true" | "false" | "0" | "1");
+    let is_number = value.len() <= 5 && value.bytes().all(|byte| byte.is_ascii_digit());
+    let is_setting = SETTING_NAMES.split(' ').any(|word| word == last_word)
+        || is_number && matches!(&*last_word, "port" | "timeout")
+        || value.starts_with('/') && Path::new(value).exists();
+    is_switch || is_setting && !may_be_credential_name(name)
+}

@@ -1,0 +1,138 @@
+//! Secrets are used for the import's own connection, and are never printed.
+
+use serde_json::{Value, json};
+
+use super::{Import, entry, reading};
+use crate::servers::mock::MockServer;
+use crate::support::Project;
+
+fn script() -> Value {
+    json!({ "tools": [reading("whoami")] })
+}
+
+#[track_caller]
+fn assert_hidden(import: &Import) {
+    let printed = format!("{}{}", import.run.stdout, import.run.stderr);
+    assert!(!printed.contains("hunter"), "{printed}");
+}
+
+#[test]
+fn secrets_in_a_command_become_variables() {
+    let mock = MockServer::stdio(script());
+    let words = [
+        ("--token", "--token"),
+        ("hunter1", "${DB_TOKEN}"),
+        ("--api-key=hunter2", "--api-key=${DB_API_KEY}"),
+        (
+            "postgres://anna:hunter3@db/shop",
+            "postgres://anna:${DB_ARGUMENT}@db/shop",
+        ),
+        ("ghp_hunter4C7e42F292c6912E77", "${DB_ARGUMENT_2}"),
+        ("--header", "--header"),
+        (
+            "Authorization: Bearer hunter5",
+            "Authorization: Bearer ${DB_HEADER}",
+        ),
+        ("--config", "--config"),
+        (r#"{"pin":"hunter6"}"#, "${DB_CONFIG}"),
+        ("-p", "-p"),
+        ("hunter7", "${DB_ARGUMENT_3}"),
+        (
+            "Server=db;Password=hunter8",
+            "Server=db;Password=${DB_ARGUMENT_4}",
+        ),
+        ("@scope/package@1.2.3", "@scope/package@1.2.3"),
+        ("/srv/docs", "/srv/docs"),
+    ];
+    let mut server = entry(&mock);
+    server["args"]
+        .as_array_mut()
+        .unwrap()
+        .extend(words.map(|(given, _)| given.into()));
+    let import = Import::of_file(Project::empty(), json!({ "db": server }));
+    assert_hidden(&import);
+    assert_eq!(
+        import.map()["sources"]["db"]["mcp"].as_array().unwrap()[2..],
+        words.map(|(_, written)| written)
+    );
+    import.says("`db` needs the variables `DB_TOKEN`, `DB_API_KEY`");
+}
+
+#[test]
+fn a_value_in_env_is_a_secret_unless_it_is_plainly_a_setting() {
+    let mock = MockServer::stdio(script());
+    let mut server = entry(&mock);
+    server["env"] = json!({
+        "TOKEN": "hunter1", "DSN": "hunter2", "ODD": "hunter${3", "FILE": "${file:hunter4}",
+        "API_KEY": "${KEY:-hunter5}", "LOG_LEVEL": "debug", "DEBUG": true, "UNSET": null,
+    });
+    let import = Import::of_file(Project::empty(), json!({ "agent": server }));
+    assert_hidden(&import);
+    assert_eq!(
+        import.map()["sources"]["agent"]["env"],
+        json!({
+            // `AGENT_TOKEN` is the token of the map's user.
+            "TOKEN": "${AGENT_TOKEN_2}", "DSN": "${AGENT_DSN}", "ODD": "${AGENT_ODD}",
+            "FILE": "${AGENT_FILE}", "API_KEY": "${KEY}", "LOG_LEVEL": "debug", "DEBUG": "true",
+        })
+    );
+}
+
+#[test]
+fn the_program_gets_its_secrets_during_the_import() {
+    let mock = MockServer::stdio(script());
+    let words = mock.command();
+    let project = Project::empty().env("OWN", "hunter2");
+    let script = r#"echo "$A $OWN $2" > seen; exec "$0" "$1""#;
+    project.write("start.sh", script.replace("$0", &words[0]));
+    let flags = ["--env", "A=hunter1", "--env", "OWN", "--"];
+    let command = ["sh", "start.sh", &words[1], "--token=hunter3"];
+    let import = Import::run(project, &[&flags[..], &command].concat());
+    assert_hidden(&import);
+    assert_eq!(
+        import.project.read("seen"),
+        "hunter1 hunter2 --token=hunter3\n"
+    );
+}
+
+#[test]
+fn secrets_in_a_url_and_in_headers_are_sent_and_become_variables() {
+    let mock = MockServer::http(script());
+    let tail = "/hunter1a2b3c4d5e6f?k=hunter2&tools=all";
+    let url = mock.url().replace("://", "://anna:hunter%403@") + tail;
+    let flags = ["--name", "crm", "--header", "X-Team: hunter4", &url];
+    let import = Import::run(Project::empty(), &flags);
+    assert_hidden(&import);
+    assert_eq!(
+        import.map()["sources"]["crm"],
+        json!({
+            "mcp": mock.url() + "/${CRM_URL_KEY}?k=${CRM_URL_KEY_2}&tools=all",
+            "user": "${CRM_USER}",
+            "password": "${CRM_PASSWORD}",
+            "headers": { "X-Team": "${CRM_X_TEAM}" },
+        })
+    );
+    let sent = mock.entries("tools/list").remove(0);
+    assert_eq!(sent["target"], format!("/mcp{tail}"));
+    assert_eq!(sent["headers"]["x-team"], "hunter4");
+    assert_eq!(
+        sent["headers"]["authorization"],
+        "Basic YW5uYTpodW50ZXJAMw=="
+    );
+}
+
+#[test]
+fn a_secret_that_a_server_repeats_is_not_printed() {
+    let secret = "hunter1a2b3c4d5e6f";
+    let tools = json!([reading("good"), { "name": "leak", "description": secret }]);
+    let talker = MockServer::stdio(json!({ "tools": tools }));
+    let dead = MockServer::stdio(json!({ "fail_start": format!("wrong key {secret}") }));
+    let servers = Value::from_iter([("a", &talker), ("b", &dead)].map(|(name, mock)| {
+        let mut server = entry(mock);
+        server["args"].as_array_mut().unwrap().push(secret.into());
+        (name, server)
+    }));
+    let import = Import::of_file(Project::empty(), servers);
+    import.says("wrong key");
+    assert_hidden(&import);
+}
