@@ -93,6 +93,8 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
             JSON,
             json!({ "type": ["object", "array"] }),
         );
+        responses["200"]["content"]["text/event-stream"] =
+            json!({ "schema": { "type": "string" } });
         responses["202"] = json!({ "description": "A notification was taken" });
         responses["400"] = any_object("A JSON-RPC error");
         responses["404"] = any_object("A JSON-RPC error");
