@@ -15,6 +15,7 @@ mod console;
 mod diagnostic;
 mod dialect;
 mod disk;
+mod drift;
 mod export;
 mod handlers;
 mod http;

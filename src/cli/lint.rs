@@ -27,7 +27,8 @@ pub struct Lint {
     /// Exit with 1 for a warning too
     #[arg(long)]
     deny_warnings: bool,
-    /// Also have each real database prepare the statements, and check `data` against its tables. Nothing is run
+    /// Also have each real database prepare the statements, and check `data` against its tables. No statement is run.
+    /// Also start or reach each MCP server, and compare its definitions with the map
     #[arg(long)]
     connect: bool,
     /// Also warn of each tool that writes with no confirmation, approval or undo

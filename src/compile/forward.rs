@@ -4,7 +4,7 @@ use super::Compiler;
 use super::http::has_template_with;
 use super::sources::SERVER;
 use crate::map;
-use crate::plan::{Forward, Operation, Param, Pattern, Target, names_overlap};
+use crate::plan::{Forward, Operation, Param, Pattern, RouteType, Target, Words, names_overlap};
 
 impl Compiler<'_> {
     pub(super) fn forward(
@@ -48,6 +48,7 @@ impl Compiler<'_> {
             target: written.target.value.clone(),
             arguments,
             reviewed: written.reviewed.clone(),
+            words: words(written, route, params).map(Box::new),
         })
     }
 
@@ -109,4 +110,31 @@ impl Compiler<'_> {
             }
         }
     }
+}
+
+/// A step has no words, and neither has a route that changes what is sent or answered.
+fn words(written: &map::Forward, route: &map::Route, params: &[Param]) -> Option<Words> {
+    let section = route.publication.as_ref()?;
+    let passes_through = route
+        .forward()
+        .is_some_and(|own| std::ptr::eq(own, written))
+        && written.arguments.is_none()
+        && route.respond.as_ref().is_none_or(|it| it.body.is_none());
+    let description = section.description.as_ref();
+    (passes_through && route.kind == RouteType::Mcp && section.kind == written.target.kind()).then(
+        || Words {
+            span: section.code.span,
+            description: description.map_or(section.code.span.with_value(String::new()), |it| {
+                it.span.with_value(it.trim().into())
+            }),
+            title: section.title.clone(),
+            destructive: section.destructive,
+            idempotent: section.idempotent,
+            output_span: section
+                .output
+                .as_ref()
+                .map_or(section.code.span, |it| it.node.span),
+            param_spans: params.iter().map(|it| route.span_of(&it.name)).collect(),
+        },
+    )
 }

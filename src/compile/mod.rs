@@ -91,9 +91,12 @@ fn compile_with(
         return (None, report);
     };
     pins::apply(&mut map, &mut report);
-    let plan = Compiler::new(&map, inputs, &mut report).plan();
+    let mut plan = Compiler::new(&map, inputs, &mut report).plan();
     lint::check(&map, &plan, &mut report);
     report.read_allowances();
+    for server in &mut plan.servers {
+        server.allows_other_tools = report.allows("server-drift", server.span);
+    }
     (Some(plan), report)
 }
 

@@ -24,6 +24,18 @@ impl Compiler<'_> {
             secrets: server.secrets.clone(),
             connections: server.connections,
             idle_timeout: server.idle_timeout,
+            dropped_tools: self
+                .map
+                .dropped_tools
+                .iter()
+                .filter(|it| {
+                    it.source
+                        .as_ref()
+                        .is_none_or(|source| *source == name.value)
+                })
+                .map(|it| it.name.clone())
+                .collect(),
+            allows_other_tools: false,
         }
     }
 

@@ -27,6 +27,7 @@ const FILES: &[(&str, &str)] = &files![
     "pages/journal.js",
     "pages/activity.js",
     "pages/edits.js",
+    "pages/drift.js",
     "pages/rights.js",
     "pages/tokens.js",
     "pages/history.js",

@@ -78,6 +78,12 @@ impl Report {
         allowed
     }
 
+    /// Whether a comment would allow a warning of this rule at this place.
+    pub fn allows(&self, rule: &str, span: Span) -> bool {
+        let mut allowances = self.allowances.iter();
+        allowances.any(|allowance| self.is_for(allowance, rule, span))
+    }
+
     pub(super) fn is_allowed(&self, diagnostic: &Diagnostic) -> bool {
         self.allowances
             .iter()
@@ -128,9 +134,12 @@ impl Report {
     }
 
     fn covers(&self, allowance: &Allowance, diagnostic: &Diagnostic) -> bool {
-        let span = diagnostic.span;
         diagnostic.severity == Severity::Warning
-            && diagnostic.rule == allowance.rule
+            && self.is_for(allowance, diagnostic.rule, diagnostic.span)
+    }
+
+    fn is_for(&self, allowance: &Allowance, rule: &str, span: Span) -> bool {
+        rule == allowance.rule
             && span.file == allowance.file
             && self.file(span.file).line_at(span.start).number == allowance.line
     }

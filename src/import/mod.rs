@@ -13,3 +13,4 @@ pub use database::draft as database;
 pub use draft::{Draft, Imported};
 pub use odata::draft as odata;
 pub use openapi::{Description, Options, Selection};
+pub use yaml::visible;

@@ -21,6 +21,7 @@ POST /console/api/journal_csv: { <<: *for-admins, params: *records, x-handler: c
 POST /console/api/activity: { <<: *for-admins, params: *records, x-handler: console_activity }
 POST /console/api/sources: { <<: *for-admins, x-handler: console_sources }
 POST /console/api/edits: { <<: *for-admins, x-handler: console_edits }
+POST /console/api/servers: { <<: *for-admins, params: { compare: { type: boolean, default: false } }, x-handler: console_servers }
 POST /console/api/rights: { <<: *for-admins, params: { search: *text }, x-handler: console_rights }
 POST /console/api/tokens: { <<: *for-admins, x-handler: console_tokens }
 

@@ -29,6 +29,23 @@ pub struct Forward {
     pub reviewed: Option<String>,
 }
 
+/// A tool whose route is switched off or removed, so that the map leaves it out on purpose.
+pub struct DroppedTool {
+    pub source: Option<String>,
+    pub name: String,
+}
+
+impl DroppedTool {
+    /// Such a route is not checked, so this reports nothing.
+    pub(super) fn of(route: &Node) -> Option<Self> {
+        let text = |key| Some(route.get("forward")?.get(key)?.text()?.to_owned());
+        Some(Self {
+            source: text("source"),
+            name: text("tool")?,
+        })
+    }
+}
+
 impl Forward {
     /// Returns the values whose strings are templates.
     pub fn templates(&self) -> impl Iterator<Item = &Node> {

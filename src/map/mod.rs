@@ -48,7 +48,7 @@ pub use data::{Data, Object};
 pub use error_rule::ErrorRule;
 pub use extends::Document;
 pub use files::{Files, Inputs};
-pub use forward::Forward;
+pub use forward::{DroppedTool, Forward};
 pub use http::Http;
 pub use identity::{Group, User, is_builtin_group};
 pub use mcp::Mcp;
@@ -98,6 +98,7 @@ pub struct RouteMap {
     /// The built-in routes with their overrides, then the map's own routes, then the functions and
     /// procedures, then the routes under `/requests`, and last `approvals.notify`.
     pub routes: Vec<Route>,
+    pub dropped_tools: Vec<DroppedTool>,
     /// Each `from` that an override gives without `in`.
     pub unlocated_from_edits: Vec<Span>,
     /// False if an included file could not be read. An unknown name may then be defined in that
@@ -119,6 +120,10 @@ impl RouteMap {
         let sources = root.node("sources").map_or(&[][..], Node::entries);
         let data = root.node("data");
         let mut data = data.and_then(|node| Data::read(node, sources, root.report));
+        let dropped_tools = document
+            .dropped_routes()
+            .filter_map(DroppedTool::of)
+            .collect();
         let exports = data.as_ref().map_or(&[][..], |data| &data.routes);
         let overrides = requests::Overrides::take(&mut document.routes, exports);
         let mut routes = builtin::merge(document.routes, &mcp, root.has("data"), root.report);
@@ -131,6 +136,7 @@ impl RouteMap {
         let pins_of = |source: &MapEntry| pins::read(&source.key, &source.value, root.report);
         Some(Self {
             pins: sources.iter().flat_map(pins_of).collect(),
+            dropped_tools,
             files: document.files,
             project: root.get_or_default("project"),
             api: root.get_or_default("api"),

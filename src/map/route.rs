@@ -132,7 +132,7 @@ impl Route {
         })
     }
 
-    fn forward(&self) -> Option<&Forward> {
+    pub fn forward(&self) -> Option<&Forward> {
         self.handlers.iter().find_map(|handler| match handler {
             Handler::Forward(forward) => Some(forward),
             _ => None,

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
 
 use super::files::Inputs;
 use super::scalar::{FromNode, parse_choice, parse_scalar};
@@ -56,6 +57,8 @@ const MOCK: SectionKeys = SectionKeys {
         "text",
         "xml",
         "content_type",
+        "is_error",
+        "result",
         "then",
     ],
 };
@@ -71,7 +74,7 @@ pub struct Suite {
 pub struct Setup {
     /// Test data, keyed by the source's name.
     pub data: Vec<Definition<TestData>>,
-    /// Mock responses, keyed by method and path.
+    /// Mock responses, keyed by method and path, or by what an MCP server is asked for.
     pub upstream: Vec<Definition<MockResponse>>,
     pub read_only: Option<bool>,
     /// An `undo` step finds its call in the journal, even if the map switches that off.
@@ -91,6 +94,15 @@ pub struct MockResponse {
     pub status: u16,
     pub headers: HeaderMap,
     pub body: String,
+    /// The body, if it is written under `json`.
+    pub json: Option<Value>,
+    pub is_error: bool,
+    /// The whole result of an MCP server.
+    pub result: Option<Value>,
+    /// A key that only an HTTP service's response can have.
+    pub http_key: Option<Span>,
+    /// A key that only an MCP server's answer can have.
+    pub server_key: Option<Span>,
     /// The responses that take precedence once this one has been given.
     pub then: Vec<Definition<Self>>,
 }
@@ -245,7 +257,7 @@ impl FromNode for TestData {
 impl FromNode for MockResponse {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &MOCK, report)?;
-        let (body, content_type) = match section.one_of(&["json", "text", "xml"]) {
+        let (body, content_type) = match section.one_of(&["json", "text", "xml", "result"]) {
             Some("json") => (
                 section.node("json")?.to_json().to_string(),
                 "application/json",
@@ -269,7 +281,16 @@ impl FromNode for MockResponse {
             .get("content_type")
             .unwrap_or(HeaderValue::from_static(content_type));
         headers.entry(CONTENT_TYPE).or_insert(content_type);
+        section.one_of(&["result", "is_error"]);
+        let result = section
+            .node("result")
+            .filter(|it| expect_mapping(it, section.report).is_some());
         Some(Self {
+            json: section.node("json").map(Node::to_json),
+            is_error: section.get_or("is_error", false),
+            result: result.map(Node::to_json),
+            http_key: section.key("status").or(section.key("headers")),
+            server_key: section.key("is_error").or(section.key("result")),
             source: section.get("source"),
             status,
             headers,

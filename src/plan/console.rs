@@ -26,6 +26,7 @@ pub const CONSOLE_ASSETS: &[&str] = &[
     "pages/journal.js",
     "pages/activity.js",
     "pages/edits.js",
+    "pages/drift.js",
     "pages/rights.js",
     "pages/tokens.js",
     "pages/history.js",

@@ -1,7 +1,7 @@
 //! The request that a route sends to another MCP server.
 
-use super::{Pattern, Template, UriTemplate};
-use crate::diagnostic::Span;
+use super::{Pattern, PublicationKind, Template, UriTemplate};
+use crate::diagnostic::{Span, Spanned};
 
 /// The compiled `forward` section of a route or a step.
 pub struct Forward {
@@ -14,6 +14,22 @@ pub struct Forward {
     pub arguments: Vec<(String, Pattern)>,
     /// The digest of the server's definition that a reviewer has accepted.
     pub reviewed: Option<String>,
+    /// This is set if the route publishes its target as it is, with no `arguments` or `respond`.
+    pub words: Option<Box<Words>>,
+}
+
+/// What a route says of its target in the server's place, and where. `server-drift` compares it.
+pub struct Words {
+    /// The code in the route's `mcp` section.
+    pub span: Span,
+    /// This lacks what the gateway adds about approval.
+    pub description: Spanned<String>,
+    pub title: Option<String>,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub output_span: Span,
+    /// In the order of the route's arguments.
+    pub param_spans: Vec<Span>,
 }
 
 /// What a `forward` asks its server for.
@@ -32,13 +48,17 @@ impl Forward {
 }
 
 impl Target {
+    pub fn kind(&self) -> PublicationKind {
+        match self {
+            Self::Tool(_) => PublicationKind::Tool,
+            Self::Prompt(_) => PublicationKind::Prompt,
+            Self::Resource(_) => PublicationKind::Resource,
+        }
+    }
+
     /// Returns the key that names this kind of target in a map.
     pub fn key(&self) -> &'static str {
-        match self {
-            Self::Tool(_) => "tool",
-            Self::Prompt(_) => "prompt",
-            Self::Resource(_) => "resource",
-        }
+        self.kind().name()
     }
 
     /// Returns the name, or the URI as it is written.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Plan, Service, Setting};
+use super::{Forward, Plan, Route, Service, Setting};
 use crate::diagnostic::{Span, Spanned};
 
 pub struct McpServer {
@@ -18,6 +18,10 @@ pub struct McpServer {
     pub connections: Option<usize>,
     /// A session or a process that has had no call for this long is ended.
     pub idle_timeout: Duration,
+    /// The tools whose routes the map switches off or removes. `server-drift` does not miss them.
+    pub dropped_tools: Vec<String>,
+    /// Whether a comment allows the warning about tools that no route forwards.
+    pub allows_other_tools: bool,
 }
 
 /// How the gateway reaches an MCP server.
@@ -61,6 +65,12 @@ impl McpServer {
 }
 
 impl Plan {
+    /// Returns each `forward` of a route, a step or an undo that asks the server at this index.
+    pub fn forwards_to(&self, server: usize) -> impl Iterator<Item = &Forward> {
+        let all = self.routes.iter().flat_map(Route::forwards);
+        all.filter(move |forward| forward.server == server)
+    }
+
     /// Returns each source that is reached over HTTP, whether or not it is an MCP server.
     pub fn http_sources(&self) -> impl Iterator<Item = &Service> {
         let servers = self.servers.iter().filter_map(McpServer::service);

@@ -74,7 +74,7 @@ pub use data::{
 pub use error_rule::ErrorRule;
 pub use expanded::Expanded;
 pub use expression::Expression;
-pub use forward::{Forward, Target};
+pub use forward::{Forward, Target, Words};
 pub use groups::{AUTHENTICATED, Groups};
 pub use limits::{Deadline, LimitOverrides, Limits, Quota, Rate};
 pub use listings::{List, Listings, Toolset};

@@ -70,7 +70,8 @@ fn undo_meaning(undo: &Undo, route: &Route, plan: &Plan) -> Value {
     }
 }
 
-fn source_meaning(source: SourceId, plan: &Plan) -> Value {
+/// Returns a value that changes when the name of a source comes to stand for another system.
+pub fn source_meaning(source: SourceId, plan: &Plan) -> Value {
     match source {
         SourceId::Database(index) => {
             let database = &plan.databases[index];

@@ -35,7 +35,7 @@ mod undo;
 mod users;
 
 pub use change::{Diff, Impact};
-pub use meaning::meaning;
+pub use meaning::{meaning, source_meaning};
 pub use policy::{DiskContext, Policy};
 pub use rights::RightsReport;
 

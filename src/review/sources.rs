@@ -272,6 +272,9 @@ fn of_server<'a>(server: &'a McpServer, policy: &Policy) -> Source<'a> {
         secrets: _,
         connections,
         idle_timeout,
+        // Only `server-drift` reads these.
+        dropped_tools: _,
+        allows_other_tools: _,
     } = server;
     let sessions = Some(Sessions {
         per_caller: *per_caller,

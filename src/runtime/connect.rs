@@ -1,4 +1,5 @@
-//! Binds each database and the OData service of `data` by itself for `lint --connect`, and checks the map against it.
+//! Binds each database, each MCP server and the OData service of `data` by itself for
+//! `lint --connect`, and checks the map against it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,6 +8,7 @@ use tempfile::TempDir;
 
 use super::{State, StateLocation, Stores, sources};
 use crate::diagnostic::{Report, Severity, Span};
+use crate::drift;
 use crate::objects::odata;
 use crate::objects::sql::check;
 use crate::observe::Log;
@@ -68,6 +70,16 @@ pub fn connect(plan: &Plan, report: &mut Report) {
     {
         connect_odata(plan, data, &plan.services[index], environment, report);
     }
+    connect_servers(plan, report);
+}
+
+fn connect_servers(plan: &Plan, report: &mut Report) {
+    let bind = |(index, source)| Some((index, LoneServer::bind(plan, source, report)?));
+    let bound: Vec<_> = plan.servers.iter().enumerate().filter_map(bind).collect();
+    let servers = bound
+        .iter()
+        .map(|(index, lone)| (*index, &lone.servers.all[..]));
+    drift::lint(plan, &Vec::from_iter(servers), report);
 }
 
 fn connect_odata(

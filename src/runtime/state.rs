@@ -14,6 +14,7 @@ use tokio::time::timeout;
 use super::Stores;
 use crate::auth::{AuthState, PasswordThrottle, StoredTokens};
 use crate::call::Failure;
+use crate::drift::Comparisons;
 use crate::limits::{Counters, Queue, Traffic};
 use crate::objects::odata::KeptMetadata;
 use crate::observe::{Log, Metrics, Reloads};
@@ -39,6 +40,7 @@ pub struct State {
     pub auth: AuthState,
     pub password_throttle: PasswordThrottle,
     pub reloads: Reloads,
+    pub comparisons: Comparisons,
     pub stored_tokens: StoredTokens,
     /// The queue of calls whose templates take too long to render on a worker thread.
     pub render_queue: Queue,
@@ -76,6 +78,7 @@ impl State {
             auth: AuthState::new(dev),
             password_throttle: PasswordThrottle::default(),
             reloads: Reloads::default(),
+            comparisons: Comparisons::default(),
             stored_tokens: StoredTokens::default(),
             render_queue: Queue::default(),
             grants: Arc::new(grants),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::drift;
 use crate::runtime::{LiveSnapshot, State};
 use crate::sources::BACKGROUND;
 use crate::store::{MAIL_INTERVAL, micros, now};
@@ -22,6 +23,7 @@ pub fn start(live: Arc<LiveSnapshot>) {
     BACKGROUND.spawn(collect_mail(state.clone()));
     BACKGROUND.spawn(backfill(state.clone()));
     BACKGROUND.spawn(prune_recorded_calls(live.clone()));
+    BACKGROUND.spawn(drift::watch(live.clone()));
     BACKGROUND.spawn(prune(live, state));
 }
 

@@ -1,6 +1,7 @@
 //! Runs the gateway: loads the map, listens, and swaps in each valid edit.
 
 mod banner;
+mod drift;
 mod maintenance;
 mod reload;
 mod shutdown;

@@ -1,4 +1,4 @@
-//! Mocks every HTTP service in a test, and records the requests that were sent.
+//! Mocks every HTTP service and MCP server in a test, and records the requests that were sent.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,13 +11,15 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
+use super::server_mocks::ServerCall;
 use crate::call::is_json;
 use crate::diagnostic::Report;
 use crate::map::Definition;
 use crate::map::suite::{MockResponse, Setup};
-use crate::plan::Method;
+use crate::plan::{Method, PublicationKind};
 use crate::sources::http::multipart::Part;
 use crate::sources::http::{MockService, PreparedRequest};
+use crate::sources::mcp::{MockServer, Response};
 
 /// The mock responses of one test.
 pub struct MockUpstreams {
@@ -29,18 +31,29 @@ pub struct MockUpstreams {
 pub struct SentRequest {
     /// The value that a step's `sent` is compared with.
     pub json: Value,
-    pub method: Method,
+    /// The key under `upstream` that would answer it.
+    pub key: String,
+    pub may_write: bool,
     pub has_answer: bool,
 }
 
-/// A request matches if it has this method and path, and at least these query parameters.
 struct Mock {
+    answer: Answer,
+    source: Option<String>,
+    then: Vec<Arc<Self>>,
+}
+
+enum Answer {
+    Service(ServiceAnswer),
+    Server(ServerCall, Response),
+}
+
+/// A request matches if it has this method and path, and at least these query parameters.
+struct ServiceAnswer {
     method: Method,
     path: String,
     query: Vec<(String, String)>,
-    source: Option<String>,
     response: http::Response<Bytes>,
-    then: Vec<Arc<Self>>,
 }
 
 impl MockUpstreams {
@@ -60,23 +73,55 @@ impl MockUpstreams {
         Box::new(move |request| {
             let path = percent_decode(request.url.path());
             let query: Vec<_> = request.url.query_pairs().into_owned().collect();
-            let matches = |mock: &&Arc<Mock>| {
-                mock.method == request.method
-                    && mock.has_path(&path)
-                    && mock.query.iter().all(|pair| query.contains(pair))
-                    && mock.source.as_ref().is_none_or(|other| *other == source)
-            };
-            let mut mocks = upstreams.mocks.lock();
-            let mock = mocks.iter().find(matches).cloned();
-            upstreams.sent.lock().push(SentRequest {
-                json: request_to_json(request, path, &query),
-                method: request.method,
-                has_answer: mock.is_some(),
+            let response = upstreams.find(&source, |answer| match answer {
+                Answer::Service(answer)
+                    if answer.method == request.method
+                        && answer.has_path(&path)
+                        && answer.query.iter().all(|pair| query.contains(pair)) =>
+                {
+                    Some(answer.response.clone())
+                }
+                _ => None,
             });
-            let mock = mock?;
-            mocks.splice(..0, mock.then.iter().cloned());
-            Some(mock.response.clone())
+            upstreams.sent.lock().push(SentRequest {
+                key: format!("{} {path}", request.method.name()),
+                json: request_to_json(request, path, &query),
+                may_write: request.method != Method::Get,
+                has_answer: response.is_some(),
+            });
+            response
         })
+    }
+
+    /// Returns the function that replaces the named MCP server.
+    pub fn mock_server(self: &Arc<Self>, source: &str) -> Box<MockServer> {
+        let upstreams = self.clone();
+        let source = source.to_owned();
+        Box::new(move |method, params| {
+            let call = ServerCall::from_request(method, params)?;
+            let response = upstreams.find(&source, |answer| match answer {
+                Answer::Server(wanted, response) if wanted.matches(&call) => Some(response.clone()),
+                _ => None,
+            });
+            upstreams.sent.lock().push(SentRequest {
+                key: format!("{} {}", call.kind.name(), call.target),
+                json: call.to_json(&source),
+                may_write: call.kind == PublicationKind::Tool,
+                has_answer: response.is_some(),
+            });
+            response
+        })
+    }
+
+    /// Returns the first response that `respond` gives for the source, and puts its `then` first.
+    fn find<T>(&self, source: &str, respond: impl Fn(&Answer) -> Option<T>) -> Option<T> {
+        let mut mocks = self.mocks.lock();
+        let (response, then) = mocks
+            .iter()
+            .filter(|mock| mock.source.as_ref().is_none_or(|other| other == source))
+            .find_map(|mock| Some((respond(&mock.answer)?, mock.then.clone())))?;
+        mocks.splice(..0, then);
+        Some(response)
     }
 
     /// Returns the requests that were sent since the last call, the oldest first.
@@ -88,25 +133,50 @@ impl MockUpstreams {
 impl Mock {
     fn new(written: &Definition<MockResponse>, report: &mut Report) -> Option<Arc<Self>> {
         let Definition { name, body } = written;
-        let Some((method, path, query)) = parse_request_line(name) else {
+        let written = body.as_ref()?;
+        let (answer, foreign_key, owner) = if let Some(call) = ServerCall::from_key(name) {
+            let response = call.answer(written);
+            (
+                Answer::Server(call, response),
+                written.http_key,
+                "an HTTP service",
+            )
+        } else if let Some(line) = parse_request_line(name) {
+            let answer = ServiceAnswer::new(line, written)?;
+            (Answer::Service(answer), written.server_key, "an MCP server")
+        } else {
             report
                 .error("route-key", name.span, "this is not a method and a path")
-                .hint("write it as `GET /pets/7`, below the source's URL");
+                .hint("write it as `GET /pets/7`, below the source's URL, or as `tool NAME` for an MCP server");
             return None;
         };
-        let written = body.as_ref()?;
+        if let Some(span) = foreign_key {
+            let message = format!("only the answer of {owner} has this key");
+            report
+                .error("conflicting-keys", span, message)
+                .hint("remove it");
+            return None;
+        }
+        let then = written.then.iter().map(|mock| Self::new(mock, report));
+        Some(Arc::new(Self {
+            answer,
+            source: written.source.clone(),
+            then: then.collect::<Option<_>>()?,
+        }))
+    }
+}
+
+impl ServiceAnswer {
+    fn new((method, path, query): RequestLine, written: &MockResponse) -> Option<Self> {
         let mut response = http::Response::new(written.body.clone().into());
         *response.status_mut() = written.status.try_into().ok()?;
         response.headers_mut().clone_from(&written.headers);
-        let then = written.then.iter().map(|mock| Self::new(mock, report));
-        Some(Arc::new(Self {
+        Some(Self {
             method,
             path: percent_decode(path),
             query,
-            source: written.source.clone(),
             response,
-            then: then.collect::<Option<_>>()?,
-        }))
+        })
     }
 
     /// `(*)` stands for any key of an OData entity. The gateway makes up that of a new one.

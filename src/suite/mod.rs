@@ -3,6 +3,7 @@
 mod compare;
 mod mocks;
 mod sandbox;
+mod server_mocks;
 mod step;
 mod undo;
 

@@ -12,7 +12,7 @@ use crate::diagnostic::{Report, Severity, Span, Spanned};
 use crate::dialect::Engine;
 use crate::disk::Disk;
 use crate::map::suite::Setup;
-use crate::map::{Inputs, RouteMap, Source};
+use crate::map::{Inputs, McpTransport, RouteMap, Service, Source};
 use crate::observe::Log;
 use crate::plan::{Gate, Plan, Setting, SourceId, StateSettings};
 use crate::runtime::{Snapshot, State, StateLocation, Stores};
@@ -87,6 +87,11 @@ impl Sandbox {
                 service.mock = Some(upstreams.mock_service(&source.name));
             }
         }
+        for (servers, source) in snapshot.servers.iter_mut().zip(&snapshot.plan.servers) {
+            for server in &mut servers.all {
+                server.mock = Some(upstreams.mock_server(&source.name));
+            }
+        }
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
@@ -125,21 +130,16 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
                 address.value = Setting::text(&path.to_string_lossy());
                 database_index += 1;
             }
-            Source::Server(_) => {}
-            Source::Service(service) => {
-                service.url.value = Setting::text("http://canned.invalid");
-                service.oauth = None;
-                service.proxy = None;
-                // A canned answer would only be the same again.
-                service.retry = 0;
-                let headers = service.headers.iter_mut().map(|(_, value)| value);
-                for setting in headers
-                    .chain(&mut service.user)
-                    .chain(&mut service.password)
-                {
-                    setting.value = setting.with_names_for_values();
+            Source::Service(service) => isolate_service(service),
+            Source::Server(server) => match &mut server.transport {
+                McpTransport::Http(service) => isolate_service(service),
+                McpTransport::Command(command) => {
+                    command.words.value = vec![Setting::text("canned.invalid")];
+                    for (_, setting) in &mut command.env {
+                        setting.value = setting.with_names_for_values();
+                    }
                 }
-            }
+            },
         }
     }
     for pin in &mut map.pins {
@@ -160,6 +160,21 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
         .read_only
         .or(setups[0].read_only)
         .unwrap_or(settings.read_only);
+}
+
+fn isolate_service(service: &mut Service) {
+    service.url.value = Setting::text("http://canned.invalid");
+    service.oauth = None;
+    service.proxy = None;
+    // A canned answer would only be the same again.
+    service.retry = 0;
+    let headers = service.headers.iter_mut().map(|(_, value)| value);
+    for setting in headers
+        .chain(&mut service.user)
+        .chain(&mut service.password)
+    {
+        setting.value = setting.with_names_for_values();
+    }
 }
 
 /// A test never reaches the service, so the objects of an OData service need its saved metadata.

@@ -13,7 +13,7 @@ use crate::diagnostic::{Span, Spanned, nearest, quoted_list};
 use crate::map::NodeKind;
 use crate::map::suite::Step;
 use crate::pipeline::{self, Consent, Context};
-use crate::plan::{Caller, Method, Origin, Plan};
+use crate::plan::{Caller, Origin, Plan};
 use crate::runtime::Snapshot;
 use crate::store::OK;
 
@@ -53,15 +53,10 @@ pub async fn run(
     });
 
     let sent = sandbox.upstreams.take_sent();
-    if let Some(SentRequest { json: request, .. }) = sent.iter().find(|sent| !sent.has_answer) {
-        let line = format!(
-            "{} {}",
-            request["method"].as_str().unwrap_or_default(),
-            request["path"].as_str().unwrap_or_default()
-        );
+    if let Some(SentRequest { key, .. }) = sent.iter().find(|sent| !sent.has_answer) {
         return Err(Mismatch::new(
             span,
-            format!("it sent `{line}`, which has no canned answer"),
+            format!("it sent `{key}`, which has no canned answer"),
             "add that key under `upstream`",
         ));
     }
@@ -88,15 +83,14 @@ pub async fn run(
         return Ok(());
     };
     let redact = |text: String| {
-        snapshot
-            .services
-            .iter()
-            .flat_map(|services| &services.all)
-            .fold(text, |text, service| service.redact_in(&text))
+        let services = snapshot.services.iter().flat_map(|services| &services.all);
+        let text = services.fold(text, |text, service| service.redact_in(&text));
+        let servers = snapshot.servers.iter().flat_map(|servers| &servers.all);
+        servers.fold(text, |text, server| server.redact_in(&text))
     };
     let mut sent = sent.into_iter();
     let request = if matches!(expected.kind, NodeKind::List(_)) {
-        let writes = sent.filter(|request| request.method != Method::Get);
+        let writes = sent.filter(|request| request.may_write);
         writes.map(|request| request.json).collect()
     } else {
         sent.next_back().map_or(Value::Null, |request| request.json)

@@ -3,6 +3,7 @@
 mod catalogue;
 mod journal;
 mod oversight;
+mod servers;
 mod tokens;
 
 use super::{Call, HandlerOutput};
@@ -18,6 +19,7 @@ pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<HandlerOutput, Fa
         ConsoleTask::Activity => journal::activity(call).await?,
         ConsoleTask::Sources => oversight::sources(call).await,
         ConsoleTask::Edits => oversight::edits(call).await?,
+        ConsoleTask::Servers => servers::run(call).await?,
         ConsoleTask::Rights => oversight::rights(call).await?,
         ConsoleTask::Tokens => tokens::list(call).await?,
         ConsoleTask::CreateToken => return tokens::create(call).await,

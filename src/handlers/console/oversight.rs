@@ -87,7 +87,7 @@ async fn unwritable_objects(snapshot: &Arc<Snapshot>) -> Option<Vec<usize>> {
 
 /// Runs the work on another thread. On a large map it takes long enough to delay a worker's other
 /// callers.
-async fn run_blocking(work: impl FnOnce() -> Value + Send + 'static) -> Result<Value, Failure> {
+pub async fn run_blocking(work: impl FnOnce() -> Value + Send + 'static) -> Result<Value, Failure> {
     tokio::task::spawn_blocking(work)
         .await
         .map_err(Failure::internal)

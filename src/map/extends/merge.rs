@@ -24,6 +24,7 @@ pub struct Merger<'r> {
     pub path: KeyPath,
     /// What the layers so far have removed. Two maps with one base may both remove the same entry.
     pub removed: HashSet<KeyPath>,
+    pub removed_routes: Vec<Node>,
     pub unlocated_from_edits: Vec<Span>,
 }
 
@@ -34,6 +35,7 @@ impl<'r> Merger<'r> {
             complete,
             path: Vec::new(),
             removed: HashSet::new(),
+            removed_routes: Vec::new(),
             unlocated_from_edits: Vec::new(),
         }
     }

@@ -25,6 +25,8 @@ pub struct Document {
     /// A mapping of every section but `routes`.
     pub sections: Node,
     pub routes: Vec<(RouteKey, Node)>,
+    /// The routes of a base that an override removes with `null`.
+    removed_routes: Vec<Node>,
     /// False if an included file could not be read.
     pub complete: bool,
     pub files: MapFiles,
@@ -34,6 +36,13 @@ pub struct Document {
 }
 
 impl Document {
+    /// Returns the routes that are switched off or removed.
+    pub(super) fn dropped_routes(&self) -> impl Iterator<Item = &Node> {
+        let all = self.routes.iter().map(|(_, route)| route);
+        all.filter(|route| routes::is_switched_off(route))
+            .chain(&self.removed_routes)
+    }
+
     /// Returns `None` if the root file or one of its bases cannot be read as a mapping.
     pub fn load(path: &Path, inputs: &mut Inputs, report: &mut Report) -> Option<Self> {
         let (layers, span) = chain::read(path, inputs, report)?;
@@ -59,6 +68,7 @@ impl Document {
                 kind: NodeKind::Map(sections.into()),
             },
             routes,
+            removed_routes: merger.removed_routes,
             complete,
             files: MapFiles { owners },
             unlocated_from_edits: merger.unlocated_from_edits,

@@ -61,7 +61,8 @@ impl Merger<'_> {
             let base = position.and_then(|position| slots[position].take());
             let route = match base {
                 _ if is_null && builtin::has_route(&key) => Some(switched_off(key)),
-                Some(_) if is_null => {
+                Some((_, removed)) if is_null => {
+                    self.removed_routes.push(removed);
                     self.removed.insert(self.path.clone());
                     None
                 }
@@ -209,7 +210,7 @@ fn is_new_route(route: &Node) -> bool {
     is_complete(route) && !route.entries().iter().any(MapEntry::is_written_null)
 }
 
-fn is_switched_off(route: &Node) -> bool {
+pub fn is_switched_off(route: &Node) -> bool {
     let enabled = route.get("enabled").and_then(Node::text);
     enabled.and_then(parse_boolean) == Some(false)
 }

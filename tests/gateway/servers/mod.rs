@@ -4,8 +4,12 @@
 pub mod mock;
 
 mod diff;
+mod drift;
+mod drift_console;
 mod forwarding;
 mod map_tools;
 mod mock_server;
+mod outdated;
 mod results;
 mod steps;
+mod suites;

@@ -1,12 +1,13 @@
 import { ask } from '../api.js';
 import { badge, button, el, load, note, problem, section, table } from '../dom.js';
 import { number, t, time } from '../words.js';
+import drift from './drift.js';
 
 const MOST_LISTED = 500;
 
 export default function edits() {
   const place = el('div');
-  const refresh = () => load(place, async () => view(await ask('edits')));
+  const refresh = () => load(place, async () => [...view(await ask('edits')), drift()]);
   refresh();
   return [el('div.filters', button(t('Refresh'), refresh)), place];
 }

@@ -40,6 +40,7 @@ pub enum ConsoleTask {
     Activity,
     Sources,
     Edits,
+    Servers,
     Rights,
     Tokens,
     CreateToken,
@@ -56,7 +57,7 @@ pub enum InboxTask {
 }
 
 impl ConsoleTask {
-    pub const NAMED: [(&'static str, Self); 14] = [
+    pub const NAMED: [(&'static str, Self); 15] = [
         ("console_overview", Self::Overview),
         ("console_catalogue", Self::Catalogue),
         ("console_journal", Self::Journal),
@@ -64,6 +65,7 @@ impl ConsoleTask {
         ("console_activity", Self::Activity),
         ("console_sources", Self::Sources),
         ("console_edits", Self::Edits),
+        ("console_servers", Self::Servers),
         ("console_rights", Self::Rights),
         ("console_tokens", Self::Tokens),
         ("console_create_token", Self::CreateToken),

@@ -57,8 +57,9 @@ impl Operation for Forward {
             span: _,
             target,
             arguments,
-            // Only `server-drift` reads this.
+            // Only `server-drift` reads these.
             reviewed: _,
+            words: _,
         } = self;
         let named =
             |(name, value): &(String, Pattern)| json!([name, fingerprint::pattern(value, route)]);
