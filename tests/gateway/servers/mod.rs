@@ -1,6 +1,7 @@
 //! Tests other MCP servers behind the map.
 
 #[allow(dead_code, reason = "no test needs every part of the mock")]
+mod long_calls;
 pub mod mock;
 
 mod diff;
