@@ -88,6 +88,23 @@ impl Merger<'_> {
         routes.extend(slots.into_iter().flatten().chain(added));
     }
 
+    /// A `forward` that has only `reviewed` is no new handler, so it moves into the base's.
+    fn apply_review(&mut self, base: &mut Node, top: &mut Node) -> Option<()> {
+        let is_forward = |entry: &MapEntry| &*entry.key == "forward";
+        let position = top.entries().iter().position(is_forward)?;
+        let mut top_entries = top.entries().to_vec();
+        let review = top_entries.remove(position);
+        if !matches!(review.value.entries(), [only] if &*only.key == "reviewed") {
+            return None;
+        }
+        let mut entries = base.entries().to_vec();
+        let forward = entries.iter_mut().find(|entry| is_forward(entry))?;
+        *forward = self.merged(Place::Flat, forward, &review);
+        base.kind = NodeKind::Map(entries.into());
+        top.kind = NodeKind::Map(top_entries.into());
+        Some(())
+    }
+
     fn overridden_route(
         &mut self,
         mut base: WrittenRoute,
@@ -98,6 +115,7 @@ impl Merger<'_> {
             warnings::report_empty_override(&top.0.to_string(), top.0.span, self.report);
             return base;
         }
+        self.apply_review(&mut base.1, &mut top.1);
         // A handler refers to the placeholders by name, so the names of its file stay.
         let has_handler = HANDLER_KEYS.iter().any(|key| sets(&top.1, key));
         let span = top.0.span;

@@ -245,6 +245,20 @@ fn the_hint_gives_the_digest_that_accepts_a_hand_edited_route() {
 }
 
 #[test]
+fn an_override_adds_a_review_and_keeps_the_handler() {
+    let mock = MockServer::stdio(script());
+    let edit = format!("{{ mcp: {{ title: Manuals }}, forward: {{ reviewed: {DIGEST} }} }}");
+    let top = format!("version: 1\nextends: base.yaml\nroutes: {{ POST /read: {edit} }}");
+    let project = Project::new(&top).with("base.yaml", map(&mock, ROUTES));
+    assert_eq!(messages(&project), NONE);
+    mock.edit(|script| script["tools"][0]["title"] = "Manuals".into());
+    assert_eq!(
+        messages(&project),
+        ["the server's definition is not the one that `reviewed` accepts"]
+    );
+}
+
+#[test]
 fn the_order_of_keys_does_not_change_the_digest() {
     assert_eq!(after(&reviewed_routes(), Value::sort_all_objects), NONE);
 }
