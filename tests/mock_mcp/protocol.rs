@@ -11,6 +11,7 @@
 //! | `results`, `errors` | Canned answers, by the name of a tool or prompt, by URI or by method |
 //! | `behaviours` | For the name of a tool, the built-in behaviour that it has |
 //! | `hold` | Methods that get no answer until the test releases the key `"hold"` |
+//! | `crash_on` | Methods at which the process exits, or the connection closes |
 //! | `start_delay_ms` | How long `initialize` and `server/discover` take |
 //! | `fail_start` | The process writes this text to standard error and exits |
 //! | `ignore_end_of_input` | The process stays when its input closes |
@@ -120,6 +121,10 @@ impl Session {
             .is_some_and(|held| held.contains(&request["method"]))
         {
             self.wait_until(request, channel, || self.folder.is_released("hold"))?;
+        }
+        let mut fatal = script["crash_on"].as_array().into_iter().flatten();
+        if fatal.any(|fatal| fatal == method) {
+            return Err(Stop::Crash);
         }
         if let ("initialize" | "server/discover", Some(delay)) =
             (method, script["start_delay_ms"].as_u64())

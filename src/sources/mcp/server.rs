@@ -65,7 +65,8 @@ impl Server {
 
     /// Returns a number that grows at each new session and each list-change notification.
     pub fn changes(&self) -> u64 {
-        self.sessions.origin.changes.load(Relaxed)
+        let origin = &self.sessions.origin;
+        origin.starts.load(Relaxed) + origin.changes.load(Relaxed)
     }
 
     /// Sends a request, within the source's `retry` if it reads. A write is never sent twice.

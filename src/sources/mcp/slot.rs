@@ -24,7 +24,9 @@ pub struct Origin {
     pub id: u64,
     pub endpoint: Arc<Endpoint>,
     pub idle_timeout: Duration,
-    /// This grows at each new session and each list-change notification.
+    /// The number of sessions that have begun.
+    pub starts: AtomicU64,
+    /// This grows at each list-change notification.
     pub changes: Arc<AtomicU64>,
     /// The generation that the next handshake tries first.
     expected: Mutex<Option<Generation>>,
@@ -54,6 +56,7 @@ impl Origin {
             id: COUNT.fetch_add(1, Relaxed),
             endpoint: endpoint.into(),
             idle_timeout,
+            starts: AtomicU64::new(0),
             changes: Arc::default(),
             expected: Mutex::default(),
         }
@@ -125,7 +128,7 @@ impl Slot {
                 Ok(agreement) => {
                     *origin.expected.lock() = Some(agreement.generation());
                     let changes = origin.changes.clone();
-                    changes.fetch_add(1, Relaxed);
+                    origin.starts.fetch_add(1, Relaxed);
                     return Ok(Session::new(link, endpoint.clone(), agreement, changes));
                 }
                 Err(cause) => cause,

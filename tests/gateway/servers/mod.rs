@@ -7,6 +7,7 @@ pub mod mock;
 mod diff;
 mod drift;
 mod drift_console;
+mod driver;
 mod forwarding;
 mod map_tools;
 mod mock_server;

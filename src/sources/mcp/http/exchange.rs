@@ -15,6 +15,9 @@ use crate::sources::mcp::{RequestError, Response, Terms, no_answer};
 
 /// A server may not make the gateway ask for the rest of a stream more often than this.
 const MIN_RESUME_WAIT: Duration = Duration::from_millis(100);
+/// A call's stream is read on its worker, so whatever exceeds the size of an answer is slowed this
+/// many times more than the output of a process.
+const SLOWDOWN: usize = 10;
 
 /// Tells a legacy server of a call that ends without an answer. Closing the connection is not
 /// enough there.
@@ -82,11 +85,14 @@ impl Remote {
         terms: Terms<'_>,
     ) -> Result<Response, Failure> {
         let mut throttle = Throttle::default();
+        let mut room = terms.max_bytes;
         loop {
             let data = match events.next().await? {
                 Some(Event::Data(data)) => data,
                 Some(Event::Nothing { bytes }) => {
-                    throttle.charge(bytes, TIME_PER_LINE).await;
+                    let surplus = bytes.saturating_sub(room);
+                    room = room.saturating_sub(bytes);
+                    throttle.charge(surplus * SLOWDOWN, TIME_PER_LINE).await;
                     continue;
                 }
                 None => {

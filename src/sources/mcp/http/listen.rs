@@ -14,7 +14,7 @@ const OPEN_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const MAX_WAIT: Duration = Duration::from_secs(60);
 /// These streams share the background threads, and carry little, so they are slowed this many
-/// times more than a call's.
+/// times more than the output of a process.
 const SLOWDOWN: u32 = 50;
 
 impl Remote {

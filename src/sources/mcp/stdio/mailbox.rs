@@ -73,6 +73,13 @@ impl Mailbox {
         }
     }
 
+    /// Whether any call waits whose line the process may have got.
+    pub fn awaits_answer(&self) -> bool {
+        let state = self.state.lock();
+        let unsent = state.lines.iter().filter(|(id, _)| id.is_some()).count();
+        state.calls.len() > unsent
+    }
+
     /// Takes back a call of which no byte could be written.
     pub fn mark_unsent(&self, id: u64) {
         self.state.lock().lines.push_front((Some(id), Vec::new()));

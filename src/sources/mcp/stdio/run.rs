@@ -22,6 +22,8 @@ const LAST_WORDS_TIME: Duration = Duration::from_millis(100);
 const EXIT_TIME: Duration = Duration::from_millis(500);
 /// How long a process has to exit after SIGTERM.
 const TERM_TIME: Duration = Duration::from_secs(1);
+/// How long the input of a process may be full while no call waits for that process to answer.
+const STALL_TIME: Duration = Duration::from_secs(5);
 
 pub async fn run(program: &Program, mailbox: &Mailbox, changes: &AtomicU64) {
     let masked = |cause: &str| redacted(cause, &program.secrets);
@@ -40,7 +42,7 @@ pub async fn run(program: &Program, mailbox: &Mailbox, changes: &AtomicU64) {
     // Leaving this closes the input. The writer comes first, so a last cancellation still goes out.
     let problem = tokio::select! {
         biased;
-        () = write_lines(stdin, mailbox) => "it has closed its input",
+        problem = write_lines(stdin, mailbox) => problem,
         _ = mailbox.ended.wait() => "",
         () = &mut output => "it has closed its output",
         _ = group.child.wait() => "",
@@ -66,18 +68,24 @@ pub async fn run(program: &Program, mailbox: &Mailbox, changes: &AtomicU64) {
     group.kill().await;
 }
 
-/// Returns when the process takes no more input.
-async fn write_lines(mut stdin: ChildStdin, mailbox: &Mailbox) {
+/// Returns the problem when the process takes no more input.
+async fn write_lines(mut stdin: ChildStdin, mailbox: &Mailbox) -> &'static str {
     loop {
         let (id, line) = mailbox.next_line().await;
-        let Ok(written) = stdin.write(&line).await else {
-            if let Some(id) = id {
-                mailbox.mark_unsent(id);
+        let mut rest = &line[..];
+        while !rest.is_empty() {
+            match timeout(STALL_TIME, stdin.write(rest)).await {
+                Ok(Ok(written @ 1..)) => rest = &rest[written..],
+                Ok(_) => {
+                    if let Some(id) = id.filter(|_| rest.len() == line.len()) {
+                        mailbox.mark_unsent(id);
+                    }
+                    return "it has closed its input";
+                }
+                // Some servers read nothing while they work on a call.
+                Err(_) if mailbox.awaits_answer() => {}
+                Err(_) => return "it has stopped reading its input",
             }
-            return;
-        };
-        if stdin.write_all(&line[written..]).await.is_err() || stdin.flush().await.is_err() {
-            return;
         }
     }
 }
