@@ -57,7 +57,8 @@ impl ServerCall {
     pub fn matches(&self, sent: &Self) -> bool {
         let has = |(name, wanted): (&String, &Value)| {
             let value = sent.arguments.get(name);
-            value.is_some_and(|value| value == wanted || *wanted == value.to_string())
+            value
+                .is_some_and(|value| value == wanted || wanted.as_str() == Some(&value.to_string()))
         };
         self.kind == sent.kind && self.target == sent.target && self.arguments.iter().all(has)
     }
