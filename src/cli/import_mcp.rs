@@ -113,6 +113,9 @@ impl Client for ImportMcp {
                 Ok(entries) => lists
                     .entries
                     .extend(entries.into_iter().map(|it| (kind, it))),
+                Err(_) if list == ListKind::Tools && terms.deadline.has_passed() => {
+                    return Err("it gave no list of tools in time; see `--timeout`".into());
+                }
                 Err(failure) if list == ListKind::Tools => return Err(failure.for_operator()),
                 Err(failure) => lists.failures.push(format!(
                     "its `{}` are left out: {}",

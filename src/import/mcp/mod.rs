@@ -4,6 +4,7 @@ mod client_file;
 mod codes;
 mod command;
 mod definition;
+mod doubt;
 mod drafts;
 mod fields;
 mod routes;

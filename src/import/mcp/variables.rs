@@ -1,23 +1,17 @@
 //! Rewrites a server's settings for a map: a client's references and all secrets become variables.
-//!
-//! In doubt, a text counts as a secret.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::path::Path;
 
 use serde_json::Value;
 
+use super::doubt;
 use super::server::Server;
 use crate::export::{SecretPlace, replace_secrets};
 use crate::import::draft::AGENT_TOKEN;
 use crate::import::names::{snake_case, to_ascii};
-use crate::plan::{Setting, is_credential_variable, may_be_credential_name};
+use crate::plan::{Setting, is_credential_variable};
 
-/// A variable with one of these words at the end of its name is a setting, and not a secret.
-const SETTING_NAMES: &str = "lang all tz timezone path dir home level env mode region encoding";
-/// Programs often take a password, a key or a token after one of these.
-const SHORT_OPTIONS: [&str; 5] = ["-p", "-P", "-k", "-t", "-u"];
 /// A shorter value could be in a description by chance.
 const MIN_SECRET_LENGTH: usize = 8;
 
@@ -72,11 +66,11 @@ impl Rewriter<'_> {
             }
         }
         let known = place.secrets_in(&translated);
-        let is_doubtful = !translated.contains("${") && is_doubtful(place, &translated);
+        let is_doubtful = !translated.contains("${") && doubt::is_doubtful(place, &translated);
         let find = |text: &str| {
             let mut secrets = place.secrets_in(text);
             secrets.extend(is_doubtful.then_some(0..text.len()));
-            secrets.extend(doubtful_query_values(text));
+            secrets.extend(doubt::query_values(text));
             secrets
         };
         replace_secrets(&translated, find, |own_name, value| {
@@ -187,64 +181,4 @@ fn fixed_value(name: &str, folder: &Path) -> Option<String> {
 
 fn variable_name(label: &str) -> String {
     snake_case(label).to_uppercase()
-}
-
-/// Whether the whole text may be a secret, although nothing in it says so.
-fn is_doubtful(place: SecretPlace, text: &str) -> bool {
-    match place {
-        SecretPlace::Variable(name) => !is_plain_setting(name, text),
-        SecretPlace::Argument { previous } => {
-            let is_json = text.contains('{') && text.contains(':');
-            let is_assigned = matches!(previous, "-e" | "--env") && text.contains('=');
-            // These are a package, an image, a port and a transport.
-            let is_usual = text.starts_with(['-', '@'])
-                || text.contains("mcp")
-                || text.chars().all(|c| c.is_ascii_digit() || c == ':') && text.len() < 12
-                || text == "stdio";
-            let follows_hint = SHORT_OPTIONS.contains(&previous)
-                || previous.starts_with('-')
-                    && !previous.contains('=')
-                    && (may_be_credential_name(previous) || previous.contains("cred"));
-            is_json
-                || is_assigned && text.split_once('=').is_some_and(is_doubtful_assignment)
-                || follows_hint && !is_usual
-        }
-        SecretPlace::Url | SecretPlace::Header(_) => false,
-    }
-}
-
-/// Returns each value in a URL's query that is not a plain word or a small number.
-fn doubtful_query_values(text: &str) -> Vec<Range<usize>> {
-    let Some((before, query)) = text.split_once('?').filter(|(it, _)| it.contains("://")) else {
-        return Vec::new();
-    };
-    let is_plain = |value: &str| {
-        value.len() <= 4
-            || value
-                .chars()
-                .all(|c| c.is_ascii_lowercase() || ",_-".contains(c))
-    };
-    let mut values = Vec::new();
-    let mut end = before.len();
-    for pair in query.split('&') {
-        end += 1 + pair.len();
-        let value = pair.split_once('=').map_or(pair, |(_, value)| value);
-        values.extend((!is_plain(value)).then_some(end - value.len()..end));
-    }
-    values
-}
-
-fn is_doubtful_assignment((name, value): (&str, &str)) -> bool {
-    // A credential's name is seen without this, and then stays in the map.
-    !is_credential_variable(name) && !is_plain_setting(name, value)
-}
-
-fn is_plain_setting(name: &str, value: &str) -> bool {
-    let last_word = name.rsplit('_').next().unwrap_or_default().to_lowercase();
-    let is_switch = matches!(&*value.to_lowercase(), "" | "true" | "false" | "0" | "1");
-    let is_number = value.len() <= 5 && value.bytes().all(|byte| byte.is_ascii_digit());
-    let is_setting = SETTING_NAMES.split(' ').any(|word| word == last_word)
-        || is_number && matches!(&*last_word, "port" | "timeout")
-        || value.starts_with('/') && Path::new(value).exists();
-    is_switch || is_setting && !may_be_credential_name(name)
 }

@@ -67,6 +67,7 @@ fn each_server_that_cannot_be_used_is_reported_and_the_others_stay() {
     assert_eq!(import.codes(), ["good_whoami"]);
     import.says(&format!("starting `good`: {}", good.command().join(" ")));
     import.says("skipped the server `old`: it uses the old SSE transport");
+    import.says("skipped the server `slow`: it gave no list of tools in time");
     import.says("needs `API_KEY`, which is not set");
     import.says("the map lacks these servers: `gone`, `slow`, `off`, `old`, `unset`");
     assert_eq!([off.log(), old.log()].concat(), [Value::Null; 0]);
