@@ -8,9 +8,13 @@ pub enum ConfirmationError {
     NobodyToAsk,
     /// The transport can carry a question, but the client has not declared that it shows forms.
     NoForms,
+    /// The form has a list of choices, and the client's revision has no such field.
+    NoLists,
     Declined,
     /// The state is forged, expired, spent, or made for another caller or call.
     InvalidState,
+    /// This is `InvalidState` for a client of 2025, which never sees the state.
+    Outdated,
     /// The time ran out, the gateway is stopping, or the client gave no answer that fits the form.
     Unanswered,
     TooManyWaiting,
@@ -23,6 +27,16 @@ impl ConfirmationError {
                 language,
                 "A person must confirm this call, and this client cannot ask one. Nothing was run. It needs an MCP client with elicitation, or `routegate call --yes`. Over HTTP, a client of 2025 also needs `mcp.sessions` in the map.",
                 "Этот вызов должен подтвердить человек, а клиент не может его спросить. Ничего не выполнено. Нужен клиент MCP с поддержкой elicitation или `routegate call --yes`. Клиенту 2025 года по HTTP нужен ещё ключ `mcp.sessions` в карте."
+            ),
+            Self::NoLists => phrase!(
+                language,
+                "A person must choose from a list for this call, and this client cannot show one. Nothing was run. It needs a client of MCP revision 2025-11-25 or later.",
+                "Для этого вызова человек должен выбрать значения из списка, а клиент не может его показать. Ничего не выполнено. Нужен клиент MCP версии 2025-11-25 или новее."
+            ),
+            Self::Outdated => phrase!(
+                language,
+                "The question has changed or expired since the person saw it. Nothing was run. Call again.",
+                "После показа человеку вопрос изменился или устарел. Ничего не выполнено. Повторите вызов."
             ),
             Self::Declined => phrase!(
                 language,

@@ -1,18 +1,20 @@
 //! The MCP endpoint over HTTP. It responds with one JSON body, or with a stream of events.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use actix_web::body::SizedStream;
 use actix_web::http::header::HeaderName;
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
+use bytes::Bytes;
 
 use super::events::{self, Connection, Next, RunningCall};
 use super::{ListenerState, arguments, header, response};
 use crate::call::{Failure, JSON, Reply};
-use crate::mcp::{self, ResponseBody, Session, Subscription, ViewChoice};
-use crate::pipeline::{self, Admission, Context};
-use crate::plan::{Builtin, Origin, Route};
+use crate::mcp::{self, FollowUp, ResponseBody, Session, Subscription, ViewChoice};
+use crate::pipeline::{self, Context};
+use crate::plan::{Builtin, Caller, Origin, Route};
 
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
@@ -23,12 +25,27 @@ pub async fn serve<'a>(
     request: &HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse, Failure> {
-    let admission = pipeline::admit(cx, route).await?;
-    let choice = ViewChoice::from_query(request.query_string())?;
-    let body = arguments::body(request, payload, admission.limits).await?;
+    let caller = pipeline::check_access(cx, route).await?;
+    let has_exemption = route.limits.quota.is_set() && FollowUp::is_possible(&cx.snapshot.plan);
+    let choice = ViewChoice::from_query(request.query_string());
+    let (admission, choice, body) = match pipeline::charge(cx, route, caller.clone()).await {
+        Ok(admission) => {
+            let choice = choice?;
+            let body = arguments::body(request, payload, admission.limits).await?;
+            // A follow-up must not hold the permit that its call is about to need.
+            let is_exempt = has_exemption && FollowUp::is_all_of(&body);
+            (Some(admission).filter(|_| !is_exempt), choice, body)
+        }
+        Err(refusal) if has_exemption => {
+            let body = Box::pin(read_follow_up(cx, route, &caller, request, payload)).await;
+            let body = body.ok_or(refusal)?;
+            (None, choice?, body)
+        }
+        Err(refusal) => return Err(refusal),
+    };
     let accepts_stream = || events::are_accepted(request);
     let headers = headers(request, &accepts_stream);
-    let client = client(&admission, &choice, &headers);
+    let client = client(&caller, &choice, &headers);
     Ok(match mcp::serve(cx, &client, &body).await? {
         mcp::Response::Complete { status, body } => complete(status, body),
         mcp::Response::NewSession { id, body } => {
@@ -45,6 +62,21 @@ pub async fn serve<'a>(
             Box::pin(converse(cx, call)).await?
         }
     })
+}
+
+/// Returns the body of a request that the endpoint's limits have refused, if it is a follow-up.
+async fn read_follow_up(
+    cx: &Context<'_>,
+    route: &Route,
+    caller: &Caller,
+    request: &HttpRequest,
+    payload: Payload,
+) -> Option<Bytes> {
+    let _slot = FollowUp::slot(cx)?;
+    let mut limits = cx.snapshot.plan.limits_for(route, caller);
+    limits.max_body = limits.max_body.min(FollowUp::MAX_BYTES);
+    let body = arguments::body(request, payload, limits).await.ok()?;
+    FollowUp::is_all_of(&body).then_some(body)
 }
 
 /// The response is a stream only if the call has a message to send before its result.
@@ -89,7 +121,7 @@ pub async fn serve_other_method<'a>(
     let accepts_stream = || events::are_accepted(request);
     let headers = headers(request, &accepts_stream);
     let no_choice = ViewChoice::default();
-    Session::named_by(cx, &client(&admission, &no_choice, &headers)).await?;
+    Session::named_by(cx, &client(&admission.caller, &no_choice, &headers)).await?;
     let has_stream = plan.streams_list_changes();
     if has_stream
         && route.is(Builtin::EndpointRefusal)
@@ -123,12 +155,12 @@ fn headers<'a>(request: &'a HttpRequest, accepts_stream: &'a dyn Fn() -> bool) -
 }
 
 fn client<'a>(
-    admission: &'a Admission,
+    caller: &'a Arc<Caller>,
     choice: &'a ViewChoice,
     headers: &'a mcp::Headers,
 ) -> mcp::Client<'a> {
     mcp::Client {
-        caller: &admission.caller,
+        caller,
         choice,
         headers: Some(headers),
         session: None,

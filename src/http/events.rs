@@ -99,7 +99,11 @@ pub enum Next {
 }
 
 impl RunningCall {
-    pub fn start(call: Box<Conversation>, connection: Connection, admission: Admission) -> Self {
+    pub fn start(
+        call: Box<Conversation>,
+        connection: Connection,
+        admission: Option<Admission>,
+    ) -> Self {
         let (outbox, messages) = mpsc::channel(MAX_QUEUED_MESSAGES);
         let mut task = JoinSet::new();
         task.spawn_local(async move { call.run(&connection, &outbox, || drop(admission)).await });

@@ -3,13 +3,14 @@
 use std::future::pending;
 
 use serde_json::{Value, json};
+use tokio::task::yield_now;
 
 use super::session::{self, Session, Topic};
 use super::{Client, Headers};
 use crate::call::Failure;
 use crate::pipeline::Context;
 use crate::plan::{Digest, Route, digest};
-use crate::store::{Mailbox, Senders};
+use crate::store::{Mailbox, Senders, Store};
 
 /// Cancels the client's request with this id, if it is running.
 pub async fn cancel(
@@ -19,8 +20,8 @@ pub async fn cancel(
     id: &str,
 ) -> Result<(), Failure> {
     if let Some(session) = session {
-        let address = session.address(Topic::Cancellation, id);
-        return session::relay(cx, client.caller, &address, &Value::Null).await;
+        let subject = (Topic::Cancellation, id);
+        return session::relay(cx, client.caller, session, subject, &Value::Null).await;
     }
     // A modern client cancels by disconnecting.
     if !client.headers.is_some_and(Headers::is_modern) {
@@ -72,6 +73,15 @@ pub async fn requested(mailbox: &Mailbox, session: Option<&Session>, id: &str) {
     let topic = Topic::Cancellation;
     let mut mail = mailbox.expect(session.address(topic, id), session.senders(topic));
     mail.receive().await;
+}
+
+/// Fetches a cancellation that another replica has accepted, without waiting for the next poll.
+/// If there is one, [`requested`] is ready before this returns.
+pub async fn catch_up(store: &Store, session: &Session, id: &str) -> Result<(), Failure> {
+    let address = session.address(Topic::Cancellation, id);
+    store.collect_mail_at(&address).await?;
+    yield_now().await;
+    Ok(())
 }
 
 fn sessionless_address(cx: &Context, id: &str) -> Digest {

@@ -14,8 +14,8 @@ use super::{
     Client, Exchange, Outbox, ResponseBody, Transport, ViewChoice, cancellation, failure_response,
     progress, respond, write_error,
 };
-use crate::call::{Failure, Form, ProgressSender};
-use crate::pipeline::{self, Consent, Context};
+use crate::call::{ConfirmationError, Failure, Form, ProgressSender};
+use crate::pipeline::{self, Consent, Context, WaitRecord};
 use crate::plan::Caller;
 use crate::runtime::Snapshot;
 
@@ -53,7 +53,7 @@ pub struct Ending {
 
 enum Round {
     Ended(Ending),
-    Asks(Box<Form>),
+    Asks(Box<Form>, Box<WaitRecord>),
 }
 
 impl Conversation {
@@ -125,13 +125,14 @@ impl Conversation {
         };
         let mailbox = &state.store().mailbox;
         tokio::select! {
+            // The cancellation comes first, so that an answer cannot overtake it.
             biased;
-            ending = running => ending,
             () = cancellation::requested(mailbox, call.session.as_ref(), request.id.get()) => {
                 let mut body = Vec::new();
                 write_error(Some(request.id), &RpcError::Cancelled, language, &mut body);
                 Ending { status: 200, body: body.into(), retry_after: None }
             }
+            ending = running => ending,
         }
     }
 }
@@ -152,23 +153,34 @@ impl<T: Transport> Rounds<'_, T> {
     ) -> Ending {
         let mut interview = None;
         let mut round = self.first(start, &progress, &mut interview).await;
-        if let Round::Asks(_) = round {
+        if let Round::Asks(..) = round {
             release();
         }
         loop {
-            let form = match round {
+            let (form, wait) = match round {
                 Round::Ended(ending) => return ending,
-                Round::Asks(form) => *form,
+                Round::Asks(form, wait) => (*form, wait),
             };
             let consent = match (&mut interview, &self.call.session) {
-                (Some(interview), Some(session)) => {
-                    let live = self.transport.live();
-                    interview.ask(form, session, live, self.outbox).await
-                }
+                (Some(interview), Some(session)) => self.ask(interview, session, form).await,
                 _ => Consent::NobodyToAsk,
             };
+            wait.resume();
             round = Box::pin(self.next(consent, &progress)).await;
         }
+    }
+
+    async fn ask(&self, interview: &mut Interview, session: &Session, form: Form) -> Consent {
+        let live = self.transport.live();
+        let consent = interview.ask(form, session, live, self.outbox).await;
+        if let Consent::Dialogue { .. } = consent {
+            let state = live.snapshot().state.clone();
+            let check = cancellation::catch_up(state.store(), session, self.request.id.get());
+            if check.await.is_err() {
+                return Consent::Failed(ConfirmationError::Unanswered);
+            }
+        }
+        consent
     }
 
     async fn first(
@@ -188,7 +200,7 @@ impl<T: Transport> Rounds<'_, T> {
             };
         }
         let result = self.respond(&mut cx, &start.caller).await;
-        if let Ok(Round::Asks(_)) = result {
+        if let Ok(Round::Asks(..)) = result {
             *interview = Some(Interview::begin(&cx));
         }
         self.conclude(&mut cx, result)
@@ -232,7 +244,7 @@ impl<T: Transport> Rounds<'_, T> {
         let mut body = ResponseBody::default();
         let responded = respond(cx, &exchange, &mut body).await;
         Ok(match responded.form {
-            Some(form) => Round::Asks(form),
+            Some(form) => Round::Asks(form, WaitRecord::after(cx).into()),
             None => Round::Ended(Ending {
                 status: responded.status,
                 body,

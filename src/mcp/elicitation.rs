@@ -17,7 +17,9 @@ use crate::store::random_text;
 const MAX_WAITING_PER_CALLER: u32 = 100;
 /// A client that keeps giving an answer that does not fit is not asked for ever.
 const MAX_TRIES: usize = 5;
-const MAX_ANSWER_BYTES: usize = 64 << 10;
+pub(super) const MAX_ANSWER_BYTES: usize = 64 << 10;
+/// How the id of each question starts.
+const ID_PREFIX: &str = "confirm-";
 
 /// The questions of one call.
 pub struct Interview {
@@ -57,6 +59,9 @@ impl Interview {
         if self.slot.is_none() {
             return Consent::Failed(ConfirmationError::TooManyWaiting);
         }
+        if !negotiation::has_choice_fields(session.revision) && has_list(&form.schema) {
+            return Consent::Failed(ConfirmationError::NoLists);
+        }
         if self.last_state != form.state {
             self.last_state.clone_from(&form.state);
             self.tries = 0;
@@ -66,11 +71,13 @@ impl Interview {
             return Consent::Failed(ConfirmationError::Unanswered);
         }
         let mut changes = live.changes();
+        let is_over =
+            |is_stopping: &bool| *is_stopping || !session.is_served_by(&live.snapshot().plan);
         let answer = tokio::select! {
             biased;
             answer = exchange(&form, session, live, outbox) => answer,
             () = sleep_until(self.deadline) => Value::Null,
-            _ = changes.wait_for(|is_stopping| *is_stopping) => Value::Null,
+            _ = changes.wait_for(is_over) => Value::Null,
         };
         if answer.is_null() {
             return Consent::Failed(ConfirmationError::Unanswered);
@@ -84,7 +91,7 @@ impl Interview {
 
 /// Returns the client's result, or null if it has responded with an error.
 async fn exchange(form: &Form, session: &Session, live: &LiveSnapshot, outbox: &Outbox) -> Value {
-    let id = json!(format!("confirm-{}", random_text::<16>()));
+    let id = json!(format!("{ID_PREFIX}{}", random_text::<16>()));
     let id_text = id.to_string();
     let state = live.snapshot().state.clone();
     let address = session.address(Topic::Answer, &id_text);
@@ -110,8 +117,33 @@ pub fn request(form: &Form, revision: &str) -> Value {
         params.insert("mode".into(), "form".into());
     }
     params.insert("message".into(), form.message.as_str().into());
-    params.insert("requestedSchema".into(), form.schema.clone());
+    let mut schema = form.schema.clone();
+    if !negotiation::has_choice_fields(revision)
+        && let Some(fields) = schema["properties"].as_object_mut()
+    {
+        fields.values_mut().for_each(use_enum_names);
+    }
+    params.insert("requestedSchema".into(), schema);
     json!({ "method": "elicitation/create", "params": params })
+}
+
+fn has_list(schema: &Value) -> bool {
+    let fields = schema["properties"].as_object();
+    fields.is_some_and(|fields| fields.values().any(|field| field["type"] == "array"))
+}
+
+/// Writes a choice with titles as revision 2025-06-18 does.
+fn use_enum_names(field: &mut Value) {
+    if let Some(Value::Array(choices)) = field.as_object_mut().and_then(|it| it.remove("oneOf")) {
+        let all = |keyword: &str| choices.iter().map(|it| it[keyword].clone()).collect();
+        field["enum"] = all("const");
+        field["enumNames"] = all("title");
+    }
+}
+
+/// Whether the gateway may have given this id to a question.
+pub fn is_question_id(id: &RawValue) -> bool {
+    envelope::text(id).is_some_and(|id| id.starts_with(ID_PREFIX))
 }
 
 impl Drop for OpenQuestion<'_> {
@@ -139,28 +171,15 @@ pub async fn relay_answer(
             limit: MAX_ANSWER_BYTES,
         });
     }
+    let subject = (Topic::Answer, id.get());
+    session::relay(cx, client.caller, session, subject, &read_answer(result)).await
+}
+
+/// Passes on a response that the client on standard input has sent.
+pub fn deliver_answer(state: &State, session: &Session, id: &RawValue, result: Option<&RawValue>) {
     let address = session.address(Topic::Answer, id.get());
-    session::relay(cx, client.caller, &address, &read_answer(result)).await
-}
-
-/// A response that the client on standard input has sent.
-pub struct Answer {
-    id: String,
-    result: Value,
-}
-
-impl Answer {
-    pub(super) fn new(id: &RawValue, result: Option<&RawValue>) -> Self {
-        Self {
-            id: id.get().into(),
-            result: read_answer(result),
-        }
-    }
-
-    pub fn deliver(&self, session: &Session, state: &State) {
-        let address = session.address(Topic::Answer, &self.id);
-        state.store().mailbox.deliver(&address, &self.result);
-    }
+    let mailbox = &state.store().mailbox;
+    mailbox.deliver(&address, &read_answer(result));
 }
 
 /// An answer with a number that would be rounded becomes an empty one, so the person is asked again.

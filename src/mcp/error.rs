@@ -16,6 +16,7 @@ pub enum RpcError {
         max: usize,
     },
     NotForBatch,
+    AnswerWithoutSession,
     UnknownMethod(String),
     MissingMeta,
     BadParam(&'static str),
@@ -50,9 +51,10 @@ impl RpcError {
     fn class(&self) -> (i32, &'static str) {
         match self {
             Self::NotJson(_) => (-32700, "PARSE_ERROR"),
-            Self::BadEnvelope(_) | Self::BatchRefused { .. } | Self::NotForBatch => {
-                (-32600, "INVALID_REQUEST")
-            }
+            Self::BadEnvelope(_)
+            | Self::BatchRefused { .. }
+            | Self::NotForBatch
+            | Self::AnswerWithoutSession => (-32600, "INVALID_REQUEST"),
             Self::UnknownMethod(_) => (-32601, "METHOD_NOT_FOUND"),
             Self::MissingMeta | Self::BadParam(_) => (-32602, "INVALID_PARAMS"),
             Self::UnknownTool(_) => (-32602, "UNKNOWN_TOOL"),
@@ -128,6 +130,11 @@ impl RpcError {
                 language,
                 "Invalid request: this message cannot be part of a batch",
                 "Неверный запрос: это сообщение нельзя передавать в пакете"
+            ),
+            Self::AnswerWithoutSession => phrase!(
+                language,
+                "Invalid request: an answer needs the Mcp-Session-Id of the call that asked. Send it again with that header",
+                "Неверный запрос: для ответа нужен Mcp-Session-Id вызова, который задал вопрос. Отправьте ответ снова с этим заголовком"
             ),
             Self::UnknownMethod(method) => {
                 let method = truncate_for_echo(method);

@@ -43,8 +43,14 @@ pub async fn for_request<'a>(
     (route, publication): (&'a Route, &'a Publication),
     sent: RawArguments<'_>,
 ) -> Result<Result<CallResult, Failure>, RpcError> {
-    if exchange.era == Era::Modern && !publication.questions.is_empty() {
-        cx.consent = consent(exchange)?;
+    if exchange.era == Era::Modern {
+        let params = &exchange.request.params;
+        if !publication.questions.is_empty() {
+            cx.consent = consent(exchange)?;
+        } else if params.request_state.is_some() && params.input_responses.is_some() {
+            // This answers a question that the route no longer has.
+            cx.consent = Consent::Failed(ConfirmationError::InvalidState);
+        }
     }
     let result =
         if exchange.is_sessionless_http && cancellation::is_watched_without_session(cx, route) {

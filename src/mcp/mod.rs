@@ -10,6 +10,7 @@ mod elicitation;
 mod envelope;
 mod era;
 mod error;
+mod follow_up;
 mod invoke;
 mod message_kind;
 mod methods;
@@ -28,7 +29,9 @@ mod transport;
 mod view;
 
 pub use conversation::{Conversation, Ending};
+pub use elicitation::deliver_answer;
 pub use envelope::on_one_line;
+pub use follow_up::FollowUp;
 pub use invoke::{RawArguments, run as call};
 pub use message_kind::{MessageKind, message_kind};
 pub use response_body::ResponseBody;
@@ -163,13 +166,7 @@ pub async fn serve(
                 Err(error) => refuse(cx, Some(request.id), &error, Era::Modern, &mut out),
             }
         }
-        Ok(Body::Single(message)) => {
-            Box::pin(accept(cx, client, session, message)).await?;
-            202
-        }
-        Ok(Body::Batch(members)) => {
-            Box::pin(respond_to_batch(cx, client, view, members, &mut out)).await
-        }
+        Ok(body) => Box::pin(serve_other(cx, client, session, view, body, &mut out)).await?,
         Err(InvalidMessage { id, error }) => refuse(cx, *id, error, Era::Legacy, &mut out),
     };
     Ok(Response::Complete { status, body: out })
@@ -212,32 +209,42 @@ async fn serve_request(
     Response::Complete { status, body: out }
 }
 
-/// Acts on a message that gets no response.
-async fn accept(
+/// Serves a batch, or a message that gets no response. Returns the status.
+async fn serve_other(
     cx: &mut Context<'_>,
     client: &Client<'_>,
     session: Option<&Session>,
-    message: &Message<'_>,
-) -> Result<(), Failure> {
-    if let Message::Notification { method, .. } = message {
-        cx.record.rpc = Some(method.to_string().into());
+    view: View,
+    body: &Body<'_>,
+    out: &mut ResponseBody,
+) -> Result<u16, Failure> {
+    match body {
+        Body::Batch(members) => {
+            cx.record.rpc = Some("batch".into());
+            if !negotiation::allows_batches(client.headers)
+                || !(1..=MAX_BATCH_SIZE).contains(&members.len())
+            {
+                let error = RpcError::BatchRefused {
+                    max: MAX_BATCH_SIZE,
+                };
+                return Ok(refuse(cx, None, &error, Era::Legacy, out));
+            }
+        }
+        Body::Single(Message::Notification { method, .. }) => {
+            cx.record.rpc = Some(method.to_string().into());
+        }
+        Body::Single(_) => {}
     }
-    match (message, session) {
-        (
-            Message::Notification {
-                cancels: Some(id), ..
-            },
-            _,
-        ) => cancellation::cancel(cx, client, session, id.get()).await,
-        (
-            Message::Response {
-                id: Some(id),
-                result,
-            },
-            Some(session),
-        ) => elicitation::relay_answer(cx, client, session, id, *result).await,
-        _ => Ok(()),
+    // The transport over standard input has acted on the follow-ups already.
+    if client.headers.is_some()
+        && let Err(error) = follow_up::relay(cx, client, session, body).await?
+    {
+        return Ok(refuse(cx, None, &error, Era::Legacy, out));
     }
+    Ok(match body {
+        Body::Batch(members) => respond_to_batch(cx, client, view, members, out).await,
+        Body::Single(_) => 202,
+    })
 }
 
 /// Returns the JSON-RPC error for a failure, on a transport that has no HTTP status. It is empty
@@ -287,15 +294,6 @@ async fn respond_to_batch(
     members: &[&RawValue],
     out: &mut ResponseBody,
 ) -> u16 {
-    cx.record.rpc = Some("batch".into());
-    if !negotiation::allows_batches(client.headers)
-        || !(1..=MAX_BATCH_SIZE).contains(&members.len())
-    {
-        let error = RpcError::BatchRefused {
-            max: MAX_BATCH_SIZE,
-        };
-        return refuse(cx, None, &error, Era::Legacy, out);
-    }
     for member in members {
         let request = match envelope::message(member.get()) {
             Ok(Message::Notification { .. } | Message::Response { .. }) => continue,

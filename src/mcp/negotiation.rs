@@ -77,6 +77,11 @@ pub fn has_elicitation_modes(revision: &str) -> bool {
     revision >= "2025-11-25"
 }
 
+/// Whether a form can have a `oneOf` of choices, and a list of choices.
+pub fn has_choice_fields(revision: &str) -> bool {
+    revision >= "2025-11-25"
+}
+
 /// A client that names no mode of elicitation shows forms.
 pub fn shows_forms(capabilities: &Value) -> bool {
     let modes = capabilities["elicitation"].as_object();

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 use tokio::sync::oneshot;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep_until};
 
 use super::{Outbox, envelope};
 use crate::call::ProgressUpdate;
 
-/// After this long with no update, the client is told that the call is still running. Clients can
+/// After this long with no notification, the client is told that the call is still running. Clients can
 /// restart their timeout at each notification.
 const MAX_SILENCE: Duration = Duration::from_secs(5);
 /// A value that must grow, although no work was done, grows by one part in this many.
@@ -46,6 +46,7 @@ pub async fn report<T>(
         result
     };
     let relay = async {
+        let mut silent_since = Instant::now();
         loop {
             let message = tokio::select! {
                 biased;
@@ -54,14 +55,18 @@ pub async fn report<T>(
                     updates.close();
                     continue;
                 }
+                () = sleep_until(silent_since + MAX_SILENCE) => {
+                    silent_since = Instant::now();
+                    reporter.keep_alive()
+                }
                 update = updates.recv() => match update {
                     Some(update) => reporter.update(update),
                     None => return,
                 },
-                () = sleep(MAX_SILENCE) => reporter.keep_alive(),
             };
             if let Some(message) = message {
                 let _ = outbox.send(message).await;
+                silent_since = Instant::now();
             }
         }
     };

@@ -14,11 +14,12 @@ use super::era::LEGACY;
 use super::{Client, negotiation};
 use crate::call::Failure;
 use crate::pipeline::Context;
-use crate::plan::{Caller, Charge, Digest, Quota, Rate, caller_key, digest};
-use crate::store::{Senders, Verdict, random_text};
+use crate::plan::{Caller, Charge, Digest, Plan, Quota, Rate, caller_key, digest};
+use crate::store::{Senders, Verdict, now, random_text};
 
 /// An id is `FORMAT.REVISION.NONCE.SIGNATURE`. In this format, its client can show forms.
 const FORMAT: &str = "1";
+const PARTS: usize = 4;
 /// How many messages one caller may make one replica leave for the others.
 const MAIL_RATE: Rate = Rate {
     calls: 300,
@@ -58,12 +59,14 @@ impl Session {
     }
 
     /// Returns the session that the request's header names. Fails if the gateway has not given that
-    /// id to this caller.
+    /// id to this caller. A value that does not look like an id names no session, because scripts
+    /// that got no id send back `None`, `null` or nothing.
     pub async fn named_by(cx: &Context<'_>, client: &Client<'_>) -> Result<Option<Self>, Failure> {
         let id = client
             .headers
             .filter(|it| cx.snapshot.plan.mcp.sessions && !it.is_modern())
-            .and_then(|headers| headers.session);
+            .and_then(|headers| str::from_utf8(headers.session?).ok())
+            .filter(|id| id.split('.').next() == Some(FORMAT) && id.split('.').count() == PARTS);
         let Some(id) = id else {
             return Ok(None);
         };
@@ -73,8 +76,7 @@ impl Session {
         session.map(Some).ok_or(Failure::NoSession)
     }
 
-    fn verify(id: &[u8], key: &hmac::Key, caller: &Caller) -> Option<Self> {
-        let id = str::from_utf8(id).ok()?;
+    fn verify(id: &str, key: &hmac::Key, caller: &Caller) -> Option<Self> {
         let (payload, signature) = id.rsplit_once('.')?;
         let signature = BASE64.decode(signature).ok()?;
         hmac::verify(key, &signed_text(payload, caller), &signature).ok()?;
@@ -86,6 +88,11 @@ impl Session {
             id: Some(id.into()),
             revision: LEGACY.into_iter().find(|known| *known == revision)?,
         })
+    }
+
+    /// Whether the client's answers can reach a call under this map.
+    pub(super) fn is_served_by(&self, plan: &Plan) -> bool {
+        plan.served_endpoint().is_some() && (self.id.is_none() || plan.mcp.sessions)
     }
 
     /// Only a request that has this session's id can name the address.
@@ -108,17 +115,36 @@ impl Session {
     }
 }
 
-/// Sends a client's message to the call that waits at `address`, whichever replica runs that call.
+/// Sends a client's message to the calls that wait for it, whichever replicas run them.
 pub(super) async fn relay(
     cx: &Context<'_>,
     caller: &Caller,
-    address: &Digest,
+    session: &Session,
+    (topic, request_id): (Topic, &str),
     message: &Value,
 ) -> Result<(), Failure> {
-    let state = &cx.snapshot.state;
-    if state.store().mailbox.deliver(address, message) {
-        return Ok(());
+    let store = cx.snapshot.state.store();
+    let address = session.address(topic, request_id);
+    let sent = now();
+    if let Topic::Answer = topic {
+        // An answer that another replica has already accepted comes first.
+        store.collect_mail_at(&address).await?;
     }
+    let is_delivered = store.mailbox.deliver_shared(&address, message, sent);
+    let post = async {
+        charge_mail(cx, caller)?;
+        let senders = session.senders(topic);
+        store.post_mail(&address, message, sent, senders).await
+    };
+    match topic {
+        Topic::Answer if is_delivered => Ok(()),
+        // Another replica may run a second call with this id.
+        Topic::Cancellation if is_delivered => post.await.or(Ok(())),
+        Topic::Answer | Topic::Cancellation => post.await,
+    }
+}
+
+fn charge_mail(cx: &Context, caller: &Caller) -> Result<(), Failure> {
     let charge = Charge {
         counter: format!(
             "mail\n{}",
@@ -129,8 +155,8 @@ pub(super) async fn relay(
             concurrent: None,
         },
     };
-    match state.counters.charge(&[charge]) {
-        Verdict::Admitted => state.store().post_mail(address, message).await,
+    match cx.snapshot.state.counters.charge(&[charge]) {
+        Verdict::Admitted => Ok(()),
         Verdict::TooManyRunning => Err(Failure::TooManyRunning),
         Verdict::Wait(wait) => Err(Failure::RateLimited { wait }),
     }

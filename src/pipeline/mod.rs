@@ -14,12 +14,14 @@ mod limits;
 mod origin;
 mod read;
 mod request_record;
+mod wait_record;
 mod write;
 
 pub use arguments::check as check_arguments;
 pub use confirm::Consent;
 pub use invocation::Invocation;
 pub use request_record::{ABANDONED, RecordedOutcome, RequestRecord};
+pub use wait_record::WaitRecord;
 
 use std::sync::Arc;
 
@@ -204,7 +206,11 @@ pub async fn charge(
     caller: Arc<Caller>,
 ) -> Result<Admission, Failure> {
     let limits = cx.snapshot.plan.limits_for(route, &caller);
-    let concurrency_permit = limits::charge(cx, route, &caller, limits).await?;
+    let concurrency_permit = if cx.is_resumed && matches!(cx.consent, Consent::Dialogue { .. }) {
+        Box::pin(limits::charge_in_turn(cx, route, &caller, limits)).await?
+    } else {
+        limits::charge(cx, route, &caller, limits).await?
+    };
     Ok(Admission {
         caller,
         limits,

@@ -36,7 +36,7 @@ pub struct Quota {
 }
 
 impl Quota {
-    pub(super) fn is_set(self) -> bool {
+    pub fn is_set(self) -> bool {
         self.rate.is_some() || self.concurrent.is_some()
     }
 }

@@ -11,7 +11,8 @@ use tokio::task::{AbortHandle, JoinSet, LocalSet};
 use super::shutdown::stop_requested;
 use crate::call::Failure;
 use crate::mcp::{
-    self, Event, MessageKind, Outbox, Response, Session, Subscription, Transport, ViewChoice,
+    self, Event, FollowUp, MessageKind, Outbox, Response, Session, Subscription, Transport,
+    ViewChoice,
 };
 use crate::pipeline::{self, Admission, Context};
 use crate::plan::{Origin, Route};
@@ -74,7 +75,8 @@ impl Connection {
     }
 
     async fn read(self: &Rc<Self>, mut input: mpsc::Receiver<InputLine>, tasks: &mut JoinSet<()>) {
-        let mut running = HashMap::<String, AbortHandle>::new();
+        // A client may give one id to several requests.
+        let mut running = HashMap::<String, Vec<AbortHandle>>::new();
         let queue = Arc::new(Semaphore::new(MAX_QUEUED_BYTES));
         let mut session = None;
         let mut has_sent_initialize = false;
@@ -82,25 +84,24 @@ impl Connection {
         while let Some(line) = input.recv().await {
             while tasks.try_join_next().is_some() {}
             if running.len() == running.capacity() {
-                running.retain(|_, task| !task.is_finished());
+                running.retain(|_, same_id| !same_id.iter().all(AbortHandle::is_finished));
             }
-            let kind = line
-                .as_deref()
-                .map_or(MessageKind::Other, mcp::message_kind);
+            let (kind, follow_ups) = mcp::message_kind(line.as_deref().unwrap_or_default());
+            for follow_up in follow_ups {
+                match (follow_up, &session) {
+                    (FollowUp::Cancellation(id), _) => {
+                        let same_id = running.remove(id.get()).unwrap_or_default();
+                        same_id.iter().for_each(AbortHandle::abort);
+                    }
+                    (FollowUp::Answer { id, result }, Some(session)) => {
+                        mcp::deliver_answer(&self.live.snapshot().state, session, id, result);
+                    }
+                    (FollowUp::Answer { .. }, None) => {}
+                }
+            }
             let mut id = None;
             match kind {
-                MessageKind::Cancellation(id) => {
-                    if let Some(task) = running.remove(&id) {
-                        task.abort();
-                    }
-                    continue;
-                }
-                MessageKind::Answer(answer) => {
-                    if let Some(session) = &session {
-                        answer.deliver(session, &self.live.snapshot().state);
-                    }
-                    continue;
-                }
+                MessageKind::FollowUp => continue,
                 MessageKind::Initialize(declared) => {
                     session = declared;
                     has_sent_initialize = true;
@@ -124,7 +125,9 @@ impl Connection {
             };
             let task = tasks.spawn_local(self.clone().handle_line(line, session.clone(), place));
             if let Some(id) = id {
-                running.insert(id, task);
+                let same_id = running.entry(id).or_default();
+                same_id.retain(|task| !task.is_finished());
+                same_id.push(task);
             }
         }
     }

@@ -21,7 +21,7 @@ use crate::sources::sql::InternalQuery;
 const PREFIX: &str = "mail:1:";
 const COLUMN: &str = "mail";
 const TIME_DIGITS: usize = 20;
-/// A row that no call has taken after this long is deleted.
+/// A row that is still there after this long is deleted.
 const LIFETIME: Duration = Duration::from_secs(30);
 /// How often a replica looks for rows. A call that ends sooner causes no query.
 pub const MAIL_INTERVAL: Duration = Duration::from_millis(200);
@@ -39,8 +39,10 @@ type Waiters = DashMap<Digest, Vec<Waiter>>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Senders {
     ThisReplica,
+    /// The address is used once, and its first message counts.
     AnyReplica,
-    /// The address may have been in use before, so a message that was sent earlier is ignored.
+    /// The address may have been in use before, so a message that was sent earlier is ignored. Calls
+    /// on several replicas may wait there, so the latest message stays stored until it is pruned.
     AnyReplicaFromNow,
 }
 
@@ -76,21 +78,34 @@ impl Mailbox {
         }
     }
 
-    /// Returns false, and delivers nothing, unless exactly one call of this process waits at the
-    /// address.
-    pub fn deliver(&self, address: &Digest, message: &Value) -> bool {
-        [&self.local, &self.shared]
-            .into_iter()
-            .any(|waiters| deliver(waiters, address, message, i64::MAX))
+    /// Delivers to a call that waits only for this replica. If several wait at the address, none
+    /// gets the message.
+    pub fn deliver(&self, address: &Digest, message: &Value) {
+        if let Some((_, one)) = self.local.remove_if(address, |_, all| all.len() == 1) {
+            send(one, message);
+        }
+    }
+
+    /// Delivers to every call of this process that the message is meant for. Returns whether there
+    /// was one.
+    pub fn deliver_shared(&self, address: &Digest, message: &Value, sent: i64) -> bool {
+        let is_meant = |it: &mut Waiter| it.senders == Senders::AnyReplica || it.since <= sent;
+        let waiters = self.shared.get_mut(address);
+        let meant = waiters.map(|mut all| all.extract_if(.., is_meant).collect());
+        send(meant.unwrap_or_default(), message)
     }
 }
 
-fn deliver(waiters: &Waiters, address: &Digest, message: &Value, sent: i64) -> bool {
-    let is_meant = |it: &Waiter| it.senders != Senders::AnyReplicaFromNow || it.since <= sent;
-    waiters
-        .remove_if(address, |_, all| matches!(&all[..], [one] if is_meant(one)))
-        .and_then(|(_, mut all)| all.pop())
-        .is_some_and(|waiter| waiter.sender.send(message.clone()).is_ok())
+fn send(waiters: Vec<Waiter>, message: &Value) -> bool {
+    let mut is_received = false;
+    for waiter in waiters {
+        is_received |= waiter.sender.send(message.clone()).is_ok();
+    }
+    is_received
+}
+
+fn row_name(address: &Digest) -> String {
+    format!("{PREFIX}{}", hex::encode(address))
 }
 
 impl ExpectedMail<'_> {
@@ -118,18 +133,29 @@ impl Store {
         self.session_key.get_or_try_init(fetch).await
     }
 
-    /// Leaves a message for another replica. The first message at an address is the one that stays.
-    pub async fn post_mail(&self, address: &Digest, message: &Value) -> Result<(), Failure> {
-        let name = format!("{PREFIX}{}", hex::encode(address));
+    /// Leaves a message for the other replicas.
+    pub async fn post_mail(
+        &self,
+        address: &Digest,
+        message: &Value,
+        sent: i64,
+        senders: Senders,
+    ) -> Result<(), Failure> {
+        let name = row_name(address);
         let encrypted = self.key().await?.encrypt(COLUMN, &name, message)?;
-        let value = format!("{:0TIME_DIGITS$}:{encrypted}", now());
-        let insert =
-            "INSERT INTO routegate_meta (name, value) VALUES (?, ?) ON CONFLICT DO NOTHING";
+        let value = format!("{sent:0TIME_DIGITS$}:{encrypted}");
+        let action = match senders {
+            Senders::AnyReplicaFromNow => "UPDATE SET value = excluded.value",
+            Senders::AnyReplica | Senders::ThisReplica => "NOTHING",
+        };
+        let insert = format!(
+            "INSERT INTO routegate_meta (name, value) VALUES (?, ?) ON CONFLICT (name) DO {action}"
+        );
         let query = InternalQuery::new(insert, [json!(name), json!(value)]);
         self.change(vec![query]).await.map(drop)
     }
 
-    /// Delivers and deletes the messages that other replicas have left for this one's calls.
+    /// Delivers the messages that other replicas have left for this one's calls.
     pub async fn collect_mail(&self) -> Result<(), Failure> {
         #[derive(Deserialize)]
         struct Row {
@@ -147,14 +173,28 @@ impl Store {
         for Row { name } in self.select(query).await? {
             let mut address = Digest::default();
             let digits = name.strip_prefix(PREFIX).unwrap_or_default();
-            if hex::decode_to_slice(digits, &mut address).is_err()
-                || !waiters.contains_key(&address)
-            {
-                continue;
+            if hex::decode_to_slice(digits, &mut address).is_ok() {
+                self.collect_mail_at(&address).await?;
             }
-            if let Some((sent, message)) = self.read_mail(&name).await? {
-                deliver(waiters, &address, &message, sent);
-            }
+        }
+        Ok(())
+    }
+
+    /// Delivers the message that is stored for this address, if a call of this process waits there.
+    pub async fn collect_mail_at(&self, address: &Digest) -> Result<(), Failure> {
+        let waiters = &self.mailbox.shared;
+        let Some(senders) = waiters
+            .get(address)
+            .and_then(|all| Some(all.first()?.senders))
+        else {
+            return Ok(());
+        };
+        let name = row_name(address);
+        let Some((sent, message)) = self.read_mail(&name).await? else {
+            return Ok(());
+        };
+        self.mailbox.deliver_shared(address, &message, sent);
+        if senders == Senders::AnyReplica {
             let removal = "DELETE FROM routegate_meta WHERE name = ?";
             self.change(vec![InternalQuery::new(removal, [json!(name)])])
                 .await?;

@@ -148,6 +148,27 @@ routes:
       status: { enum: [active, inactive, pending], default: active, description: A status }
       verified: { type: boolean, default: true, description: Whether it is verified }
     respond: { text: "{{ args.name }}, {{ args.age }}, {{ args.score }}, {{ args.status }}, {{ args.verified }}" }
+  GET /asks/choices:
+    <<: *open
+    mcp:
+      code: test_elicitation_sep1330_enums
+      description: Asks for every kind of choice
+      confirm: { message: Choose, ask: [untitledSingle, titledSingle, legacyEnum, untitledMulti, titledMulti] }
+    params:
+      untitledSingle: { enum: [option1, option2, option3], required: true, description: One choice }
+      titledSingle:
+        oneOf: &titled [{ const: value1, title: First }, { const: value2, title: Second }]
+        required: true
+        description: One choice with titles
+      legacyEnum:
+        enum: [opt1, opt2]
+        oneOf: [{ const: opt1, title: Option One }, { const: opt2, title: Option Two }]
+        required: true
+        description: One choice with titles in the older form
+      untitledMulti: { type: array, items: { enum: [option1, option2, option3] }, required: true, description: Several choices }
+      titledMulti: { type: array, items: { oneOf: *titled }, required: true, description: Several choices with titles }
+    respond:
+      json: ["{{ args.untitledSingle }}", "{{ args.titledSingle }}", "{{ args.legacyEnum }}", "{{ args.untitledMulti }}", "{{ args.titledMulti }}"]
   GET /quiet:
     <<: *open
     mcp: { code: test_logging_tool, description: Sends no log message }

@@ -6,7 +6,7 @@
 //! | `whoami` | | Returns `pid`, `session`, `env`, `cwd` and `args` |
 //! | `count` | | Returns how often this session has called it |
 //! | `wait` | `key` (`"wait"`) | Waits until the key is released or the call is cancelled |
-//! | `progress` | `steps` (3), `key` | Sends progress, and then waits for the key if there is one |
+//! | `progress` | `steps` (3), `repeats` (0), `key` | Sends progress, repeats the last value ten times a second, and then waits for the key if there is one |
 //! | `crash` | | Exits, or closes the connection, before it answers |
 //! | `fail` | `text` | Returns `isError` |
 //! | `large` | `bytes` (1 MiB) | Returns a text of that size |
@@ -90,6 +90,12 @@ impl Call<'_> {
         if let Some(token) = self.request["params"]["_meta"].get("progressToken") {
             for step in 1..=total {
                 let params = json!({ "progressToken": token, "progress": step, "total": total, "message": format!("step {step}") });
+                self.channel
+                    .send(&notification("notifications/progress", params))?;
+            }
+            for _ in 0..arguments["repeats"].as_u64().unwrap_or(0) {
+                std::thread::sleep(std::time::Duration::from_millis(100));
+                let params = json!({ "progressToken": token, "progress": total });
                 self.channel
                     .send(&notification("notifications/progress", params))?;
             }

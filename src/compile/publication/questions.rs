@@ -3,9 +3,9 @@
 use crate::compile::Compiler;
 use crate::diagnostic::Spanned;
 use crate::map;
-use crate::plan::{ArgumentSource, Question, Route};
+use crate::plan::{ArgumentSource, Choice, Question, Route};
 
-/// These are the only types that a client's form can show.
+/// Besides choices, these are the only types that a client's form can show.
 const FIELD_TYPES: [&str; 4] = ["string", "integer", "number", "boolean"];
 
 impl Compiler<'_> {
@@ -53,10 +53,10 @@ impl Compiler<'_> {
         let is_placeholder = route.placeholders.contains(&index);
         let param = &mut route.params[index];
         let schema = &param.schema.json;
-        let fits_form = match schema["enum"].as_array() {
-            Some(values) => values.iter().all(|value| value.is_string()),
-            None => FIELD_TYPES.iter().any(|name| schema["type"] == *name),
-        };
+        let choices = Choice::all_of(schema).or_else(|| Choice::all_of_list(schema));
+        let is_plain =
+            schema["enum"].is_null() && FIELD_TYPES.iter().any(|it| schema["type"] == *it);
+        let fits_form = is_plain || choices.is_some();
         let (reason, hint) = match &param.source {
             ArgumentSource::Person => ("it is asked for twice", "keep it in one question"),
             ArgumentSource::Attribute(_) => {
@@ -77,7 +77,7 @@ impl Compiler<'_> {
             ),
             _ if !fits_form => (
                 "a form cannot show it",
-                "give it one `type` of string, integer, number or boolean, or an `enum` of texts",
+                "give it one `type` of string, integer, number or boolean, or make it a choice of texts or a list of such choices",
             ),
             ArgumentSource::Request(_) => {
                 param.source = ArgumentSource::Person;

@@ -70,15 +70,26 @@ pub async fn next_question(
     cx: &mut Context<'_>,
     invocation: &mut Invocation,
 ) -> Result<Option<Box<Form>>, Failure> {
+    let invalid_state = if cx.is_resumed {
+        ConfirmationError::Outdated
+    } else {
+        ConfirmationError::InvalidState
+    };
     let Some(pending) = invocation.confirmation.take() else {
         // A reload has removed the questions, and the answer to the one that was shown may be no.
-        if cx.is_resumed {
-            return Err(Failure::Confirmation(ConfirmationError::InvalidState));
+        if cx.is_resumed || matches!(cx.consent, Consent::Failed(ConfirmationError::InvalidState)) {
+            return Err(Failure::Confirmation(invalid_state));
         }
         return Ok(None);
     };
     // This is boxed, so that the future of a call with no questions stays small.
-    match Box::pin(advance(&cx.consent, invocation, &pending)).await? {
+    let progress = Box::pin(advance(&cx.consent, invocation, &pending)).await;
+    match progress.map_err(|failure| match failure {
+        Failure::Confirmation(ConfirmationError::InvalidState) => {
+            Failure::Confirmation(invalid_state)
+        }
+        other => other,
+    })? {
         Progress::Ask(form) => {
             cx.record.end_with_question();
             Ok(Some(form))

@@ -88,6 +88,18 @@ fn an_accepted_call_runs_once_and_a_declined_one_never() {
 }
 
 #[test]
+fn an_answer_to_a_question_that_a_reload_has_removed_runs_nothing() {
+    let server = shop().serve();
+    let anna = server.bearer("anna");
+    let question = ask(&anna, &cancel(7));
+    server.reload_map(&MAP.replace(", confirm: \"Cancel order {{ args.id }}?\"", ""));
+    let response = send_answer(&anna, &cancel(7), &question, json!({ "action": "decline" }));
+    assert_eq!(error_code(response), -32602);
+    ask(&anna, &cancel(8));
+    assert_eq!(logged_writes(&server), ["cancelled 8"]);
+}
+
+#[test]
 fn a_request_state_is_valid_only_for_its_own_call() {
     let server = shop().serve();
     let anna = server.bearer("anna");

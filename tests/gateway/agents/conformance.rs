@@ -55,7 +55,7 @@ fn run(revision: &str) -> (Vec<String>, Vec<String>) {
 #[ignore = "needs the conformance suite and Node 22"]
 fn every_scenario_passes_unless_the_manual_lists_it() {
     let manual = own_file("docs/guides/agents.md");
-    for (revision, minimum) in [("2026-07-28", 31), ("2025-11-25", 24)] {
+    for (revision, minimum) in [("2026-07-28", 31), ("2025-11-25", 25)] {
         let (mut passed, failed) = run(revision);
         passed.retain(|name| !manual.contains(&format!("`{name}`")));
         assert!(passed.len() >= minimum, "{revision}: {failed:?}");

@@ -18,13 +18,13 @@ pub const STEPS: &str = "
 ";
 
 /// A service that responds to one request at each `release`.
-struct SlowService {
+pub struct SlowService {
     mock: Mock,
     releases: mpsc::Sender<()>,
 }
 
 impl SlowService {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let (releases, released) = mpsc::channel();
         let released = Mutex::new(released);
         let mock = Mock::new(move |_, socket| {
@@ -34,7 +34,7 @@ impl SlowService {
         Self { mock, releases }
     }
 
-    fn map(&self) -> String {
+    pub fn map(&self) -> String {
         let source = format!(
             "sources:\n  slow: {{ http: 'http://{}' }}\n",
             self.mock.address
@@ -44,11 +44,11 @@ impl SlowService {
   POST /slow: { <<: *sales, mcp: { code: write, description: d }, http: { source: slow, path: / } }\n"
     }
 
-    fn wait_for_request(&self) {
+    pub fn wait_for_request(&self) {
         eventually("the request", || self.mock.take().pop());
     }
 
-    fn release(&self) {
+    pub fn release(&self) {
         self.releases.send(()).unwrap();
     }
 }
@@ -57,19 +57,20 @@ fn with_token(name: &str, token: Value) -> Value {
     json!({ "name": name, "_meta": { "progressToken": token } })
 }
 
-fn cancel(client: &Client) {
-    let params = json!({ "requestId": 1 });
-    let message =
-        json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
-    assert_eq!(client.post("/mcp", message).status, 202);
+pub fn cancellation() -> Value {
+    json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } })
+}
+
+pub fn cancel(client: &Client) {
+    assert_eq!(client.post("/mcp", cancellation()).status, 202);
 }
 
 /// Reads a response that is one JSON body, and tells whether it says that the call was cancelled.
-fn was_cancelled(socket: TcpStream) -> bool {
+pub fn was_cancelled(socket: TcpStream) -> bool {
     EventStream::read(socket).json_body()["error"]["code"] == -32800
 }
 
-fn wait_for_abandoned_call(server: &Server) {
+pub fn wait_for_abandoned_call(server: &Server) {
     eventually("the call to stop", || {
         let records = server.journal(&[]);
         records.into_iter().find(|it| it["outcome"] == "ABANDONED")

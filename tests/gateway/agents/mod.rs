@@ -1,8 +1,10 @@
 //! Tests the MCP features that agents get beyond plain tools.
 
+mod choices;
 mod confirm;
 mod conformance;
 mod content;
+mod follow_ups;
 mod listen;
 mod long_calls;
 mod official;

@@ -47,7 +47,7 @@ impl Session {
         Self::open_in(server, token, "2025-11-25")
     }
 
-    fn open_in(server: &Server, token: &'static str, revision: &str) -> Self {
+    pub fn open_in(server: &Server, token: &'static str, revision: &str) -> Self {
         let response = initialize(
             &server.bearer(token),
             revision,
@@ -66,19 +66,19 @@ impl Session {
         begin_rpc(server, self.token, &headers, method, params)
     }
 
-    fn call(&self, server: &Server, name: &str, arguments: Value) -> EventStream {
+    pub fn call(&self, server: &Server, name: &str, arguments: Value) -> EventStream {
         let params = json!({ "name": name, "arguments": arguments });
         EventStream::read(self.begin(server, "tools/call", params))
     }
 
     /// Calls `cancel_order`, and returns its stream and its question.
-    fn ask(&self, server: &Server) -> (EventStream, Value) {
+    pub fn ask(&self, server: &Server) -> (EventStream, Value) {
         let mut stream = self.call(server, "cancel_order", json!({ "id": 7 }));
         let question = stream.next_event().unwrap();
         (stream, question)
     }
 
-    fn answer(&self, server: &Server, question: &Value, answer: Value) {
+    pub fn answer(&self, server: &Server, question: &Value, answer: Value) {
         let response = self
             .client(server)
             .post("/mcp", response_to(question, answer));
@@ -103,7 +103,7 @@ pub fn response_to(question: &Value, answer: Value) -> Value {
     json!({ "jsonrpc": "2.0", "id": question["id"], "result": answer })
 }
 
-fn accept(content: Value) -> Value {
+pub fn accept(content: Value) -> Value {
     json!({ "action": "accept", "content": content })
 }
 
@@ -111,12 +111,12 @@ pub fn yes() -> Value {
     accept(json!({ "ok": true }))
 }
 
-fn no() -> Value {
+pub fn no() -> Value {
     json!({ "action": "decline" })
 }
 
 /// Reads the response, which must end the stream.
-fn outcome(mut stream: EventStream) -> ToolResult {
+pub fn outcome(mut stream: EventStream) -> ToolResult {
     let mut response = stream.next_event().unwrap();
     assert_eq!(response["id"], 1, "{response}");
     assert_eq!(stream.next_event(), None);
@@ -176,8 +176,8 @@ fn an_id_that_was_not_given_to_the_caller_gets_404() {
     for (token, id) in [
         ("carl", &*id),
         ("anna", &edited),
-        ("anna", "."),
-        ("anna", ""),
+        ("anna", "1.2025-11-25.a.b"),
+        ("anna", &id[..id.len() - 1]),
     ] {
         let client = server.bearer(token).header("Mcp-Session-Id", id);
         client.rpc("ping", json!({})).fails(404, "NOT_FOUND");
@@ -186,6 +186,15 @@ fn an_id_that_was_not_given_to_the_caller_gets_404() {
         // A new handshake and a modern request do not look at it.
         assert_eq!(initialize(&client, "2025-11-25", json!({})).status, 200);
         assert_eq!(modern_rpc(&client, "tools/list", json!({})).status, 200);
+    }
+}
+
+#[test]
+fn a_value_that_is_not_an_id_names_no_session() {
+    let server = serve(MAP);
+    for value in ["", "None", "null", "undefined", "."] {
+        let client = server.bearer("anna").header("Mcp-Session-Id", value);
+        assert_eq!(client.rpc("tools/list", json!({})).status, 200, "{value}");
     }
 }
 
@@ -319,12 +328,17 @@ fn an_answer_counts_under_the_map_of_its_moment() {
             yes(),
             "FORBIDDEN",
         ),
-        ("Cancel order", "Destroy order", yes(), "not for this call"),
+        (
+            "Cancel order",
+            "Destroy order",
+            yes(),
+            "The question has changed",
+        ),
         (
             ", confirm: \"Cancel order {{ args.id }}?\"",
             "",
             no(),
-            "not for this call",
+            "The question has changed",
         ),
     ] {
         let (stream, question) = session.ask(&server);
@@ -395,7 +409,7 @@ fn only_the_asked_session_can_answer_on_another_replica(engine: Engine) {
         let answer = response_to(&question, yes());
         assert_eq!(
             server.bearer("anna").post("/mcp", answer.clone()).status,
-            202
+            400
         );
         let thief = server.bearer("carl").header("Mcp-Session-Id", &session.id);
         assert_eq!(thief.post("/mcp", answer).status, 404);

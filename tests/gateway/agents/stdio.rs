@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use super::long_calls::STEPS;
+use super::long_calls::{STEPS, cancellation};
 use super::sessions::{response_to, yes};
 use super::{MAP, logged_writes, names, shop, with_meta};
 use crate::support::{Project, ToolResult, eventually};
@@ -207,6 +207,25 @@ fn a_client_of_2025_is_asked_only_if_it_shows_forms() {
     let question = client.ask(cancel_order(2));
     assert_eq!(question["params"]["message"], "Cancel order 2?");
     assert_eq!(client.ask(response_to(&question, yes()))["id"], 2);
+    assert_eq!(logged_writes(&project), ["cancelled 2"]);
+}
+
+#[test]
+fn a_batch_can_answer_a_call_and_cancel_all_that_share_an_id() {
+    let project = shop();
+    let mut client = StdioClient::start(&project);
+    client.initialize();
+    let question = client.ask(cancel_order(2));
+    assert_eq!(client.ask(json!([response_to(&question, yes())]))["id"], 2);
+
+    client.ask(cancel_order(1));
+    client.ask(cancel_order(1));
+    client.send(json!([cancellation()]));
+    eventually("both calls to be journalled", || {
+        let records = project.journal(&[]);
+        let abandoned = records.iter().filter(|it| it["outcome"] == "ABANDONED");
+        (abandoned.count() == 2).then_some(())
+    });
     assert_eq!(logged_writes(&project), ["cancelled 2"]);
 }
 
