@@ -122,7 +122,7 @@ fn a_process_that_reads_nothing_is_replaced_and_never_gets_the_writes_that_waite
         .args(["-STOP", &pid])
         .status();
     assert!(stop.unwrap().success());
-    let blocking = anna.post("/s/hasty/echo", json!({ "text": "x".repeat(2 << 20) }));
+    let blocking = anna.post("/s/hasty/echo", json!({ "text": "x".repeat(200_000) }));
     blocking.fails(504, "TIMEOUT");
     let queued = post(&anna, "hasty/count");
     queued.fails(504, "TIMEOUT");
