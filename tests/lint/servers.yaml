@@ -29,7 +29,7 @@ routes:
   POST /d: { <<: *any, http: { source: b } }
 #                                      ^ unknown-source: is no HTTP service
   POST /e: { <<: *any, forward: { source: b } }
-#                               ^ missing-key: `tool`, `resource` or `prompt`
+#                      ^ missing-key: `tool`, `resource` or `prompt`
   POST /f: { <<: *any, forward: { source: b, tool: t, prompt: p } }
 #                                                     ^ conflicting-keys: cannot stand beside
   POST /g: { <<: *any, forward: { source: b, tool: "{{ args.name }}" } }
