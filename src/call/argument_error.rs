@@ -55,6 +55,7 @@ pub enum Problem {
     /// The lines of a section give more different sets of fields than this.
     TooManyShapes(usize),
     LeavesPath,
+    LeavesUri,
     NotHeaderText,
     NotFileName,
     HoldsDelimiter(char),
@@ -235,6 +236,11 @@ impl Problem {
                 language,
                 "goes into a path, so it cannot be empty or hold the segment `.` or `..`",
                 "попадает в путь, поэтому не может быть пустым или содержать сегмент `.` или `..`"
+            ),
+            Self::LeavesUri => phrase!(
+                language,
+                "goes into a URI, so it cannot be empty, start with a slash or hold the segment `.` or `..`",
+                "попадает в URI, поэтому не может быть пустым, начинаться с косой черты или содержать сегмент `.` или `..`"
             ),
             Self::NotHeaderText => phrase!(
                 language,

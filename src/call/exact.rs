@@ -1,6 +1,8 @@
 //! Finds numbers that parsing would round. They are refused, because a changed amount is worse than
 //! an error.
 
+use std::borrow::Cow;
+
 /// Above this value, a double cannot tell one integer from the next. JavaScript, which most clients
 /// use, rounds such integers.
 pub const MAX_EXACT_INTEGER: u128 = 1 << 53;
@@ -20,17 +22,42 @@ fn is_exact(number: &str) -> bool {
     number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() || digits() <= MAX_DIGITS
 }
 
-/// Whether every number in a JSON text can be parsed without loss.
-pub fn are_all_exact(json: &[u8]) -> bool {
+/// Returns the parts of a JSON text that may be numbers, and are long enough to be rounded.
+fn long_numbers(json: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut in_string = false;
     let mut escaped = false;
-    let ends_a_number = |byte: &u8| {
+    let ends_a_number = move |byte: &u8| {
         in_string ^= *byte == b'"' && !escaped;
         escaped = *byte == b'\\' && !escaped;
         in_string || !matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
     };
     json.split(ends_a_number)
-        .all(|number| number.len() <= MAX_DIGITS || str::from_utf8(number).is_ok_and(is_exact))
+        .filter(|number| number.len() > MAX_DIGITS)
+}
+
+/// Whether every number in a JSON text can be parsed without loss.
+pub fn are_all_exact(json: &[u8]) -> bool {
+    long_numbers(json).all(|number| str::from_utf8(number).is_ok_and(is_exact))
+}
+
+/// Puts quotes around each integer that has more than 64 bits. It may be the id of what a later
+/// request changes.
+pub fn with_long_integers_quoted(json: &str) -> Cow<'_, str> {
+    let mut quoted = String::new();
+    let mut copied = 0;
+    for number in long_numbers(json.as_bytes()) {
+        let start = number.as_ptr().addr() - json.as_ptr().addr();
+        let number = &json[start..start + number.len()];
+        let is_integer = !number.contains(['.', 'e', 'E']);
+        if is_integer && number.parse::<i64>().is_err() && number.parse::<u64>().is_err() {
+            quoted.extend([&json[copied..start], "\"", number, "\""]);
+            copied = start + number.len();
+        }
+    }
+    match copied {
+        0 => json.into(),
+        _ => (quoted + &json[copied..]).into(),
+    }
 }
 
 /// Returns the value with each number such as `25.0` written as `25`.

@@ -4,14 +4,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::{JSON, Reply, TEXT};
+use super::server_item::Item;
+use super::{JSON, Reply};
 
 /// The content type under which an idempotency key stores a tool's whole result. No header can have
 /// it, and its number is the version of the format.
@@ -44,16 +43,6 @@ pub struct ServerResult {
     pub contents: Option<Vec<Box<RawValue>>>,
 }
 
-/// The members of a content block or a resource that carry its data.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Item {
-    text: Option<String>,
-    #[serde(alias = "blob")]
-    data: Option<String>,
-    mime_type: Option<String>,
-}
-
 impl ServerResult {
     pub fn parse(json: &[u8]) -> Option<Self> {
         // Serde would also read a list as a struct.
@@ -61,27 +50,35 @@ impl ServerResult {
         serde_json::from_slice(json).ok().filter(|_| is_object)
     }
 
-    /// Returns the texts of a tool's result, or else its structured content.
+    /// Returns the texts of a tool's result.
     pub fn text(&self) -> String {
         let blocks = self.content.iter().flatten();
-        let texts: Vec<_> = blocks.filter_map(|block| Item::of(block)?.text).collect();
-        match &self.structured_content {
-            Some(structured) if texts.is_empty() => structured.get().into(),
-            _ => texts.join("\n"),
-        }
+        Vec::from_iter(blocks.filter_map(|block| Item::of(block)?.text())).join("\n")
     }
 
     /// Returns `None` if this is not a result of that kind.
     pub fn into_reply(self, kind: ForwardedKind) -> Option<Reply> {
-        let (items, structured) = match kind {
-            ForwardedKind::Tool if self.structured_content.is_some() => {
-                (self.content.unwrap_or_default(), self.structured_content)
-            }
-            ForwardedKind::Tool => (self.content?, None),
-            ForwardedKind::Prompt => (self.messages?, None),
-            ForwardedKind::Resource(_) => (self.contents?, None),
+        let structured = self.structured_content;
+        let structured = structured.filter(|_| kind == ForwardedKind::Tool);
+        let items = match (&kind, &structured) {
+            (ForwardedKind::Tool, Some(json)) => match self.content {
+                Some(blocks) if !blocks.is_empty() => blocks,
+                // Many clients show a model only the text.
+                _ => vec![to_raw_value(&json!({ "type": "text", "text": json.get() })).ok()?],
+            },
+            (ForwardedKind::Tool, None) => self.content?,
+            (ForwardedKind::Prompt, _) => self.messages?,
+            (ForwardedKind::Resource(_), _) => self.contents?,
         };
-        if !items.iter().all(|item| item.get().starts_with('{')) {
+        let is_valid = |item: Item| match kind {
+            ForwardedKind::Tool => item.is_block(),
+            ForwardedKind::Prompt => item.is_message(),
+            ForwardedKind::Resource(_) => item.is_resource(),
+        };
+        if !items
+            .iter()
+            .all(|item| Item::of(item).is_some_and(is_valid))
+        {
             return None;
         }
         let forwarded = Forwarded {
@@ -123,36 +120,9 @@ impl Forwarded {
             ForwardedKind::Resource(_) => "contents",
         };
         let list = || format!("{{\"{key}\":[{}]}}", self.joined());
-        only.and_then(Item::into_body)
+        only.and_then(|item| item.body())
             .unwrap_or_else(|| (JSON.into(), list().into()))
     }
-}
-
-impl Item {
-    fn of(json: &RawValue) -> Option<Self> {
-        serde_json::from_str(json.get()).ok()
-    }
-
-    fn into_body(self) -> Option<(Cow<'static, str>, Bytes)> {
-        let declared = self.mime_type.as_deref().map(super::media_type);
-        // This becomes a header.
-        let declared = declared.filter(|it| it.parse::<mime_guess::Mime>().is_ok());
-        let Some(text) = self.text else {
-            let bytes = BASE64_STANDARD.decode(self.data?).ok()?;
-            let content_type = declared.unwrap_or("application/octet-stream");
-            return Some((content_type.to_owned().into(), bytes.into()));
-        };
-        let content_type = match declared {
-            Some(media_type) => format!("{media_type}; charset=utf-8").into(),
-            None if is_json_container(&text) => JSON.into(),
-            None => TEXT.into(),
-        };
-        Some((content_type, text.into()))
-    }
-}
-
-fn is_json_container(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 impl Reply {

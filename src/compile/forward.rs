@@ -27,8 +27,12 @@ impl Compiler<'_> {
         };
         if let Target::Resource(uri) = &written.target.value {
             for name in uri.variables() {
-                if !arguments.iter().any(|(given, _)| given == name) {
-                    self.unknown_parameter(name, written.target.span, params);
+                match arguments.iter().find(|(given, _)| given == name) {
+                    None => self.unknown_parameter(name, written.target.span, params),
+                    Some((_, Pattern::Argument(index))) if uri.needs(name) => {
+                        self.check_placeholder_argument(name, &params[*index], written.target.span);
+                    }
+                    Some(_) => {}
                 }
             }
             let is_in_uri = |name: &str| uri.variables().any(|variable| variable == name);

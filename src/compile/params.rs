@@ -284,6 +284,13 @@ impl Compiler<'_> {
         }
     }
 
+    pub(super) fn check_placeholder_argument(&mut self, name: &str, param: &Param, span: Span) {
+        if !param.required && param.default.is_none() && !param.is_filled() {
+            let message = format!("`{name}` fills a placeholder, so it cannot be absent");
+            self.report_invalid_param(span, &message, "give it `required: true` or a `default`");
+        }
+    }
+
     pub(super) fn unknown_parameter<'p>(
         &mut self,
         name: &str,

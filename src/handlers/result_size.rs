@@ -220,11 +220,7 @@ impl Cutter<'_> {
             return false;
         }
         let text = match self.blocks(reply) {
-            Some(mut blocks) => blocks
-                .iter_mut()
-                .filter_map(text_of)
-                .map(|text| text.len())
-                .sum(),
+            Some(mut blocks) => blocks.iter_mut().map(text_size).sum(),
             None => reply.content().as_text().map_or(0, str::len),
         };
         text == 0 || text + warning <= self.shortener.max_bytes
@@ -248,14 +244,15 @@ impl Cutter<'_> {
     }
 }
 
-/// Keeps the first `room` bytes of text, and the blocks that have no text.
+/// Keeps the first `room` bytes of text, and the blocks that are files. A link is kept only whole.
 fn shorten_blocks(mut blocks: Vec<Value>, mut room: usize) -> Vec<Value> {
     blocks.retain_mut(|block| {
+        let (size, left) = (text_size(block), room);
+        room = room.saturating_sub(size);
         let Some(text) = text_of(block) else {
-            return true;
+            return size <= left;
         };
-        let kept = text.floor_char_boundary(room);
-        room = room.saturating_sub(text.len());
+        let kept = text.floor_char_boundary(left);
         text.truncate(kept);
         kept > 0
     });
@@ -265,6 +262,18 @@ fn shorten_blocks(mut blocks: Vec<Value>, mut room: usize) -> Vec<Value> {
 fn structured_content(reply: &Reply) -> Option<&str> {
     let is_structured = reply.forwarded.as_ref()?.is_structured;
     str::from_utf8(&reply.body).ok().filter(|_| is_structured)
+}
+
+/// A model reads a block that is neither a text nor a file, such as a link, as its JSON.
+fn text_size(block: &mut Value) -> usize {
+    let is_file = ["/data", "/resource/blob"]
+        .iter()
+        .any(|path| block.pointer(path).is_some());
+    match text_of(block) {
+        Some(text) => text.len(),
+        None if is_file => 0,
+        None => block.to_string().len(),
+    }
 }
 
 fn text_of(block: &mut Value) -> Option<&mut String> {

@@ -2,7 +2,10 @@
 
 use minijinja::Value;
 
-use crate::call::{Failure, Reply, XmlDocument, is_json, is_xml, xml_tree};
+use crate::call::{
+    Failure, Reply, XmlDocument, is_json, is_xml, with_long_integers_quoted,
+    without_lone_surrogates, xml_tree,
+};
 use crate::plan::{ResultForm, Template};
 
 /// What one template gets as `result`.
@@ -14,13 +17,15 @@ pub enum ResultView {
     Plain,
     /// As `Plain`, but JSON may have leading spaces or invalid Unicode, and must not be broken.
     Data,
+    /// As `Data`, but an integer that would be rounded becomes a string.
+    ExactData,
     XmlTree,
     /// A tree that is written as the document's text.
     XmlDocument,
 }
 
 impl ResultView {
-    pub const COUNT: usize = 5;
+    pub const COUNT: usize = 6;
 
     pub fn of(result: Option<&Reply>, template: &Template) -> Self {
         let used = template.answer_use();
@@ -41,7 +46,7 @@ impl ResultView {
         if holds_xml(result) {
             Self::XmlTree
         } else {
-            Self::Data
+            Self::ExactData
         }
     }
 
@@ -49,9 +54,11 @@ impl ResultView {
         let text = || String::from_utf8_lossy(&result.body);
         Ok(match self {
             Self::Absent => Value::UNDEFINED,
-            Self::Plain | Self::Data if result.body.is_empty() => ().into(),
+            Self::Plain | Self::Data | Self::ExactData if result.body.is_empty() => ().into(),
             Self::Plain => json_value(result).unwrap_or_else(|| text().into()),
-            Self::Data => data_value(result)?.unwrap_or_else(|| text().into()),
+            Self::Data | Self::ExactData => {
+                data_value(result, self)?.unwrap_or_else(|| text().into())
+            }
             Self::XmlTree => xml_tree(&text())?,
             Self::XmlDocument => Value::from_object(XmlDocument::parse(&text())?),
         })
@@ -64,12 +71,16 @@ fn json_value(result: &Reply) -> Option<Value> {
     may_be_json.then(|| serde_json::from_slice(body).ok())?
 }
 
-fn data_value(result: &Reply) -> Result<Option<Value>, Failure> {
+fn data_value(result: &Reply, view: ResultView) -> Result<Option<Value>, Failure> {
     let text = String::from_utf8_lossy(without_byte_order_mark(result).trim_ascii_start());
     let is_labelled = is_json(&result.content_type);
     if !is_labelled && !text.starts_with(['{', '[']) {
         return Ok(None);
     }
+    let text = match view {
+        ResultView::ExactData => with_long_integers_quoted(&text),
+        _ => text,
+    };
     let mended = |_| serde_json::from_str(&without_lone_surrogates(&text));
     match serde_json::from_str(&text).or_else(mended) {
         // A server's own notice may come before the object. Of a failure, the gateway may have read
@@ -79,25 +90,6 @@ fn data_value(result: &Reply) -> Result<Option<Value>, Failure> {
         ),
         parsed => Ok(parsed.ok()),
     }
-}
-
-/// A service that shortens a text may cut an emoji in half. JSON allows that, but `serde_json` does
-/// not.
-fn without_lone_surrogates(mut json: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix(r"\u")?.get(..4)?, 16).ok();
-    let mut mended = String::with_capacity(json.len());
-    while let Some(start) = json.find('\\') {
-        let (before, rest) = json.split_at(start);
-        let (escape, length) = match (unit(rest), rest.get(6..).and_then(unit)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (&rest[..12], 12),
-            (Some(0xD800..=0xDFFF), _) => ("\u{fffd}", 6),
-            _ if rest.starts_with(r"\\") => (r"\\", 2),
-            _ => (r"\", 1),
-        };
-        mended.extend([before, escape]);
-        json = &rest[length..];
-    }
-    mended + json
 }
 
 /// Web pages and pictures may be written in XML too, but they are not data.

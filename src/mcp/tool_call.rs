@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::era::Era;
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope};
@@ -35,7 +36,7 @@ pub async fn run<'a>(
                 .as_ref()
                 .map(|truncation| truncation.warning(language));
             write_content(&reply, route, tool, warning, out);
-            write_structured(&reply, tool, out);
+            write_structured(&reply, tool, exchange.era, out);
             write_is_error(reply.is_error(), out);
         }
         Err(failure) => write_plain(
@@ -152,13 +153,13 @@ pub fn items<'r>(reply: &'r Reply, route: &Route, kind: ForwardedKind) -> Option
 }
 
 /// The pipeline has checked that the body is JSON which fits the schema. Without a schema, only
-/// another server's object is structured content, because clients of 2025 take nothing else.
-fn write_structured(reply: &Reply, tool: &Publication, out: &mut Vec<u8>) {
+/// another server's structured content is sent. Clients of 2025 take it only if it is an object.
+fn write_structured(reply: &Reply, tool: &Publication, era: Era, out: &mut Vec<u8>) {
     let is_forwarded = reply.forwarded.as_ref().is_some_and(|it| it.is_structured);
     let is_wrapped = match &tool.output {
         _ if reply.is_error() => return,
         Some(output) => output.wrapped,
-        None if is_forwarded && reply.body.starts_with(b"{") => false,
+        None if is_forwarded && (era == Era::Modern || reply.body.starts_with(b"{")) => false,
         None => return,
     };
     out.extend_from_slice(b",\"structuredContent\":");

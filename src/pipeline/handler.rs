@@ -98,13 +98,22 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
     if reply.is_error() {
         return Ok(());
     }
+    let misfit = |cause| match call.route.operation().forwards().last() {
+        Some(forward) if reply.forwarded.is_some() => Failure::UpstreamFailed {
+            source: call.snapshot.plan.servers[forward.server].name.clone(),
+            status: None,
+            cause,
+            retry_after: None,
+        },
+        _ => Failure::Internal { cause },
+    };
     let body: Value = serde_json::from_slice(&reply.body).map_err(|error| {
-        Failure::internal(format!(
+        misfit(format!(
             "the route has `output`, and its answer is not JSON: {error}"
         ))
     })?;
     output.schema.validator.validate(&body).map_err(|error| {
-        Failure::internal(format!(
+        misfit(format!(
             "the answer does not fit `output` at `{}`: {}",
             error.instance_path(),
             error.masked()

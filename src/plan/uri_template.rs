@@ -55,6 +55,38 @@ impl UriTemplate {
         names.map(String::as_str)
     }
 
+    /// Whether the URI cannot be made without this variable.
+    pub fn needs(&self, variable: &str) -> bool {
+        let mut pieces = self.pieces.iter();
+        pieces.any(
+            |piece| matches!(piece, Piece::Segment(name) | Piece::Path(name) if name == variable),
+        )
+    }
+
+    /// Describes each place of the variable by all that comes before it, because that decides what
+    /// its value restricts. In a query, only its name counts.
+    pub fn places_of(&self, variable: &str) -> impl Iterator<Item = String> {
+        let mut before = String::new();
+        self.pieces.iter().filter_map(move |piece| {
+            let (outline, name) = match piece {
+                Piece::Text(text) => (text.as_str(), None),
+                Piece::Segment(name) => ("{}", Some(name)),
+                Piece::Path(name) => ("{+}", Some(name)),
+                Piece::Query(names) => {
+                    return names
+                        .iter()
+                        .any(|name| name == variable)
+                        .then(|| format!("?{variable}"));
+                }
+            };
+            let place = name
+                .filter(|name| *name == variable)
+                .map(|_| before.clone());
+            before += outline;
+            place
+        })
+    }
+
     /// Returns the URI. The error is the name of a variable whose value is missing, or would lead
     /// out of the part of the URI that it stands in.
     pub fn expand(&self, values: &Map<String, Value>) -> Result<String, &str> {

@@ -123,6 +123,7 @@ impl<'a> FlowMatching<'a> {
                     Destination::Field(ArgumentLocation::Query, _) => Some("the query".into()),
                     Destination::Field(ArgumentLocation::Header, _) => Some("the headers".into()),
                     Destination::Field(ArgumentLocation::Body, _) => Some("the body".into()),
+                    Destination::Uri(_) => Some("the URI".into()),
                     Destination::Condition => Some("a step's condition".into()),
                     _ => None,
                 };
@@ -358,6 +359,7 @@ impl<'a> FlowWithText<'a> {
                 location == other_location
                     && (name == other_name || (is_header && name.eq_ignore_ascii_case(other_name)))
             }
+            (Destination::Uri(place), Destination::Uri(other_place)) => place == other_place,
             (Destination::Builtin(name), Destination::Builtin(other_name)) => name == other_name,
             (one, other) => std::mem::discriminant(one) == std::mem::discriminant(other),
         }
@@ -403,6 +405,7 @@ fn flows_with_text<'a>(
             )),
             Destination::Path(pieces) => Some(pieces.iter().map(piece).collect()),
             Destination::Field(..)
+            | Destination::Uri(_)
             | Destination::Builtin(_)
             | Destination::Condition
             | Destination::Errors

@@ -48,3 +48,5 @@ routes:
 #                                ^ invalid-pin: get past the pin
   GET /n: { <<: *any, cache: 1m, forward: { source: b, tool: t } }
 #                            ^ invalid-value: only a reading route
+  GET /o: { <<: *any, params: { id: string }, forward: { source: b, resource: "x://{id}" } }
+#                                                                             ^ invalid-param: cannot be absent

@@ -110,11 +110,7 @@ impl Compiler<'_> {
             self.unknown_parameter(name, span, all.iter().map(|argument| argument.param));
             return None;
         };
-        let param = all[index].param;
-        if !param.required && param.default.is_none() && !param.is_filled() {
-            let message = format!("`{name}` fills a placeholder, so it cannot be absent");
-            self.report_invalid_param(span, &message, "give it `required: true` or a `default`");
-        }
+        self.check_placeholder_argument(name, all[index].param, span);
         all[index].location = Some(ArgumentLocation::Path);
         Some(PathPiece::Placeholder(
             self.field(&all[index], ArgumentLocation::Path),

@@ -1,6 +1,7 @@
 //! Turns a server's response into a reply or a failure, and says what a failed write has left.
 
 use crate::call::{Failure, ForwardedKind, Reply, ServerError, ServerResult, abridged};
+use crate::handlers::Call;
 use crate::sources::mcp::{Response, Server};
 
 /// The most of a server's error that the caller and the journal get.
@@ -23,7 +24,7 @@ pub fn into_reply(
     response: Response,
     kind: ForwardedKind,
     server: &Server,
-    writes: bool,
+    call: &Call,
 ) -> Result<Reply, Failure> {
     let is_resource = matches!(kind, ForwardedKind::Resource(_));
     let failure = match response {
@@ -36,7 +37,15 @@ pub fn into_reply(
         }
         Response::Error { message, .. } => reported(&message, server),
         Response::Result(json) => match ServerResult::parse(&json) {
-            Some(result) if result.is_error == Some(true) => reported(&result.text(), server),
+            Some(result) if result.is_error == Some(true) => {
+                let text = result.text();
+                match &result.structured_content {
+                    Some(json) if text.is_empty() && passes_result_on(call) => {
+                        reported(json.get(), server)
+                    }
+                    _ => reported(&text, server),
+                }
+            }
             Some(result) if is_resource && result.contents.as_ref().is_some_and(Vec::is_empty) => {
                 return Err(Failure::NoRow);
             }
@@ -52,11 +61,16 @@ pub fn into_reply(
         },
     };
     // A tool that fails does not say how much of its work it has done.
-    Err(if writes {
+    Err(if call.writes() {
         failure.after_write(false)
     } else {
         failure
     })
+}
+
+/// Otherwise `respond` or a later step may be there to leave a part of the server's data out.
+pub fn passes_result_on(call: &Call) -> bool {
+    call.step.is_none() && call.route.returns_handler_result()
 }
 
 fn reported(text: &str, server: &Server) -> Failure {

@@ -25,7 +25,7 @@ pub async fn run(forward: &Forward, call: &Call<'_>) -> Result<HandlerOutput, Fa
         } else {
             Effect::None
         },
-        ..answer::into_reply(response, kind, server, call.writes())?.into()
+        ..answer::into_reply(response, kind, server, call)?.into()
     })
 }
 
@@ -52,13 +52,10 @@ async fn send(
     let author = call.caller.name.as_deref();
     let author = author.map(|name| caller_key(Some(name), None));
     let relay = call.progress.map(|sender| {
-        let (step, shows_words) = (call.step, call.route.returns_handler_result());
-        let position = step.map(|step| step.position);
+        let shows_words = answer::passes_result_on(call);
+        let position = call.step.map(|step| step.position);
         move |mut update: ProgressUpdate| {
-            // The server's words may repeat what `respond` or a later step leaves out.
-            update
-                .message
-                .take_if(|_| !shows_words || position.is_some());
+            update.message.take_if(|_| !shows_words);
             sender.send(match position {
                 Some(position) => position.progress_within(&update),
                 None => update,

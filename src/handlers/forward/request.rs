@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::call::{Failure, ForwardedKind, Problem};
 use crate::handlers::{Call, Renderer};
-use crate::plan::{Forward, Pattern, Target};
+use crate::plan::{Forward, InputSource, Target};
 
 pub struct Request {
     pub method: &'static str,
@@ -39,7 +39,7 @@ impl Request {
                 let uri = template.expand(&arguments).map_err(|variable| {
                     let problem = match arguments.get(variable) {
                         None | Some(Value::Null) => Problem::Missing,
-                        Some(_) => Problem::LeavesPath,
+                        Some(_) => Problem::LeavesUri,
                     };
                     Failure::invalid(argument_behind(variable, forward, call), problem)
                 })?;
@@ -65,8 +65,11 @@ fn as_texts(arguments: Map<String, Value>) -> Map<String, Value> {
 
 /// Returns the name under which the caller knows a variable of the URI.
 fn argument_behind<'a>(variable: &'a str, forward: &Forward, call: &Call<'a>) -> &'a str {
-    match forward.arguments.iter().find(|(name, _)| name == variable) {
-        Some((_, Pattern::Argument(index))) => &call.route.params[*index].name,
-        _ => variable,
-    }
+    let filled = forward
+        .arguments
+        .iter()
+        .filter(|(name, _)| name == variable);
+    let mut inputs = filled.flat_map(|(_, value)| call.route.pattern_inputs(value));
+    let sent = inputs.find(|input| input.source == InputSource::Request);
+    sent.and_then(|input| input.argument).unwrap_or(variable)
 }

@@ -24,6 +24,8 @@ pub enum Destination<'a> {
     Path(&'a [PathPiece]),
     /// A field of the upstream request. A member of an object has a name such as `filter.region`.
     Field(ArgumentLocation, String),
+    /// A variable in the URI of another server's resource, by its place there.
+    Uri(String),
     /// An argument of a built-in handler.
     Builtin(&'a str),
     /// The `when` or the `require` of a step.
@@ -138,7 +140,7 @@ impl Route {
         inputs
     }
 
-    pub(super) fn pattern_inputs(&self, pattern: &Pattern) -> Vec<Input<'_>> {
+    pub fn pattern_inputs(&self, pattern: &Pattern) -> Vec<Input<'_>> {
         let leaf_inputs = |leaf: &Pattern| match leaf {
             Pattern::Argument(index) => vec![Input::of(&self.params[*index], ValueUse::Written)],
             Pattern::Json(template) | Pattern::Text(template) => self.template_inputs(template),
@@ -161,7 +163,9 @@ impl Flow<'_> {
     /// Returns the name under which the handler receives this input.
     pub fn name_of<'s>(&'s self, input: &Input<'s>) -> Option<&'s str> {
         match &self.destination {
-            Destination::Statement(..) | Destination::Path(_) => input.argument,
+            Destination::Statement(..) | Destination::Path(_) | Destination::Uri(_) => {
+                input.argument
+            }
             Destination::Field(_, name) => Some(name),
             Destination::Builtin(name) => Some(name),
             Destination::Condition

@@ -205,3 +205,23 @@ fn rights_shows_the_from_of_a_forward_and_who_lacks_a_secret() {
         "without the secret key"
     );
 }
+
+#[test]
+fn a_from_value_that_moves_in_a_resources_uri_is_a_widening() {
+    let with = |uri: &str| {
+        MAP.replace("tool: read", &format!("resource: '{uri}'"))
+            .replace("path: string", "path: { required: true }")
+    };
+    let is_widened = |uri: &str| {
+        let project = Project::new(&with(uri)).with("old.yaml", with("f:///{team}/{path}"));
+        let changes = changes_in(&project, "old.yaml", "routes.yaml");
+        changes.iter().any(|change| change.starts_with("widened"))
+    };
+    let moved = [
+        "f:///{path}/{team}",
+        "f:///{+path}{?team}",
+        "f:///{+path}#{team}",
+    ];
+    assert_eq!(moved.map(is_widened), [true; 3]);
+    assert!(!is_widened("f:///{team}/new/{path}"));
+}

@@ -71,7 +71,7 @@ fn respond_replaces_all_that_the_server_sent() {
 fn a_result_that_does_not_fit_the_maps_output_fails() {
     let routes = SHOW.replace("Show it }", "Show it, output: { required: [total] } }");
     let (_server, _mock, ann) = serve(showing(rich_result()), &routes);
-    ann.call("show", json!({})).fails_with("INTERNAL");
+    ann.call("show", json!({})).fails_with("UPSTREAM_ERROR");
 }
 
 #[test]
@@ -99,17 +99,21 @@ fn a_cached_or_repeated_call_gets_the_whole_result() {
     }
 }
 
-#[test]
-fn max_result_cuts_the_text_and_the_structured_content_and_keeps_pictures() {
-    let long = "x".repeat(50_000);
-    let result =
-        json!({ "content": [text(&long), picture()], "structuredContent": { "text": long } });
+fn cut_to_two_kilobytes(result: Value) -> Value {
     let mock = MockServer::http(showing(result));
     let project = project(&mock, "", SHOW);
     let map = project.read("routes.yaml");
     let map = map.replace("builtin_tools: false", "max_result: 2KB");
     let server = project.with("routes.yaml", map).serve();
-    let result = server.bearer("ann").call("show", json!({})).0;
+    server.bearer("ann").call("show", json!({})).0
+}
+
+#[test]
+fn max_result_cuts_the_text_and_the_structured_content_and_keeps_pictures() {
+    let long = "x".repeat(50_000);
+    let result =
+        json!({ "content": [text(&long), picture()], "structuredContent": { "text": long } });
+    let result = cut_to_two_kilobytes(result);
     let length = |text: &Value| text.as_str().unwrap().len();
     let [first, second, warning] = &result["content"].as_array().unwrap()[..] else {
         panic!("{result}");
@@ -117,6 +121,51 @@ fn max_result_cuts_the_text_and_the_structured_content_and_keeps_pictures() {
     assert!((1000..=2048).contains(&(length(&first["text"]) + length(&warning["text"]))));
     assert_eq!(*second, picture());
     assert!((1000..=2048).contains(&length(&result["structuredContent"]["text"])));
+}
+
+#[test]
+fn max_result_counts_links() {
+    let link = json!({ "type": "resource_link", "uri": "a://b", "name": "b" });
+    let result = cut_to_two_kilobytes(json!({ "content": vec![link.clone(); 3000] }));
+    let (warning, links) = result["content"].as_array().unwrap().split_last().unwrap();
+    assert_eq!(warning["type"], "text");
+    assert!((20..=2048 / link.to_string().len()).contains(&links.len()));
+}
+
+#[test]
+fn structured_content_alone_is_also_given_as_text() {
+    let (_server, _mock, ann) = serve(showing(json!({ "structuredContent": [1, 2] })), SHOW);
+    let expected = json!({ "content": [text("[1,2]")], "isError": false });
+    assert_eq!(ann.call("show", json!({})).0, expected);
+}
+
+#[test]
+fn an_errors_structured_content_does_not_get_past_respond() {
+    let result = json!({ "content": [], "structuredContent": { "pay": 9 }, "isError": true });
+    let shaped = format!("{SHOW}    respond: {{ text: Done }}");
+    let messages = [SHOW, &shaped].map(|routes| {
+        let (_server, _mock, ann) = serve(showing(result.clone()), routes);
+        ann.post("/show", json!({})).fails(502, "UPSTREAM_ERROR")
+    });
+    assert_eq!(
+        messages,
+        [r#"{"pay":9}"#, "The server `desk` reported an error."]
+    );
+}
+
+#[test]
+fn a_write_whose_result_no_client_would_take_may_have_been_made() {
+    let (_server, mock, ann) = serve(json!({}), SHOW);
+    for block in [
+        json!({}),
+        json!(["text", "a"]),
+        json!({ "type": "text" }),
+        json!({ "type": "image", "data": "!!", "mimeType": "image/gif" }),
+        json!({ "type": "resource", "resource": { "uri": "a://b" } }),
+    ] {
+        mock.edit(|script| *script = showing(json!({ "content": [block] })));
+        ann.call("show", json!({})).fails_with("may have been made");
+    }
 }
 
 const PAGES: &str = "

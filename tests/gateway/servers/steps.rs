@@ -84,3 +84,18 @@ fn an_undo_forwards_the_calls_result_once() {
     );
     assert_eq!(sent, [json!({}), json!({ "id": 7 })]);
 }
+
+#[test]
+fn a_later_step_gets_every_digit_of_a_long_id() {
+    let routes = "
+  POST /close:
+    <<: *tool
+    steps:
+      - forward: { tool: open }
+      - forward: { tool: echo, arguments: { id: '{{ result.id }}', size: '{{ result.size }}' } }";
+    let text = r#"{"id":12345678901234567890123,"size":18446744073709551615}"#;
+    let opened = json!({ "content": [{ "type": "text", "text": text }] });
+    let (_server, _mock, ann) = serve(json!({ "results": { "open": opened } }), routes);
+    let expected = json!({ "id": "12345678901234567890123", "size": u64::MAX });
+    assert_eq!(ann.post("/close", json!({})).json(), expected);
+}

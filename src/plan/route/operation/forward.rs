@@ -8,7 +8,8 @@ use super::http::add_field_flows;
 use super::{DryRun, Operation, ResultKind, UndoMethod, WriteEffect};
 use crate::call::ArgumentLocation;
 use crate::plan::{
-    Flow, Forward, Outgoing, Pattern, Plan, Route, SourceId, Sql, Step, Upstream, fingerprint,
+    Destination, Flow, Forward, Outgoing, Pattern, Plan, Route, SourceId, Sql, Step, Target,
+    Upstream, fingerprint,
 };
 
 impl Operation for Forward {
@@ -39,6 +40,13 @@ impl Operation for Forward {
     fn flows<'a>(&'a self, route: &'a Route) -> Vec<Flow<'a>> {
         let mut flows = Vec::new();
         for (name, value) in &self.arguments {
+            if let Target::Resource(uri) = &self.target {
+                flows.extend(uri.places_of(name).map(|place| Flow {
+                    destination: Destination::Uri(place),
+                    inputs: route.pattern_inputs(value),
+                }));
+                continue;
+            }
             let location = ArgumentLocation::Body;
             add_field_flows(route, location, name.clone(), value, &mut flows);
         }

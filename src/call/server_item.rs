@@ -1,0 +1,98 @@
+//! One content block, message or resource in another MCP server's result.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::{JSON, TEXT, media_type, without_lone_surrogates};
+
+/// The members that the gateway looks at. They stay JSON, so that a large picture is not copied.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Item<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<&'a RawValue>,
+    text: Option<&'a RawValue>,
+    data: Option<&'a RawValue>,
+    blob: Option<&'a RawValue>,
+    mime_type: Option<&'a RawValue>,
+    uri: Option<&'a RawValue>,
+    name: Option<&'a RawValue>,
+    resource: Option<&'a RawValue>,
+    role: Option<&'a RawValue>,
+    content: Option<&'a RawValue>,
+}
+
+impl<'a> Item<'a> {
+    pub fn of(json: &'a RawValue) -> Option<Self> {
+        let object = Some(json.get()).filter(|json| json.starts_with('{'))?;
+        serde_json::from_str(object).ok()
+    }
+
+    /// A client throws a whole result away for one bad block, and the agent may then repeat a write.
+    pub fn is_block(&self) -> bool {
+        match string(self.kind).as_deref() {
+            Some("text") => is_string(self.text),
+            Some("image" | "audio") => is_base64(self.data) && is_string(self.mime_type),
+            Some("resource_link") => is_string(self.uri) && is_string(self.name),
+            Some("resource") => (self.resource.and_then(Self::of))
+                .is_some_and(|resource| is_string(resource.uri) && resource.is_resource()),
+            other => other.is_some(),
+        }
+    }
+
+    pub fn is_message(&self) -> bool {
+        let content = self.content.and_then(Self::of);
+        is_string(self.role) && content.is_some_and(|block| block.is_block())
+    }
+
+    pub fn is_resource(&self) -> bool {
+        is_string(self.text) || is_base64(self.blob)
+    }
+
+    pub fn text(&self) -> Option<String> {
+        string(self.text)
+    }
+
+    /// Returns the content type and the bytes, if the item is a text or a file.
+    pub fn body(&self) -> Option<(Cow<'static, str>, Bytes)> {
+        let declared = string(self.mime_type);
+        // This becomes a header.
+        let declared = declared.as_deref().map(media_type);
+        let declared = declared.filter(|it| it.parse::<mime_guess::Mime>().is_ok());
+        let Some(text) = self.text() else {
+            let bytes = BASE64_STANDARD.decode(string(self.data.or(self.blob))?);
+            let content_type = declared.unwrap_or("application/octet-stream");
+            return Some((content_type.to_owned().into(), bytes.ok()?.into()));
+        };
+        let content_type = match declared {
+            Some(media_type) => format!("{media_type}; charset=utf-8").into(),
+            None if is_json_container(&text) => JSON.into(),
+            None => TEXT.into(),
+        };
+        Some((content_type, text.into()))
+    }
+}
+
+fn is_string(member: Option<&RawValue>) -> bool {
+    member.is_some_and(|json| json.get().starts_with('"'))
+}
+
+fn string(member: Option<&RawValue>) -> Option<String> {
+    serde_json::from_str(&without_lone_surrogates(member?.get())).ok()
+}
+
+/// JSON may escape a slash or a line break in it.
+fn is_base64(member: Option<&RawValue>) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=\\\"".contains(&byte);
+    is_string(member) && member.is_some_and(|json| json.get().bytes().all(is_allowed))
+}
+
+fn is_json_container(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
