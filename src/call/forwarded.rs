@@ -156,3 +156,18 @@ impl Reply {
         Some(Self { status, ..reply })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_that_is_stored_in_format_1_is_read_whole() {
+        let stored = br#"{"content":[{"type":"text","text":"a"}],"structuredContent":{"n":1}}"#;
+        let reply = Reply::from_stored(201, "\0tool-result/1", stored).unwrap();
+        let forwarded = reply.forwarded.unwrap();
+        assert_eq!((reply.status, &*reply.body), (201, &br#"{"n":1}"#[..]));
+        assert_eq!(forwarded.joined(), r#"{"type":"text","text":"a"}"#);
+        assert!(forwarded.is_structured);
+    }
+}

@@ -1,22 +1,7 @@
 //! Tests the console's pages in Chromium.
 
-use std::process::Command;
-
 use super::{DESK, desk, shop};
-use crate::support::{Mock, required_env};
-
-fn run_script(arguments: &[&str]) {
-    let output = Command::new("node")
-        .args(arguments)
-        .current_dir(required_env("MCP_PROBES_DIR"))
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-}
+use crate::support::{Mock, run_script};
 
 fn decide_and_undo(language: &str, width: &str) {
     // The service takes each request and hangs up, so the outcome of a write there is unknown.

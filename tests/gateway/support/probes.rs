@@ -45,6 +45,17 @@ pub fn probe_with_official_clients(
     }
 }
 
+/// Runs one of the scripts in `tests/clients` with Node, and checks that it succeeds.
+pub fn run_script(arguments: &[&str]) {
+    let output = Command::new("node")
+        .args(arguments)
+        .current_dir(required_env("MCP_PROBES_DIR"))
+        .output()
+        .unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{errors}");
+}
+
 /// The official TypeScript client, connected and waiting for calls.
 pub struct OfficialClient {
     process: Child,
