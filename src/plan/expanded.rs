@@ -12,7 +12,10 @@ pub struct Expanded(Vec<Piece>);
 pub enum Piece {
     Text(String),
     /// The value of a variable or a file.
-    Value(String),
+    Value {
+        value: String,
+        variable: Option<String>,
+    },
     /// A caller's secret. Its name stands for it until `with_secrets` is called.
     Secret(String),
 }
@@ -34,7 +37,7 @@ impl Expanded {
     pub fn with_secrets(&self, values: &HashMap<String, String>) -> Self {
         let filled = |piece: &Piece| match piece {
             Piece::Secret(name) => Piece::Secret(values.get(name).cloned().unwrap_or_default()),
-            Piece::Text(_) | Piece::Value(_) => piece.clone(),
+            Piece::Text(_) | Piece::Value { .. } => piece.clone(),
         };
         self.0.iter().map(filled).collect()
     }
@@ -56,7 +59,7 @@ impl Expanded {
             let is_password = precedes_host && url.ends_with(':');
             let needs_encoding = url.contains("://") && (is_password || url.ends_with('='));
             match piece {
-                Piece::Value(value) if needs_encoding => {
+                Piece::Value { value, .. } if needs_encoding => {
                     url.push_str(&url_encoded(value).replace("%25", "%"))
                 }
                 Piece::Secret(secret) if url.contains('?') => {
@@ -113,6 +116,14 @@ impl Expanded {
             .map(|piece| piece.text().trim())
     }
 
+    /// Returns the name and the value of each variable.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|piece| match piece {
+            Piece::Value { value, variable } => Some((variable.as_deref()?, value.as_str())),
+            Piece::Text(_) | Piece::Secret(_) => None,
+        })
+    }
+
     /// Returns each value that came from outside the map.
     pub fn values(&self) -> impl Iterator<Item = &str> {
         self.0
@@ -130,7 +141,7 @@ fn path_encoded(text: &str) -> String {
 impl Piece {
     fn text(&self) -> &str {
         match self {
-            Self::Text(text) | Self::Value(text) | Self::Secret(text) => text,
+            Self::Text(text) | Self::Value { value: text, .. } | Self::Secret(text) => text,
         }
     }
 }

@@ -132,7 +132,13 @@ impl Setting {
             Part::Secret(name) => Ok(Piece::Secret(name.clone())),
             Part::Reference { to, default } => lookup(to)
                 .or_else(|error| default.clone().ok_or(error))
-                .map(Piece::Value),
+                .map(|value| Piece::Value {
+                    value,
+                    variable: match to {
+                        Reference::Variable(name) => Some(name.clone()),
+                        Reference::File(_) => None,
+                    },
+                }),
         };
         self.0.iter().map(piece).collect()
     }

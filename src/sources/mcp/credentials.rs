@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::call::{redacted, write_json};
-use crate::plan::{Expanded, may_be_credential_name};
+use crate::plan::{Expanded, is_credential_name, may_be_credential_name};
 
 /// A shorter value could be a part of the data, and masking it there would garble the result.
 const MIN_LENGTH_IN_RESULTS: usize = 8;
@@ -18,6 +18,8 @@ pub fn in_setting(name: &str, value: &Expanded) -> Vec<String> {
     if may_be_credential_name(name) {
         found.extend(value.values().map(|value| value.trim().into()));
     }
+    let variables = value.variables().filter(|(name, _)| names_credential(name));
+    found.extend(variables.map(|(_, value)| value.trim().into()));
     if let Ok(url) = Url::parse(&value.url()) {
         let password = url.password().map(percent_decode_str);
         found.extend(password.map(|password| password.decode_utf8_lossy().into()));
@@ -26,6 +28,12 @@ pub fn in_setting(name: &str, value: &Expanded) -> Vec<String> {
         found.extend(keys.map(|(_, key)| key.into()));
     }
     found
+}
+
+/// Only whole words count, so that the value of `DESIGN_DIR` or `KEYCLOAK_URL` stays in results.
+fn names_credential(variable: &str) -> bool {
+    let mut words = variable.split('_');
+    words.any(|word| is_credential_name(word) || word.eq_ignore_ascii_case("key"))
 }
 
 /// Masks the credentials in the strings of `json`, which stays valid.

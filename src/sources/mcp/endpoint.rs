@@ -63,20 +63,22 @@ impl<'a> CommandSettings<'a> {
         }
     }
 
-    /// An argument is named by its option, as in `--token X` and `--token=X`.
+    /// An argument is named by its option, as in `--token X` and `--token=X`. A value may also
+    /// begin with a name of its own, as in `Authorization: Bearer X`.
     fn credentials(&self) -> Vec<String> {
         let mut found = Vec::new();
         let mut option = String::new();
         for word in &self.words {
             let text = word.text();
             let (start, value) = text.split_once('=').unzip();
-            let name = [&option, start.unwrap_or_default()].concat();
+            let name = [&option, start.unwrap_or_default(), label_of(&text)].join(" ");
             found.extend(credentials::in_setting(&name, word));
             let is_option = text.starts_with('-') && value.is_none();
             option = if is_option { text } else { String::new() };
         }
         for (name, value) in &self.env {
-            found.extend(credentials::in_setting(name, value));
+            let name = [name, label_of(&value.text())].join(" ");
+            found.extend(credentials::in_setting(&name, value));
         }
         found
     }
@@ -137,9 +139,11 @@ impl Endpoint {
         digest(json!([self.name, address, self.credentials, self.secrets_id]).to_string())
     }
 
+    /// An error holds no data that masking could garble, so it loses every value from outside the
+    /// map, as the log does.
     pub(super) fn redact_in(&self, text: &str) -> String {
         match &self.address {
-            Address::Command(_) => redacted(text, &self.credentials),
+            Address::Command(program) => redacted(text, &program.secrets),
             Address::Http(service) => service.redact_in(text),
         }
     }
@@ -156,6 +160,11 @@ impl Endpoint {
             Address::Http(service) => credentials::masked(result, &service.oauth_secrets()),
         }
     }
+}
+
+/// Returns the text before the first colon, or nothing if there is none.
+fn label_of(text: &str) -> &str {
+    text.split_once(':').map_or("", |(label, _)| label)
 }
 
 fn worth_masking(mut values: Vec<String>) -> Vec<String> {

@@ -47,7 +47,7 @@ impl Link {
         revision: Option<&'static str>,
     ) -> Request<'a> {
         Request {
-            id: self.next_id.fetch_add(1, Relaxed),
+            id: self.new_id(),
             method,
             params,
             revision,
@@ -63,7 +63,10 @@ impl Link {
     ) -> Result<Response, RequestError> {
         match &self.transport {
             Transport::Stdio(process) => process.exchange(request, terms).await,
-            Transport::Http(remote) => Box::pin(remote.exchange(request, terms)).await,
+            Transport::Http(remote) => {
+                let probe = || Request::probe(self.new_id(), request.revision);
+                Box::pin(remote.exchange(request, terms, probe)).await
+            }
         }
     }
 
@@ -78,7 +81,11 @@ impl Link {
 
     /// Hears what the server says outside calls. It returns the cause when the session is over.
     /// A modern server is asked for the notifications in `subscription`, if there is one.
-    pub async fn listen(&self, subscription: Option<Map<String, Value>>) -> String {
+    pub async fn listen(
+        &self,
+        revision: &'static str,
+        subscription: Option<Map<String, Value>>,
+    ) -> String {
         let request = subscription.as_ref();
         let request = request.map(|it| self.request("subscriptions/listen", it, Some(MODERN)));
         match &self.transport {
@@ -86,7 +93,8 @@ impl Link {
                 if let Some(request) = request {
                     process.send(request.to_json(false));
                 }
-                process.ended().await
+                let probe = || Request::probe(self.new_id(), Some(revision));
+                process.watch(probe).await
             }
             Transport::Http(remote) => match remote.listen(request.as_ref()).await {
                 Some(cause) => cause,
@@ -105,5 +113,9 @@ impl Link {
             Transport::Stdio(process) => process.close().await,
             Transport::Http(remote) => remote.close().await,
         }
+    }
+
+    fn new_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Relaxed)
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
@@ -18,8 +18,15 @@ pub const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-1
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
+const INTERNAL_ERROR: i64 = -32603;
 pub const HEADER_MISMATCH: i64 = -32020;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
+
+/// The id of a response is this near to one of its ends.
+pub const EDGE_BYTES: usize = 128;
+/// Stands for a response that has no outcome which can be read. It fails as any result does that is
+/// not an object.
+const UNREADABLE: Response = Response::Result(Bytes::new());
 
 pub static CLIENT_INFO: LazyLock<Value> = LazyLock::new(
     || json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") }),
@@ -76,12 +83,14 @@ struct Meta {
 #[derive(Deserialize)]
 struct Envelope<'a> {
     #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
     method: Option<Cow<'a, str>>,
     #[serde(borrow)]
     params: Option<&'a RawValue>,
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
     result: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
@@ -104,6 +113,25 @@ struct ProgressParams<'a> {
 }
 
 impl Request<'_> {
+    /// Returns a request that any working server answers, and that has nothing from a caller in it.
+    pub fn probe(id: u64, revision: Option<&'static str>) -> Self {
+        static NO_PARAMS: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
+        Self {
+            id,
+            method: match revision {
+                Some(MODERN) => "server/discover",
+                _ => "ping",
+            },
+            params: &NO_PARAMS,
+            revision,
+            headers: Vec::new(),
+        }
+    }
+
+    pub fn is_listing(&self) -> bool {
+        self.method.ends_with("/list")
+    }
+
     pub fn is_modern(&self) -> bool {
         self.revision == Some(MODERN)
     }
@@ -143,7 +171,8 @@ pub fn cancelled(id: u64) -> Vec<u8> {
 }
 
 impl Incoming {
-    /// Returns `None` if the text is not a JSON object. A result is not copied.
+    /// Returns `None` if the text is neither a JSON object nor a broken response. A result is not
+    /// copied.
     pub fn parse(text: &Bytes) -> Option<Self> {
         if !text.trim_ascii_start().starts_with(b"{") {
             return None;
@@ -152,7 +181,9 @@ impl Incoming {
             Ok(json) => json,
             Err(_) => return Self::parse(&String::from_utf8_lossy(text).into_owned().into()),
         };
-        let envelope: Envelope = serde_json::from_str(json).ok()?;
+        let Ok(envelope) = serde_json::from_str::<Envelope>(json) else {
+            return id_of_broken(text).map(|id| Self::Response(Some(id), UNREADABLE));
+        };
         let message = match (envelope.method.as_deref(), envelope.id) {
             (None, id) => response(&envelope, text).map(|it| Self::Response(id.and_then(own), it)),
             (Some(method), Some(id)) => answer(method, id).map(Self::Request),
@@ -165,13 +196,40 @@ impl Incoming {
     }
 }
 
+/// A malformed response that has an id still counts, so that its call does not wait in vain.
 fn response(envelope: &Envelope, text: &Bytes) -> Option<Response> {
     if let Some(error) = envelope.error {
-        let ErrorObject { code, message } = serde_json::from_str(error.get()).ok()?;
-        return Some(Response::Error { code, message });
+        return match serde_json::from_str(error.get()) {
+            Ok(ErrorObject { code, message }) => Some(Response::Error { code, message }),
+            Err(_) => envelope.id.map(|_| malformed_error(error)),
+        };
     }
-    let result = envelope.result?.get().as_bytes();
-    Some(Response::Result(text.slice_ref(result)))
+    match envelope.result {
+        Some(result) => Some(Response::Result(text.slice_ref(result.get().as_bytes()))),
+        // A line of the server's log may have an `id` too.
+        None => envelope.jsonrpc.and(envelope.id).map(|_| UNREADABLE),
+    }
+}
+
+fn malformed_error(error: &RawValue) -> Response {
+    let error: Value = serde_json::from_str(error.get()).unwrap_or_default();
+    let message = error["message"].as_str().or(error.as_str());
+    Response::Error {
+        code: error["code"].as_i64().unwrap_or(INTERNAL_ERROR),
+        message: message.unwrap_or_default().into(),
+    }
+}
+
+fn even_if_null<'a, D: Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(value).map(Some)
+}
+
+/// Finds the id of a response that is not valid JSON, for example because it holds `NaN`.
+fn id_of_broken(text: &[u8]) -> Option<u64> {
+    let start = &text[..text.len().min(EDGE_BYTES)];
+    let mut outcomes = ["\"result\"", "\"error\""].iter();
+    outcomes.find(|key| memchr::memmem::find(start, key.as_bytes()).is_some())?;
+    id_in_start(start).or_else(|| id_in_end(&text[text.len().saturating_sub(EDGE_BYTES)..]))
 }
 
 /// Answers `ping`, and refuses every other request.
@@ -224,6 +282,14 @@ fn response_id(json: &[u8]) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_of_a_log_is_no_response_even_if_it_has_an_id() {
+        for line in [r#"{"id":3,"msg":"x"}"#, r#"{"level":NaN,"id":3}"#] {
+            let message = Incoming::parse(&line.into());
+            assert!(!matches!(message, Some(Incoming::Response(..))), "{line}");
+        }
+    }
 
     #[test]
     fn an_id_inside_a_result_is_not_the_id_of_its_response() {

@@ -18,6 +18,7 @@ mod session;
 mod slot;
 mod stdio;
 mod throttle;
+mod tool_headers;
 
 use bytes::Bytes;
 
@@ -54,12 +55,18 @@ pub enum Response {
 
 /// Why a request on one session has no response.
 enum RequestError {
-    /// The session is over, and the server has not acted on the request.
-    SessionGone {
-        cause: String,
-        was_sent: bool,
-    },
+    SessionGone { cause: String, delivery: Delivery },
     Failed(Failure),
+}
+
+/// What has become of a request whose session is over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Delivery {
+    Unsent,
+    /// The server has not acted on it.
+    Refused,
+    /// The server has read it, and may have acted on it.
+    Unknown,
 }
 
 impl From<Failure> for RequestError {

@@ -21,7 +21,7 @@ pub struct Pool {
     /// This is set if the source limits how many calls its server gets at once.
     calls: Option<Semaphore>,
     slots: Mutex<Slots>,
-    /// This is notified when a slot becomes idle or has ended.
+    /// This is notified when a slot becomes idle or has ended, and when the pool is closed.
     room: Notify,
 }
 
@@ -33,6 +33,8 @@ struct Slots {
     open: HashMap<Key, Arc<Slot>>,
     /// The number of slots that were removed, and whose processes may still run.
     ending: usize,
+    /// For each key, the number of calls that wait for room.
+    waiting: HashMap<Key, usize>,
     backoffs: HashMap<Key, Backoff>,
     is_closed: bool,
 }
@@ -43,6 +45,12 @@ pub struct Lease<'a> {
     pub slot: Arc<Slot>,
     /// Whether the idle time starts again when the lease ends.
     is_call: bool,
+}
+
+/// Counts a call among those that wait for room.
+struct Waiting<'a> {
+    pool: &'a Pool,
+    key: &'a Key,
 }
 
 impl Pool {
@@ -68,11 +76,14 @@ impl Pool {
         caller: &str,
     ) -> Result<Lease<'_>, String> {
         let key = (origin.id, caller.to_owned());
+        let mut waiting = None;
         loop {
             let room = self.room.notified();
             if let Some(lease) = self.try_lease(origin, &key)? {
                 return Ok(lease);
             }
+            waiting.get_or_insert_with(|| Waiting::new(self, &key));
+            self.slots.lock().make_room(self.max_sessions);
             room.await;
         }
     }
@@ -93,7 +104,6 @@ impl Pool {
             backoff.check()?;
         }
         if slots.open.len() + slots.ending >= self.max_sessions {
-            slots.make_room();
             return Ok(None);
         }
         let slot = Arc::new(Slot::new(origin.clone(), key.1.clone()));
@@ -130,15 +140,20 @@ impl Pool {
 
     /// Ends every session, and waits until nothing is left of them.
     pub async fn close(&self) {
+        {
+            let mut slots = self.slots.lock();
+            slots.is_closed = true;
+            slots.remove_all(|_| true);
+        }
+        self.room.notify_waiters();
+        self.wait_until(|slots| slots.ending == 0).await;
+    }
+
+    async fn wait_until(&self, holds: impl Fn(&Slots) -> bool) {
         loop {
             let room = self.room.notified();
-            {
-                let mut slots = self.slots.lock();
-                slots.is_closed = true;
-                slots.remove_all(|_| true);
-                if slots.ending == 0 {
-                    return;
-                }
+            if holds(&self.slots.lock()) {
+                return;
             }
             room.await;
         }
@@ -155,6 +170,9 @@ impl Pool {
         let _ = slot.session.set(started);
         if let Some(session) = slot.open_session() {
             self.keep(&slot, session).await;
+            // A server may break off the running calls of a session that is deleted.
+            let may_close = |slots: &Slots| slots.is_closed || slot.idle_since().is_some();
+            self.wait_until(may_close).await;
             session.close().await;
         }
         self.slots.lock().ending -= 1;
@@ -198,14 +216,40 @@ impl Slots {
         }
     }
 
-    /// Ends the slot that has been idle longest, unless one is already about to free its place.
-    fn make_room(&mut self) {
-        let idle = self.open.values();
-        let idle = idle.filter_map(|slot| Some((slot.idle_since()?, slot)));
-        if self.ending == 0
-            && let Some((_, oldest)) = idle.min_by_key(|(since, _)| *since)
-        {
+    /// Ends the slots that have been idle longest, until each waiting caller will get a place.
+    fn make_room(&mut self, max_sessions: usize) {
+        loop {
+            let coming_places = max_sessions.saturating_sub(self.open.len());
+            let mut callers = self
+                .waiting
+                .keys()
+                .filter(|key| !self.open.contains_key(key));
+            if callers.nth(coming_places).is_none() {
+                return;
+            }
+            let idle = self.open.values();
+            let idle = idle.filter_map(|slot| Some((slot.idle_since()?, slot)));
+            let Some((_, oldest)) = idle.min_by_key(|(since, _)| *since) else {
+                return;
+            };
             self.remove(&oldest.clone());
+        }
+    }
+}
+
+impl<'a> Waiting<'a> {
+    fn new(pool: &'a Pool, key: &'a Key) -> Self {
+        *pool.slots.lock().waiting.entry(key.clone()).or_default() += 1;
+        Self { pool, key }
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        let waiting = &mut self.pool.slots.lock().waiting;
+        match waiting.get_mut(self.key) {
+            Some(calls @ 2..) => *calls -= 1,
+            _ => _ = waiting.remove(self.key),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::list::{ListKind, read_pages};
 use super::pool::{Lease, Pool};
 use super::session::Session;
 use super::slot::Origin;
-use super::{RequestError, Response, Terms, unavailable};
+use super::{Delivery, RequestError, Response, Terms, unavailable};
 use crate::call::Failure;
 use crate::sources::http::retry;
 
@@ -137,10 +137,14 @@ impl Server {
                     return Ok(output);
                 }
                 Err(RequestError::Failed(failure)) => return Err(failure),
-                Err(RequestError::SessionGone { cause, was_sent }) => {
+                Err(RequestError::SessionGone { cause, delivery }) => {
                     pool.discard(&lease.slot, &cause);
-                    if !may_repeat || (terms.writes && was_sent) {
-                        return Err(unavailable(self.name(), cause));
+                    if !may_repeat || (terms.writes && delivery != Delivery::Unsent) {
+                        let failure = unavailable(self.name(), cause);
+                        return Err(match delivery {
+                            Delivery::Unknown => terms.after_sending(failure),
+                            Delivery::Unsent | Delivery::Refused => failure,
+                        });
                     }
                     may_repeat = false;
                 }

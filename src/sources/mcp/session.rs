@@ -1,31 +1,35 @@
 //! A link whose handshake is done. It sends requests, and checks and masks what comes back.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use bytes::Bytes;
 use memchr::memmem;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tokio::sync::OnceCell;
 
 use super::endpoint::Endpoint;
 use super::handshake::{Agreement, Generation};
-use super::http::ParamHeaders;
 use super::link::Link;
 use super::list::{ListKind, MAX_LIST_BYTES, read_pages};
 use super::message::{HEADER_MISMATCH, Request};
-use super::{RequestError, Response, Terms, no_answer, unavailable};
+use super::tool_headers::ToolHeaders;
+use super::{Delivery, RequestError, Response, Terms, no_answer, unavailable};
 use crate::call::{Failure, ProgressUpdate};
+use crate::plan::Deadline;
+
+/// How long the session's own task may take to list the tools.
+const LIST_TIMEOUT: Duration = Duration::from_secs(60);
+/// A call waits no longer than this for that list, and for no more than a quarter of its time.
+const MAX_LIST_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Session {
     link: Link,
     endpoint: Arc<Endpoint>,
     agreement: Agreement,
-    changes: Arc<AtomicU64>,
-    /// What the tools' schemas ask for, with the value that `changes` had before they were read.
-    param_headers: Mutex<(u64, Arc<OnceCell<ParamHeaders>>)>,
+    tool_headers: ToolHeaders,
 }
 
 #[derive(Deserialize)]
@@ -45,8 +49,7 @@ impl Session {
             link,
             endpoint,
             agreement,
-            changes,
-            param_headers: Mutex::default(),
+            tool_headers: ToolHeaders::new(changes),
         }
     }
 
@@ -60,19 +63,23 @@ impl Session {
         if method != "tools/call" || !self.mirrors_arguments() {
             return self.exchange(&request, terms).await;
         }
-        request.headers = self.headers_for(params, terms).await?;
+        // The list comes first, because a write that is refused for its headers is not sent again.
+        let patience = (terms.deadline.time_left() / 4).min(MAX_LIST_WAIT);
+        request.headers = self.tool_headers.of_call(params, patience).await;
         let response = self.exchange(&request, terms).await?;
         if !matches!(response, Response::Error { code, .. } if code == HEADER_MISMATCH) {
             return Ok(response);
         }
         // The tool's schema has changed without a notification.
-        self.changes.fetch_add(1, Relaxed);
+        self.tool_headers.note_change();
         if terms.writes {
             let cause = "it wants other `Mcp-Param` headers now, which the next call will have";
-            return Err(unavailable(&self.endpoint.name, cause).into());
+            let failure = unavailable(&self.endpoint.name, cause);
+            return Err(terms.after_sending(failure).into());
         }
         let mut request = self.request_of(method, params);
-        request.headers = self.headers_for(params, terms).await?;
+        let patience = terms.deadline.time_left();
+        request.headers = self.tool_headers.of_call(params, patience).await;
         Box::pin(self.exchange(&request, terms)).await
     }
 
@@ -105,15 +112,26 @@ impl Session {
             // No write was among these requests, so any call may go on with a new session.
             true => RequestError::SessionGone {
                 cause: failure.for_operator(),
-                was_sent: false,
+                delivery: Delivery::Unsent,
             },
             false => failure.into(),
         })
     }
 
-    /// Returns the cause when the server has ended the session.
+    /// Does the work that belongs to no call. It returns the cause when the session is over.
     pub async fn listen(&self) -> String {
-        self.link.listen(self.agreement.subscription()).await
+        let list_tools = || {
+            let terms = Terms {
+                max_bytes: MAX_LIST_BYTES,
+                ..Terms::own(Deadline::after(LIST_TIMEOUT))
+            };
+            self.list(ListKind::Tools, terms)
+        };
+        let subscription = self.agreement.subscription();
+        tokio::select! {
+            cause = self.link.listen(self.agreement.revision, subscription) => cause,
+            cause = self.tool_headers.follow(list_tools) => cause,
+        }
     }
 
     pub async fn close(&self) {
@@ -127,40 +145,6 @@ impl Session {
 
     fn mirrors_arguments(&self) -> bool {
         self.agreement.generation() == Generation::Modern && !self.endpoint.is_command()
-    }
-
-    /// The tools are listed before the first call, because a write that is refused for its headers
-    /// is not sent again.
-    async fn headers_for(
-        &self,
-        params: &Map<String, Value>,
-        terms: Terms<'_>,
-    ) -> Result<Vec<(String, String)>, RequestError> {
-        let cell = {
-            let changes = self.changes.load(Relaxed);
-            let mut known = self.param_headers.lock();
-            if known.0 != changes {
-                *known = (changes, Arc::default());
-            }
-            known.1.clone()
-        };
-        if let Some(headers) = cell.get() {
-            return Ok(headers.of_call(params));
-        }
-        let terms = Terms {
-            max_bytes: MAX_LIST_BYTES,
-            ..terms
-        };
-        let learn = async || match self.list(ListKind::Tools, terms).await {
-            Ok(tools) => Ok(ParamHeaders::of_tools(&tools)),
-            // Most tools need no header, so a broken list must not stop their calls.
-            Err(RequestError::Failed(failure)) if matches!(failure.status(), 413 | 502) => {
-                Ok(ParamHeaders::default())
-            }
-            Err(error) => Err(error),
-        };
-        let learnt = Box::pin(async { Ok(cell.get_or_try_init(learn).await) });
-        Ok(terms.deadline.bound(learnt).await??.of_call(params))
     }
 
     async fn exchange(

@@ -1,17 +1,16 @@
 //! Posts one request, and finds its response in a JSON body or in a stream of events.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use http::StatusCode;
-
+use super::loss::LOST;
 use super::remote::{Remote, SESSION_ID};
 use crate::call::Failure;
 use crate::plan::Method;
 use crate::sources::http::{Answer, Event, EventStream};
-use crate::sources::mcp::message::{self, INVALID_PARAMS, Incoming, Request, UNSUPPORTED_VERSION};
+use crate::sources::mcp::message::{self, Incoming, Request};
 use crate::sources::mcp::throttle::{TIME_PER_LINE, TIME_PER_MESSAGE, Throttle};
-use crate::sources::mcp::{RequestError, Response, Terms, no_answer};
+use crate::sources::mcp::{Delivery, RequestError, Response, Terms, no_answer};
 
 /// A server may not make the gateway ask for the rest of a stream more often than this.
 const MIN_RESUME_WAIT: Duration = Duration::from_millis(100);
@@ -31,12 +30,19 @@ impl Remote {
         self: &Arc<Self>,
         request: &Request<'_>,
         terms: Terms<'_>,
+        probe: impl Fn() -> Request<'static>,
     ) -> Result<Response, RequestError> {
+        if self.is_lost_before(terms, &probe).await {
+            return Err(RequestError::SessionGone {
+                cause: LOST.into(),
+                delivery: Delivery::Unsent,
+            });
+        }
         let mut unanswered = Unanswered {
             remote: self,
             id: (!request.is_modern() && !request.is_handshake()).then_some(request.id),
         };
-        let response = self.post(request, terms).await;
+        let response = self.post(request, terms, probe).await;
         if !matches!(&response, Err(RequestError::Failed(failure)) if failure.status() == 504) {
             unanswered.id = None;
         }
@@ -47,6 +53,7 @@ impl Remote {
         self: &Arc<Self>,
         request: &Request<'_>,
         terms: Terms<'_>,
+        probe: impl Fn() -> Request<'static>,
     ) -> Result<Response, RequestError> {
         let post = self.post_of(request, terms.progress.is_some());
         let mut answer = match self.send(&post, terms).await {
@@ -56,8 +63,11 @@ impl Remote {
             Err(failure) => Err(failure)?,
         };
         if !answer.status.is_success() {
-            return self.refusal(request, &answer, terms);
+            let is_lost = !request.is_handshake()
+                && Box::pin(self.is_lost_after(&answer, terms, &probe())).await;
+            return self.refusal(request.id, &answer, terms, is_lost);
         }
+        *self.last_accepted.lock() = Instant::now();
         if request.method == "initialize"
             && let Some(Ok(id)) = answer.headers.get(SESSION_ID).map(|id| id.to_str())
         {
@@ -78,7 +88,7 @@ impl Remote {
         Ok(response.map_err(|failure| terms.after_sending(failure))?)
     }
 
-    async fn read_events(
+    pub(super) async fn read_events(
         self: &Arc<Self>,
         own_id: u64,
         mut events: Box<EventStream>,
@@ -141,48 +151,36 @@ impl Remote {
 
     fn refusal(
         &self,
-        request: &Request,
+        own_id: u64,
         answer: &Answer,
         terms: Terms,
+        is_lost: bool,
     ) -> Result<Response, RequestError> {
-        let error = match Incoming::parse(&answer.body) {
-            Some(Incoming::Response(id, error @ Response::Error { .. })) => Some((id, error)),
-            _ => None,
+        let (id, response) = match Incoming::parse(&answer.body) {
+            Some(Incoming::Response(id, response)) if answers(own_id, id, &response) => {
+                (id, Some(response))
+            }
+            _ => (None, None),
         };
-        let failure = self.service.unusable_answer(answer);
-        if !request.is_handshake() && self.has_lost_session(answer) {
-            return Err(RequestError::SessionGone {
-                cause: format!("it has lost the session: {}", failure.for_operator()),
-                was_sent: true,
-            });
-        }
-        Err(match (answer.status.as_u16(), error) {
-            (400 | 404, Some((id, error))) if answers(request.id, id, &error) => return Ok(error),
+        // A server that names the request has read it, and may have acted on it.
+        let may_have_acted =
+            id.is_some() || !(answer.status.is_client_error() || answer.asks_to_repeat());
+        let failure = match (answer.status.as_u16(), response) {
+            (400 | 404, Some(error @ Response::Error { .. })) if !is_lost => return Ok(error),
             (429, _) => self.service.refusal(answer),
-            _ if answer.status.is_client_error() || answer.asks_to_repeat() => failure,
-            _ => terms.after_sending(failure),
-        }
-        .into())
-    }
-
-    /// The protocol prescribes 404, but many servers answer 400. A server that has been replaced by
-    /// one of the other generation does so too.
-    pub(super) fn has_lost_session(&self, answer: &Answer) -> bool {
-        if answer.status != StatusCode::BAD_REQUEST {
-            return answer.status == StatusCode::NOT_FOUND && self.session_id.get().is_some();
-        }
-        match Incoming::parse(&answer.body) {
-            Some(Incoming::Response(_, Response::Error { code, .. }))
-                if matches!(code, INVALID_PARAMS | UNSUPPORTED_VERSION) =>
-            {
-                code == UNSUPPORTED_VERSION
-            }
-            _ => {
-                let text = String::from_utf8_lossy(&answer.body).to_lowercase();
-                let signs = ["session", "not initialized", "protocol version"];
-                signs.iter().any(|sign| text.contains(sign))
-            }
-        }
+            _ => self.service.unusable_answer(answer),
+        };
+        Err(match (is_lost, may_have_acted) {
+            (true, _) => RequestError::SessionGone {
+                cause: format!("{LOST}: {}", failure.for_operator()),
+                delivery: match may_have_acted {
+                    true => Delivery::Unknown,
+                    false => Delivery::Refused,
+                },
+            },
+            (false, true) => terms.after_sending(failure).into(),
+            (false, false) => failure.into(),
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::loss::LOST;
 use super::remote::Remote;
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Event, EventStream};
@@ -37,9 +38,9 @@ impl Remote {
                 if let Some(events) = answer.events.take() {
                     has_been_open = true;
                     self.hear_all(events).await;
-                } else if has_been_open && self.has_lost_session(&answer) {
+                } else if has_been_open && self.reports_loss(&answer) {
                     // Noticing this now spares the next write its failure.
-                    return Some("it has lost the session".into());
+                    return Some(LOST.into());
                 } else if !matches!(answer.status.as_u16(), 409 | 429 | 502..=504) {
                     return None;
                 }

@@ -4,6 +4,7 @@
 mod exchange;
 mod headers;
 mod listen;
+mod loss;
 mod remote;
 
 pub(super) use self::headers::ParamHeaders;

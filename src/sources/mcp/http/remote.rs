@@ -1,9 +1,10 @@
 //! One session with a server at a URL, and the messages on it that no call waits for.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::headers;
@@ -28,6 +29,9 @@ pub struct Remote {
     pub(super) session_id: OnceLock<String>,
     /// This is set once a legacy server has agreed to it.
     revision: OnceLock<&'static str>,
+    /// When the server last accepted a request.
+    pub(super) last_accepted: Mutex<Instant>,
+    pub(super) is_lost: AtomicBool,
     changes: Arc<AtomicU64>,
     notes: Arc<Semaphore>,
 }
@@ -38,6 +42,8 @@ impl Remote {
             service,
             session_id: OnceLock::new(),
             revision: OnceLock::new(),
+            last_accepted: Mutex::new(Instant::now()),
+            is_lost: AtomicBool::new(false),
             changes,
             notes: Arc::new(Semaphore::new(MAX_NOTES as usize)),
         })

@@ -4,6 +4,7 @@
 //! workers meet that thread in a `mailbox`.
 
 mod group;
+mod hang;
 mod mailbox;
 mod output;
 mod process;
@@ -19,6 +20,6 @@ pub struct Program {
     pub words: Vec<String>,
     pub env: Vec<(String, String)>,
     pub folder: PathBuf,
-    /// The values to mask in whatever the log says about the program.
+    /// The values to mask in errors, and in whatever the log says about the program.
     pub secrets: Vec<String>,
 }

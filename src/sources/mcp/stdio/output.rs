@@ -9,14 +9,12 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdout};
 
 use super::mailbox::Mailbox;
-use crate::sources::mcp::message::{Incoming, id_in_end, id_in_start};
+use crate::sources::mcp::message::{EDGE_BYTES, Incoming, id_in_end, id_in_start};
 use crate::sources::mcp::throttle::{TIME_PER_LINE, TIME_PER_MESSAGE, Throttle};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// A line of this size is always read, and a longer one only if a call would accept it.
 const SHORT_LINE_BYTES: usize = 64 << 10;
-/// The id of a response is this near to one of its ends.
-const EDGE_BYTES: usize = 128;
 /// A process whose line goes on for this much beyond every call's limit is ended.
 const MAX_SKIPPED_BYTES: usize = 128 << 20;
 /// More of the errors is kept than is shown, so that a secret at the cut is still recognized.
@@ -104,6 +102,7 @@ impl Reader<'_> {
     async fn read_more(&mut self, line: &mut Vec<u8>) -> Option<bool> {
         let arrived = self.stdout.fill_buf().await.ok();
         let arrived = arrived.filter(|bytes| !bytes.is_empty())?;
+        self.mailbox.note_output();
         let end = memchr::memchr(b'\n', arrived);
         let length = end.unwrap_or(arrived.len());
         line.extend(&arrived[..length]);

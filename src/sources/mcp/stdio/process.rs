@@ -6,11 +6,12 @@ use std::sync::atomic::AtomicU64;
 use tokio::sync::{SetOnce, mpsc, oneshot};
 
 use super::Program;
+use super::hang::end_if_hung;
 use super::mailbox::{Mailbox, Waiter};
 use super::run::run;
 use crate::call::Failure;
 use crate::sources::mcp::message::{self, Request};
-use crate::sources::mcp::{RequestError, Response, Terms, no_answer};
+use crate::sources::mcp::{Delivery, RequestError, Response, Terms, no_answer};
 
 const MAX_QUEUED_UPDATES: usize = 32;
 
@@ -66,6 +67,9 @@ impl Process {
             answer,
             progress,
             max_bytes: terms.max_bytes,
+            writes: terms.writes,
+            is_listing: request.is_listing(),
+            outputs_before: self.mailbox.outputs(),
         };
         let line = request.to_json(terms.progress.is_some());
         self.mailbox.post_call(request.id, line, waiter);
@@ -92,8 +96,8 @@ impl Process {
             Ok(Err(_)) => {
                 let cause = self.ended().await;
                 if !unanswered.cancel() {
-                    let was_sent = false;
-                    return Err(RequestError::SessionGone { cause, was_sent });
+                    let delivery = Delivery::Unsent;
+                    return Err(RequestError::SessionGone { cause, delivery });
                 }
                 no_answer(&self.source, cause)
             }
@@ -108,8 +112,15 @@ impl Process {
         self.mailbox.post_note(message);
     }
 
-    /// Waits until the process answers nothing more, and returns the cause.
-    pub async fn ended(&self) -> String {
+    /// Ends the process if it hangs. It returns the cause when the process answers nothing more.
+    pub async fn watch(&self, probe: impl Fn() -> Request<'static>) -> String {
+        tokio::select! {
+            cause = self.ended() => cause,
+            () = end_if_hung(&self.mailbox, probe) => self.ended().await,
+        }
+    }
+
+    async fn ended(&self) -> String {
         self.mailbox.ended.wait().await.clone()
     }
 

@@ -22,7 +22,7 @@ const LAST_WORDS_TIME: Duration = Duration::from_millis(100);
 const EXIT_TIME: Duration = Duration::from_millis(500);
 /// How long a process has to exit after SIGTERM.
 const TERM_TIME: Duration = Duration::from_secs(1);
-/// How long the input of a process may be full while no call waits for that process to answer.
+/// How long the input of a process may be full while it works on no call.
 const STALL_TIME: Duration = Duration::from_secs(5);
 
 pub async fn run(program: &Program, mailbox: &Mailbox, changes: &AtomicU64) {
@@ -83,7 +83,7 @@ async fn write_lines(mut stdin: ChildStdin, mailbox: &Mailbox) -> &'static str {
                     return "it has closed its input";
                 }
                 // Some servers read nothing while they work on a call.
-                Err(_) if mailbox.awaits_answer() => {}
+                Err(_) if mailbox.may_be_working() => {}
                 Err(_) => return "it has stopped reading its input",
             }
         }

@@ -59,6 +59,35 @@ fn credentials_are_masked_in_a_result_and_other_values_are_not() {
 }
 
 #[test]
+fn a_credential_is_known_by_the_name_before_its_colon_or_by_its_variable() {
+    let mock = MockServer::stdio(json!({}));
+    let [program, folder] = mock.command().try_into().unwrap();
+    let keys = format!(
+        "mcp: ['{program}', '{folder}', --header, 'Authorization: Bearer ${{A:-first-value}}', \
+         '${{API_TOKEN:-second-value}}', '${{DESIGN_DIR:-/srv/manuals}}']"
+    );
+    let (_server, anna) = serve_map(&map_of(&[("s", keys)]));
+    assert_eq!(
+        read(&anna, "whoami")["args"],
+        json!([
+            "--header",
+            "Authorization: Bearer ***",
+            "***",
+            "/srv/manuals"
+        ])
+    );
+}
+
+#[test]
+fn every_variable_is_masked_in_an_error() {
+    let mock = MockServer::stdio(json!({ "behaviours": { "echo": "fail" } }));
+    let (_server, anna) = serve(&mock, "env: { PLAIN: '${A:-first-value}' }");
+    let response = anna.post("/s/read/echo", json!({ "text": "Bad first-value" }));
+    let message = response.fails(502, "UPSTREAM_ERROR");
+    assert!(message.contains("Bad ***"), "{message}");
+}
+
+#[test]
 fn a_header_credential_is_masked_in_a_result() {
     let mock = MockServer::http(json!({}));
     let (_server, anna) = serve(&mock, "headers: { Authorization: 'Bearer ${secret:key}' }");

@@ -1,4 +1,4 @@
-//! Tests what is particular to Streamable HTTP: lost sessions, headers, streams and statuses.
+//! Tests what is particular to Streamable HTTP: headers, streams and statuses.
 
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -7,11 +7,11 @@ use super::*;
 use crate::oauth::Provider;
 use crate::support::{Mock, ReceivedRequest, Socket, respond};
 
-const JSON: &str = "Content-Type: application/json\r\n";
+pub const JSON: &str = "Content-Type: application/json\r\n";
 const EVENTS: &str = "Content-Type: text/event-stream\r\n";
 
 /// A legacy server whose sessions are numbered from 1. `serve` gets whatever is not a handshake.
-fn bare_server(
+pub fn bare_server(
     serve: impl Fn(&ReceivedRequest, &mut dyn Socket) -> io::Result<()> + Send + Sync + 'static,
 ) -> Mock {
     let sessions = AtomicUsize::new(1);
@@ -30,80 +30,30 @@ fn bare_server(
 }
 
 /// Returns the JSON-RPC method, or the HTTP method if there is none.
-fn method_of(request: &ReceivedRequest) -> String {
+pub fn method_of(request: &ReceivedRequest) -> String {
     let message: Value = serde_json::from_slice(&request.body).unwrap_or_default();
     message["method"].as_str().unwrap_or(&request.method).into()
 }
 
-fn done(id: &Value) -> String {
+pub fn done(id: &Value) -> String {
     let result = json!({ "content": [{ "type": "text", "text": "done" }] });
     json!({ "jsonrpc": "2.0", "id": id, "result": result }).to_string()
 }
 
-fn serve_bare(mock: &Mock, keys: &str) -> (Server, Client) {
+pub fn error(id: &Value, message: &str) -> String {
+    let error = json!({ "code": -32000, "message": message });
+    json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string()
+}
+
+pub fn serve_bare(mock: &Mock, keys: &str) -> (Server, Client) {
     let keys = format!("mcp: 'http://{}/mcp', {keys}", mock.address);
     serve_map(&map_of(&[("s", keys)]))
 }
 
-fn calls_of(mock: &Mock) -> Vec<ReceivedRequest> {
+pub fn calls_of(mock: &Mock) -> Vec<ReceivedRequest> {
     let mut requests = mock.take();
     requests.retain(|request| method_of(request) == "tools/call");
     requests
-}
-
-/// Answers every call of the first session with this refusal.
-fn forgetful_server(status: u16, body: &'static str) -> Mock {
-    bare_server(
-        move |request, socket| match request.header("mcp-session-id") {
-            _ if request.method != "POST" => respond(socket, 405, "", ""),
-            Some("1") => respond(socket, status, JSON, body),
-            _ => respond(socket, 200, JSON, done(&request.json()["id"])),
-        },
-    )
-}
-
-const LOST_SESSIONS: [(u16, &str); 2] = [
-    (404, ""),
-    (
-        400,
-        r#"{"error":{"code":-32000,"message":"No valid session ID"}}"#,
-    ),
-];
-
-#[test]
-fn a_read_is_repeated_in_a_new_session() {
-    for (status, body) in LOST_SESSIONS {
-        let mock = forgetful_server(status, body);
-        let (_server, anna) = serve_bare(&mock, "");
-        assert_eq!(post(&anna, "read/echo").text, "done");
-        assert_eq!(calls_of(&mock).len(), 2);
-    }
-}
-
-#[test]
-fn a_write_in_a_lost_session_fails_as_not_made_and_the_next_one_works() {
-    for (status, body) in LOST_SESSIONS {
-        let mock = forgetful_server(status, body);
-        let (_server, anna) = serve_bare(&mock, "retry: 3");
-        let response = post(&anna, "write/echo");
-        response.fails(503, "SOURCE_UNAVAILABLE");
-        assert!(!may_have_been_made(&response), "{}", response.text);
-        assert_eq!(calls_of(&mock).len(), 1);
-        assert_eq!(post(&anna, "write/echo").text, "done");
-    }
-}
-
-#[test]
-fn a_session_whose_stream_is_refused_is_replaced_before_the_next_write() {
-    let mock = MockServer::http(json!({ "sessions": true }));
-    let (_server, anna) = serve(&mock, "");
-    read(&anna, "count");
-    mock.wait_for("listening", 1);
-    mock.expire_sessions();
-    eventually("the gateway to give the session up", || {
-        mock.log().into_iter().find(|it| it["http"] == "DELETE")
-    });
-    assert_eq!(post(&anna, "write/count").json(), 1);
 }
 
 #[test]
@@ -265,4 +215,67 @@ fn an_endless_list_does_not_stop_a_modern_call() {
     let mock = MockServer::http(json!({ "generation": "modern", "endless_pages": true }));
     let (_server, anna) = serve(&mock, "");
     assert_eq!(read(&anna, "count"), 1);
+}
+
+#[test]
+fn a_slow_list_stops_no_call_and_is_read_to_its_end() {
+    let properties = json!({ "key": { "x-mcp-header": "Region" } });
+    let tools = json!([{ "name": "echo", "inputSchema": { "properties": properties } }]);
+    let mock =
+        MockServer::http(json!({ "generation": "modern", "tools": tools, "hold": ["tools/list"] }));
+    let (_server, anna) = serve_map(&map(&mock, "").replace("300ms", "4s"));
+    assert_eq!(post(&anna, "hasty/count").json(), 1);
+    mock.release("hold");
+    anna.post("/s/write/echo", json!({ "key": "eu" }));
+    let call = &mock.entries("tools/call")[1];
+    assert_eq!(call["headers"]["mcp-param-region"], "eu");
+    assert_eq!(mock.entries("tools/list").len(), 1);
+}
+
+/// A modern server that has no tool list. `call` gets the id of each call, and answers it.
+pub fn modern_server(call: impl Fn(&Value) -> (u16, String) + Send + Sync + 'static) -> Mock {
+    Mock::new(move |request, socket| {
+        let id = &request.json()["id"];
+        let discovered = json!({ "id": id, "result": { "supportedVersions": ["2026-07-28"] } });
+        let (status, body) = match method_of(request).as_str() {
+            "server/discover" => (200, discovered.to_string()),
+            "tools/list" => (429, String::new()),
+            _ => call(id),
+        };
+        respond(socket, status, JSON, body)
+    })
+}
+
+#[test]
+fn a_refused_list_does_not_stop_a_modern_call() {
+    let mock = modern_server(|id| (200, done(id)));
+    let (_server, anna) = serve_bare(&mock, "");
+    assert_eq!(post(&anna, "write/echo").text, "done");
+}
+
+#[test]
+fn a_refusal_with_the_id_of_a_write_does_not_prove_that_it_was_not_made() {
+    for status in [400, 403, 404, 429] {
+        let mock = modern_server(move |id| (status, error(id, "Saved, but the session is over")));
+        let (_server, anna) = serve_bare(&mock, "");
+        let response = post(&anna, "write/echo");
+        assert!(may_have_been_made(&response), "{}", response.text);
+    }
+}
+
+#[test]
+fn a_malformed_answer_in_a_stream_fails_its_call() {
+    let mock = bare_server(|request, socket| {
+        if method_of(request) != "tools/call" {
+            return respond(socket, 405, "", "");
+        }
+        let id = &request.json()["id"];
+        let events = format!(
+            "data: {{\"id\":{id},\"result\":null}}\n\ndata: {}\n\n",
+            done(id)
+        );
+        respond(socket, 200, EVENTS, events)
+    });
+    let (_server, anna) = serve_bare(&mock, "");
+    post(&anna, "read/echo").fails(502, "UPSTREAM_ERROR");
 }

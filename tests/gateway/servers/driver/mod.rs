@@ -3,9 +3,12 @@
 mod environment;
 mod floods;
 mod handshake;
+mod hangs;
 mod http;
+mod lost_sessions;
 mod messages;
 mod processes;
+mod sending;
 mod sessions;
 mod writes;
 

@@ -82,6 +82,24 @@ fn the_process_that_was_idle_longest_makes_room() {
 }
 
 #[test]
+fn each_waiting_caller_ends_an_idle_process_without_waiting_for_the_others() {
+    let mock = MockServer::stdio(json!({ "ignore_end_of_input": true }));
+    let dora = "users:\n  dora: { token: dora, groups: [NATIVE_MCP_CLIENT] }\n";
+    let map = map(&mock, "per_caller: true, connections: 2").replace("users:\n", dora);
+    let (server, anna) = serve_map(&map);
+    read(&anna, "echo");
+    read(&server.bearer("boris"), "echo");
+    let calls = ["clara", "dora"].map(|user| begin(&server, user, "read/echo"));
+    assert_eq!(calls.each_ref().map(status_of), [200, 200]);
+    let log = mock.log();
+    let events = Vec::from_iter(log.iter().filter_map(|entry| entry["event"].as_str()));
+    assert_eq!(
+        events[2..],
+        ["input closed", "input closed", "started", "started"]
+    );
+}
+
+#[test]
 fn a_busy_process_does_not_make_room_until_its_call_ends() {
     let mock = MockServer::stdio(json!({}));
     let (server, anna) = serve(&mock, "per_caller: true, connections: 1");
