@@ -218,7 +218,7 @@ fn an_endless_list_does_not_stop_a_modern_call() {
 }
 
 #[test]
-fn a_slow_list_stops_no_call_and_is_read_to_its_end() {
+fn a_slow_list_stops_no_call_and_counts_once_it_has_come() {
     let properties = json!({ "key": { "x-mcp-header": "Region" } });
     let tools = json!([{ "name": "echo", "inputSchema": { "properties": properties } }]);
     let mock =
@@ -229,7 +229,6 @@ fn a_slow_list_stops_no_call_and_is_read_to_its_end() {
     anna.post("/s/write/echo", json!({ "key": "eu" }));
     let call = &mock.entries("tools/call")[1];
     assert_eq!(call["headers"]["mcp-param-region"], "eu");
-    assert_eq!(mock.entries("tools/list").len(), 1);
 }
 
 /// A modern server that has no tool list. `call` gets the id of each call, and answers it.

@@ -63,7 +63,6 @@ fn a_session_whose_stream_is_refused_is_replaced_before_the_next_write() {
     assert_eq!(post(&anna, "write/count").json(), 1);
 }
 
-/// The `everything` server refuses an unknown session in this way.
 #[test]
 fn a_write_whose_refusal_has_its_id_may_have_been_made_and_the_next_one_works() {
     let mock = bare_server(|request, socket| {
@@ -139,7 +138,8 @@ fn a_write_in_a_quiet_session_is_sent_once_whatever_the_ping_gets() {
     let cases = [(404, "2"), (200, "1"), (400, "1"), (500, "1")].map(|(status, session)| {
         let mock = bare_server(move |request, socket| match method_of(request).as_str() {
             "tools/call" => respond(socket, 200, JSON, done(&request.json()["id"])),
-            _ => respond(socket, status, "", ""),
+            "ping" => respond(socket, status, "", ""),
+            _ => respond(socket, 405, "", ""),
         });
         let (server, anna) = serve_bare(&mock, "");
         post(&anna, "read/echo");
