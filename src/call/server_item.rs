@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use bytes::Bytes;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::{JSON, TEXT, media_type, without_lone_surrogates};
 
-/// The members that the gateway looks at. They stay JSON, so that a large picture is not copied.
+/// The members that the gateway looks at. They stay JSON, because any may have the wrong type.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Item<'a> {
@@ -42,7 +42,7 @@ impl<'a> Item<'a> {
             Some("resource_link") => is_string(self.uri) && is_string(self.name),
             Some("resource") => (self.resource.and_then(Self::of))
                 .is_some_and(|resource| is_string(resource.uri) && resource.is_resource()),
-            other => other.is_some(),
+            _ => false,
         }
     }
 
@@ -66,9 +66,9 @@ impl<'a> Item<'a> {
         let declared = declared.as_deref().map(media_type);
         let declared = declared.filter(|it| it.parse::<mime_guess::Mime>().is_ok());
         let Some(text) = self.text() else {
-            let bytes = BASE64_STANDARD.decode(string(self.data.or(self.blob))?);
+            let bytes = bytes(self.data.or(self.blob))?;
             let content_type = declared.unwrap_or("application/octet-stream");
-            return Some((content_type.to_owned().into(), bytes.ok()?.into()));
+            return Some((content_type.to_owned().into(), bytes.into()));
         };
         let content_type = match declared {
             Some(media_type) => format!("{media_type}; charset=utf-8").into(),
@@ -87,10 +87,15 @@ fn string(member: Option<&RawValue>) -> Option<String> {
     serde_json::from_str(&without_lone_surrogates(member?.get())).ok()
 }
 
-/// JSON may escape a slash or a line break in it.
 fn is_base64(member: Option<&RawValue>) -> bool {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=\\\"".contains(&byte);
-    is_string(member) && member.is_some_and(|json| json.get().bytes().all(is_allowed))
+    bytes(member).is_some()
+}
+
+/// Clients accept line breaks and missing padding too.
+fn bytes(member: Option<&RawValue>) -> Option<Vec<u8>> {
+    let mut encoded = string(member)?.into_bytes();
+    encoded.retain(|byte| !byte.is_ascii_whitespace());
+    STANDARD_PAD_INDIFFERENT.decode(encoded).ok()
 }
 
 fn is_json_container(text: &str) -> bool {

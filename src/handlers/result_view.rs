@@ -17,15 +17,13 @@ pub enum ResultView {
     Plain,
     /// As `Plain`, but JSON may have leading spaces or invalid Unicode, and must not be broken.
     Data,
-    /// As `Data`, but an integer that would be rounded becomes a string.
-    ExactData,
     XmlTree,
     /// A tree that is written as the document's text.
     XmlDocument,
 }
 
 impl ResultView {
-    pub const COUNT: usize = 6;
+    pub const COUNT: usize = 5;
 
     pub fn of(result: Option<&Reply>, template: &Template) -> Self {
         let used = template.answer_use();
@@ -36,6 +34,7 @@ impl ResultView {
         match template.result_form {
             ResultForm::ByUse if wants_tree && holds_xml(result) => Self::XmlDocument,
             ResultForm::Tree | ResultForm::Data if holds_xml(result) => Self::XmlTree,
+            _ if result.forwarded.is_some() => Self::Data,
             ResultForm::ByUse | ResultForm::Tree => Self::Plain,
             ResultForm::Data => Self::Data,
         }
@@ -46,7 +45,7 @@ impl ResultView {
         if holds_xml(result) {
             Self::XmlTree
         } else {
-            Self::ExactData
+            Self::Data
         }
     }
 
@@ -54,11 +53,9 @@ impl ResultView {
         let text = || String::from_utf8_lossy(&result.body);
         Ok(match self {
             Self::Absent => Value::UNDEFINED,
-            Self::Plain | Self::Data | Self::ExactData if result.body.is_empty() => ().into(),
+            Self::Plain | Self::Data if result.body.is_empty() => ().into(),
             Self::Plain => json_value(result).unwrap_or_else(|| text().into()),
-            Self::Data | Self::ExactData => {
-                data_value(result, self)?.unwrap_or_else(|| text().into())
-            }
+            Self::Data => data_value(result)?.unwrap_or_else(|| text().into()),
             Self::XmlTree => xml_tree(&text())?,
             Self::XmlDocument => Value::from_object(XmlDocument::parse(&text())?),
         })
@@ -71,15 +68,16 @@ fn json_value(result: &Reply) -> Option<Value> {
     may_be_json.then(|| serde_json::from_slice(body).ok())?
 }
 
-fn data_value(result: &Reply, view: ResultView) -> Result<Option<Value>, Failure> {
+fn data_value(result: &Reply) -> Result<Option<Value>, Failure> {
     let text = String::from_utf8_lossy(without_byte_order_mark(result).trim_ascii_start());
     let is_labelled = is_json(&result.content_type);
     if !is_labelled && !text.starts_with(['{', '[']) {
         return Ok(None);
     }
-    let text = match view {
-        ResultView::ExactData => with_long_integers_quoted(&text),
-        _ => text,
+    // The maps of other sources may calculate with such a number, and expect it to be rounded.
+    let text = match result.forwarded {
+        Some(_) => with_long_integers_quoted(&text),
+        None => text,
     };
     let mended = |_| serde_json::from_str(&without_lone_surrogates(&text));
     match serde_json::from_str(&text).or_else(mended) {

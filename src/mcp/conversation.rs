@@ -4,6 +4,7 @@
 //! map of that moment. Between rounds the call holds no permit and no snapshot.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::elicitation::Interview;
 use super::envelope::{self, Body, Message, Request};
@@ -18,6 +19,9 @@ use crate::call::{ConfirmationError, Failure, Form, ProgressSender};
 use crate::pipeline::{self, Consent, Context, WaitRecord};
 use crate::plan::Caller;
 use crate::runtime::Snapshot;
+
+/// A permit may be freed on another replica, so a call that waits for one has to ask again.
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A request that has been admitted and has not run yet. It borrows nothing, so it can run while its
 /// response is being streamed.
@@ -162,25 +166,14 @@ impl<T: Transport> Rounds<'_, T> {
                 Round::Asks(form, wait) => (*form, wait),
             };
             let consent = match (&mut interview, &self.call.session) {
-                (Some(interview), Some(session)) => self.ask(interview, session, form).await,
+                (Some(interview), Some(session)) => {
+                    let live = self.transport.live();
+                    interview.ask(form, session, live, self.outbox).await
+                }
                 _ => Consent::NobodyToAsk,
             };
-            wait.resume();
-            round = Box::pin(self.next(consent, &progress)).await;
+            round = Box::pin(self.next(consent, wait, &progress)).await;
         }
-    }
-
-    async fn ask(&self, interview: &mut Interview, session: &Session, form: Form) -> Consent {
-        let live = self.transport.live();
-        let consent = interview.ask(form, session, live, self.outbox).await;
-        if let Consent::Dialogue { .. } = consent {
-            let state = live.snapshot().state.clone();
-            let check = cancellation::catch_up(state.store(), session, self.request.id.get());
-            if check.await.is_err() {
-                return Consent::Failed(ConfirmationError::Unanswered);
-            }
-        }
-        consent
     }
 
     async fn first(
@@ -206,18 +199,49 @@ impl<T: Transport> Rounds<'_, T> {
         self.conclude(&mut cx, result)
     }
 
-    async fn next(&self, consent: Consent, progress: &Option<ProgressSender>) -> Round {
-        let snapshot = self.transport.live().snapshot();
-        let mut cx = self.context(&snapshot, progress);
-        cx.consent = consent;
-        cx.is_resumed = true;
-        let responding = async {
-            let endpoint = self.transport.endpoint(&mut cx)?;
-            let admission = pipeline::admit(&mut cx, endpoint).await?;
-            self.respond(&mut cx, &admission.caller).await
-        };
-        let result = responding.await;
-        self.conclude(&mut cx, result)
+    /// A refusal would throw the person's answer away, so the call waits for its turn. Each try is
+    /// checked afresh, because a reload or a cancellation may come meanwhile.
+    async fn next(
+        &self,
+        consent: Consent,
+        mut wait: Box<WaitRecord>,
+        progress: &Option<ProgressSender>,
+    ) -> Round {
+        let answered = Instant::now();
+        loop {
+            let consent = self.unless_cancelled(consent.clone()).await;
+            let has_answer = matches!(consent, Consent::Dialogue { .. });
+            wait.resume();
+            let snapshot = self.transport.live().snapshot();
+            let mut cx = self.context(&snapshot, progress);
+            cx.consent = consent;
+            cx.is_resumed = true;
+            let responding = async {
+                let endpoint = self.transport.endpoint(&mut cx)?;
+                let admission = pipeline::admit(&mut cx, endpoint).await?;
+                self.respond(&mut cx, &admission.caller).await
+            };
+            let result = responding.await;
+            let may_wait = |timeout| has_answer && answered.elapsed() < timeout;
+            if !cx.refused_turn.is_some_and(may_wait) {
+                return self.conclude(&mut cx, result);
+            }
+            wait = WaitRecord::after(&cx).into();
+            cx.record.is_silent = true;
+            tokio::time::sleep(RETRY_INTERVAL).await;
+        }
+    }
+
+    /// Lets a cancellation that another replica has accepted end the call before its answer counts.
+    async fn unless_cancelled(&self, consent: Consent) -> Consent {
+        if let (Consent::Dialogue { .. }, Some(session)) = (&consent, &self.call.session) {
+            let state = self.transport.live().snapshot().state.clone();
+            let check = cancellation::catch_up(state.store(), session, self.request.id.get());
+            if check.await.is_err() {
+                return Consent::Failed(ConfirmationError::Unanswered);
+            }
+        }
+        consent
     }
 
     fn context<'s>(

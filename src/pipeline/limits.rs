@@ -1,10 +1,8 @@
 //! Applies the rate limits, the concurrency limits and the source's queue to a call.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep};
 
 use super::Context;
 use crate::call::Failure;
@@ -13,9 +11,6 @@ use crate::limits::{Permit, Traffic};
 use crate::plan::{Caller, Limits, Route, SourceId};
 use crate::runtime::State;
 use crate::store::Verdict;
-
-/// A permit may be freed on another replica, so a call that waits for one has to ask again.
-const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Counts a call against the limits on concurrent calls, until it is released or dropped.
 pub struct ConcurrencyPermit {
@@ -65,25 +60,6 @@ pub async fn charge(
         }
         Verdict::TooManyRunning => Err(Failure::TooManyRunning),
         Verdict::Wait(wait) => Err(Failure::RateLimited { wait }),
-    }
-}
-
-/// Charges a call that a person has just answered. It waits for a permit as long as the route's
-/// timeout, because a refusal would throw the answer away.
-pub async fn charge_in_turn(
-    cx: &Context<'_>,
-    route: &Route,
-    caller: &Caller,
-    limits: Limits,
-) -> Result<Option<ConcurrencyPermit>, Failure> {
-    let started = Instant::now();
-    loop {
-        match charge(cx, route, caller, limits).await {
-            Err(Failure::TooManyRunning) if started.elapsed() < limits.timeout => {
-                sleep(RETRY_INTERVAL).await;
-            }
-            result => return result,
-        }
     }
 }
 

@@ -24,6 +24,7 @@ pub use request_record::{ABANDONED, RecordedOutcome, RequestRecord};
 pub use wait_record::WaitRecord;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::invocation::PendingConfirmation;
 use self::limits::ConcurrencyPermit;
@@ -43,6 +44,9 @@ pub struct Context<'a> {
     /// Whether the call goes on after a question, within the request that began it. Rate limits
     /// have then counted it already.
     pub is_resumed: bool,
+    /// The pipeline sets this, to the route's timeout, if too many calls were running to admit this
+    /// one. Nothing has run then.
+    pub refused_turn: Option<Duration>,
     /// The pipeline sets this in a dry run of a call that would have to wait for approval.
     pub would_need_approval: bool,
     /// The most text in the result. It is set for the call of a tool.
@@ -73,6 +77,7 @@ impl<'a> Context<'a> {
             idempotency_key: None,
             consent: Consent::default(),
             is_resumed: false,
+            refused_turn: None,
             would_need_approval: false,
             max_result: None,
             progress: None,
@@ -196,7 +201,11 @@ async fn dispatch(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failur
 /// Decides whether the caller may call `route` now, and charges the call to its limits.
 pub async fn admit<'a>(cx: &mut Context<'a>, route: &'a Route) -> Result<Admission, Failure> {
     let caller = check_access(cx, route).await?;
-    charge(cx, route, caller).await
+    let admission = charge(cx, route, caller).await;
+    if let (Err(Failure::TooManyRunning), Some(caller)) = (&admission, &cx.record.caller) {
+        cx.refused_turn = Some(cx.snapshot.plan.limits_for(route, caller).timeout);
+    }
+    admission
 }
 
 /// Charges the call of a caller who has access to `route` to its limits.
@@ -206,11 +215,7 @@ pub async fn charge(
     caller: Arc<Caller>,
 ) -> Result<Admission, Failure> {
     let limits = cx.snapshot.plan.limits_for(route, &caller);
-    let concurrency_permit = if cx.is_resumed && matches!(cx.consent, Consent::Dialogue { .. }) {
-        Box::pin(limits::charge_in_turn(cx, route, &caller, limits)).await?
-    } else {
-        limits::charge(cx, route, &caller, limits).await?
-    };
+    let concurrency_permit = limits::charge(cx, route, &caller, limits).await?;
     Ok(Admission {
         caller,
         limits,

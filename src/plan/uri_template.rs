@@ -63,28 +63,22 @@ impl UriTemplate {
         )
     }
 
-    /// Describes each place of the variable by all that comes before it, because that decides what
-    /// its value restricts. In a query, only its name counts.
+    /// Describes each place of the variable by what decides how its value restricts the URI: all that
+    /// comes before it, the sign that ends it, and any `..`. In a query, only its name counts.
     pub fn places_of(&self, variable: &str) -> impl Iterator<Item = String> {
-        let mut before = String::new();
-        self.pieces.iter().filter_map(move |piece| {
-            let (outline, name) = match piece {
-                Piece::Text(text) => (text.as_str(), None),
-                Piece::Segment(name) => ("{}", Some(name)),
-                Piece::Path(name) => ("{+}", Some(name)),
-                Piece::Query(names) => {
-                    return names
-                        .iter()
-                        .any(|name| name == variable)
-                        .then(|| format!("?{variable}"));
-                }
-            };
-            let place = name
-                .filter(|name| *name == variable)
-                .map(|_| before.clone());
-            before += outline;
-            place
-        })
+        let outline = |pieces: &[Piece]| String::from_iter(pieces.iter().map(Piece::outline));
+        let place = move |(index, piece): (usize, &Piece)| match piece {
+            Piece::Segment(name) | Piece::Path(name) if name == variable => {
+                let after = outline(&self.pieces[index + 1..]);
+                let ending = (after.chars().next(), after.contains(".."));
+                Some(format!("{}{ending:?}", outline(&self.pieces[..index])))
+            }
+            Piece::Query(names) if names.iter().any(|name| name == variable) => {
+                Some(format!("?{variable}"))
+            }
+            _ => None,
+        };
+        self.pieces.iter().enumerate().filter_map(place)
     }
 
     /// Returns the URI. The error is the name of a variable whose value is missing, or would lead
@@ -117,6 +111,18 @@ impl UriTemplate {
             }
         }
         Ok(uri)
+    }
+}
+
+impl Piece {
+    /// Returns the piece without the names of its variables.
+    fn outline(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Segment(_) => "{}",
+            Self::Path(_) => "{+}",
+            Self::Query(_) => "",
+        }
     }
 }
 

@@ -18,7 +18,7 @@ use crate::plan::{Param, Route, digest};
 const MASK: &str = "***";
 
 /// How the transport can get a confirmation from the person behind a call.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Consent {
     #[default]
     NobodyToAsk,

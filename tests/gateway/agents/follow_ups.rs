@@ -94,6 +94,23 @@ fn a_confirmed_call_waits_for_its_turn() {
 }
 
 #[test]
+fn a_call_that_waits_for_its_turn_is_checked_under_the_map_of_that_moment() {
+    let service = SlowService::start();
+    let map = service.map() + "limits: { concurrent: 1 }";
+    let server = serve(&map);
+    let session = Session::open(&server, "anna");
+    let (stream, question) = session.ask(&server);
+    let _running = session.begin(&server, "tools/call", json!({ "name": "read" }));
+    service.wait_for_request();
+    session.answer(&server, &question, yes());
+    let served = server.read("routes.yaml");
+    server.reload_map(&served.replacen("read_only: false", "read_only: true", 1));
+    service.release();
+    outcome(stream).fails_with("read-only mode is on");
+    assert_eq!(logged_writes(&server), [""; 0]);
+}
+
+#[test]
 fn a_call_that_ends_while_it_waits_is_journalled_as_abandoned() {
     let server = serve(MAP);
     let session = Session::open(&server, "anna");

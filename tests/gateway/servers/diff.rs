@@ -221,7 +221,9 @@ fn a_from_value_that_moves_in_a_resources_uri_is_a_widening() {
         "f:///{path}/{team}",
         "f:///{+path}{?team}",
         "f:///{+path}#{team}",
+        "f:///{team}{path}",
+        "f:///{team}/../{path}",
     ];
-    assert_eq!(moved.map(is_widened), [true; 3]);
+    assert_eq!(moved.map(is_widened), [true; 5]);
     assert!(!is_widened("f:///{team}/new/{path}"));
 }

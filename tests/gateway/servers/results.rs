@@ -160,6 +160,8 @@ fn a_write_whose_result_no_client_would_take_may_have_been_made() {
         json!({}),
         json!(["text", "a"]),
         json!({ "type": "text" }),
+        json!({ "type": "video" }),
+        json!({ "type": "image", "data": "a=b", "mimeType": "image/gif" }),
         json!({ "type": "image", "data": "!!", "mimeType": "image/gif" }),
         json!({ "type": "resource", "resource": { "uri": "a://b" } }),
     ] {
