@@ -10,7 +10,7 @@ use crate::import::Draft;
 use crate::import::mcp::{self, Address, Client, Lists, Server};
 use crate::plan::{Deadline, Plan, PublicationKind, parse_duration};
 use crate::runtime::LoneServer;
-use crate::sources::mcp::{ListKind, MAX_LIST_BYTES, Terms};
+use crate::sources::mcp::{ListKind, MAX_LIST_BYTES, Response, Terms};
 use crate::sources::{BACKGROUND, Environment};
 
 #[derive(clap::Args)]
@@ -109,7 +109,10 @@ impl Client for ImportMcp {
             (ListKind::ResourceTemplates, PublicationKind::Resource),
             (ListKind::Prompts, PublicationKind::Prompt),
         ] {
-            match BACKGROUND.block_on(server.list(list, terms)) {
+            let request = Response::noting_masks(server.list(list, terms));
+            let (listed, masked) = BACKGROUND.block_on(request);
+            lists.masked.extend(masked);
+            match listed {
                 Ok(entries) => lists
                     .entries
                     .extend(entries.into_iter().map(|it| (kind, it))),

@@ -112,12 +112,7 @@ fn explain(name: &str) -> CommandResult {
         .replace("```yaml fails", "Reported:")
         .replace("```yaml passes", "Accepted:")
         .replace("\n```", "");
-    let severity = if rule.is_warning() {
-        "warning"
-    } else {
-        "error"
-    };
-    print(&format!("{} ({severity})\n\n{text}\n", rule.name))
+    print(&format!("{} ({})\n\n{text}\n", rule.name, rule.severity()))
 }
 
 fn summary(reports: &[Report]) -> String {

@@ -51,6 +51,7 @@ impl Compiler<'_> {
             span: written.target.span,
             target: written.target.value.clone(),
             arguments,
+            imported: written.imported.clone(),
             reviewed: written.reviewed.clone(),
             words: words(written, route, params).map(Box::new),
         })

@@ -94,7 +94,16 @@ fn compile_with(
     let mut plan = Compiler::new(&map, inputs, &mut report).plan();
     lint::check(&map, &plan, &mut report);
     report.read_allowances();
-    for server in &mut plan.servers {
+    for index in 0..plan.servers.len() {
+        let reviews = plan
+            .forwards_to(index)
+            .filter_map(|it| it.reviewed.as_ref());
+        let spans = reviews.map(|reviewed| reviewed.span);
+        let allowed = spans
+            .filter(|it| report.allows("server-drift", *it))
+            .collect();
+        let server = &mut plan.servers[index];
+        server.allowed_reviews = allowed;
         server.allows_other_tools = report.allows("server-drift", server.span);
     }
     (Some(plan), report)

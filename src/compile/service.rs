@@ -36,6 +36,7 @@ impl Compiler<'_> {
                 .map(|it| it.name.clone())
                 .collect(),
             allows_other_tools: false,
+            allowed_reviews: Vec::new(),
         }
     }
 

@@ -2,7 +2,9 @@
 
 use super::{Diagnostic, FileId, Report, Rule, Severity, Span};
 
-const MARKER: &str = "routegate-allow";
+pub const ALLOW_MARKER: &str = "routegate-allow";
+/// In a quoted string this reads as the marker, and allows nothing.
+pub const ESCAPED_ALLOW_MARKER: &str = r"routegate\u002Dallow";
 const COMMENT_OPENERS: [&str; 3] = ["{#", "#", "--"];
 
 /// Suppresses the warnings of one rule on one line.
@@ -34,7 +36,7 @@ impl Report {
     pub fn read_allowances(&mut self) {
         for file in (0..self.files.len()).map(FileId) {
             let text = self.file(file).text.clone();
-            for (start, _) in text.match_indices(MARKER) {
+            for (start, _) in text.match_indices(ALLOW_MARKER) {
                 let line = self.file(file).line_at(start);
                 let before = text[line.start..start].trim_end();
                 let Some(code) = COMMENT_OPENERS
@@ -55,7 +57,7 @@ impl Report {
                 };
                 let end = line.start + line.text.len();
                 let allowed_line = line.number + skipped;
-                let after_marker = &text[start + MARKER.len()..end];
+                let after_marker = &text[start + ALLOW_MARKER.len()..end];
                 self.add_allowance(file.span(start..end), after_marker, allowed_line);
             }
         }

@@ -45,6 +45,15 @@ impl Rule {
         self.heading.starts_with("Warnings")
     }
 
+    /// Returns what the rule reports, in words.
+    pub fn severity(&self) -> &'static str {
+        match self.is_warning() {
+            true if self.heading.contains("errors") => "error or warning",
+            true => "warning",
+            false => "error",
+        }
+    }
+
     /// Returns `false` if the rule also needs a clock, a variable or a database. The page lists
     /// such rules under headings of more than one word.
     pub fn needs_only_the_map(&self) -> bool {

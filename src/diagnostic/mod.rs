@@ -10,7 +10,7 @@ mod redact;
 mod render;
 mod source;
 
-pub use allowance::AllowedWarning;
+pub use allowance::{ALLOW_MARKER, AllowedWarning, ESCAPED_ALLOW_MARKER};
 pub use ci::sarif;
 pub use manual::Rule;
 pub use source::{FileId, SourceFile, Span, Spanned};

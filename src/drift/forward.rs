@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::digest::digest_of;
 use super::wording::{MAX_DIFFERENCES, Wording};
-use super::{Finding, Offer, arguments};
+use super::{Finding, Offer, arguments, kept};
 use crate::diagnostic::{Severity, Span, Spanned, nearest};
-use crate::import::mcp::Definition;
+use crate::import::mcp::{Definition, are_alike, digest_of};
 use crate::plan::{Forward, Route, Words};
+
+const NOT_READ_ONLY: &str =
+    "the map says `read_only: true`, and the server does not hint that it only reads";
 
 pub fn compare(route: &Route, forward: &Forward, offer: &Offer, wording: Wording) -> Vec<Finding> {
     let target = &forward.target;
@@ -23,6 +25,7 @@ pub fn compare(route: &Route, forward: &Forward, offer: &Offer, wording: Wording
 
     let named = offer.named(target);
     let definition = named.first().map(|it| Definition::read(target.kind(), it));
+    let is_ambiguous = !are_alike(target.kind(), &named);
     let entries = if named.is_empty() {
         offer.related(target)
     } else {
@@ -38,6 +41,12 @@ pub fn compare(route: &Route, forward: &Forward, offer: &Offer, wording: Wording
     }
 
     let mut findings = Vec::new();
+    if is_ambiguous {
+        findings.push(finding(
+            at_target("the server lists it twice, with different definitions"),
+            "correct the server or remove the route, because either one may answer a call",
+        ));
+    }
     if let Some(Ok(definition)) = &definition {
         for name in arguments::never_sent(forward, definition).take(MAX_DIFFERENCES) {
             let message = format!(
@@ -50,15 +59,26 @@ pub fn compare(route: &Route, forward: &Forward, offer: &Offer, wording: Wording
             ));
         }
     }
-    let digest = digest_of(&entries);
-    if forward.reviewed.as_ref() == Some(&digest) {
+    let digest = digest_of(target.kind(), &entries);
+    let readable = definition.as_ref().and_then(|it| it.as_ref().ok());
+    let read_only = !writes(route, forward);
+    if let Some(reviewed) = forward.reviewed.as_ref().filter(|it| it.value == digest) {
+        // The digest is of the server's side only, so `read_only` may be newer than the review.
+        if read_only && readable.is_some_and(|it| !it.read_only) {
+            let hint = "remove `read_only` or, if you know that the tool only reads, write \
+                        `# routegate-allow server-drift: REASON` above `reviewed`";
+            findings.push(Finding {
+                severity: Severity::Warning,
+                ..finding(reviewed.span.with_value(NOT_READ_ONLY.into()), hint)
+            });
+        }
         return findings;
     }
-    let mut differences = match definition {
-        Some(Ok(definition)) => differences(route, forward, &definition, wording),
+    let mut differences = match &definition {
+        Some(Ok(definition)) => differences(route, forward, definition, wording),
         Some(Err(reason)) => vec![at_target(&format!(
             "its definition cannot be compared: {}",
-            wording.text(&reason)
+            wording.text(reason)
         ))],
         None if forward.words.is_some() => {
             let related = Definition::target_of(target.kind(), entries[0]).unwrap_or_default();
@@ -72,6 +92,14 @@ pub fn compare(route: &Route, forward: &Forward, offer: &Offer, wording: Wording
     if differences.len() > MAX_DIFFERENCES {
         differences.truncate(MAX_DIFFERENCES);
         differences.push(at_target("it has more differences than are shown"));
+    }
+    if forward.imported.as_ref().is_some_and(|it| *it != digest) {
+        let kept = readable.map_or(json!({}), |it| kept::as_entry(it, entries[0], read_only));
+        let mut message = "its definition has changed since the import".to_owned();
+        if let Some(parts) = wording.parts_beyond(&kept, entries[0]) {
+            message += &format!(", and has these parts that the map does not keep: {parts}");
+        }
+        differences.push(at_target(&message));
     }
     if forward.reviewed.is_some() {
         differences.push(at_target(
@@ -93,9 +121,7 @@ fn differences(
 ) -> Vec<Spanned<String>> {
     let mut found = Vec::new();
     if !definition.read_only && !writes(route, forward) {
-        let message =
-            "the map says `read_only: true`, and the server does not hint that it only reads";
-        found.push(forward.span.with_value(message.into()));
+        found.push(forward.span.with_value(NOT_READ_ONLY.into()));
     }
     if let Some(words) = &forward.words {
         found.extend(compare_words(route, words, definition, wording));

@@ -4,8 +4,8 @@
 //! No finding changes what is served.
 
 mod arguments;
-mod digest;
 mod forward;
+mod kept;
 mod latest;
 mod lint;
 mod offer;
@@ -40,12 +40,15 @@ pub struct Finding {
 /// Compares the plan's server at `index` with its offer. The credentials of `servers` are masked.
 pub fn compare(plan: &Plan, index: usize, offer: &Offer, servers: &[Server]) -> Vec<Finding> {
     let wording = Wording(servers);
+    let allowed = &plan.servers[index].allowed_reviews;
     let mut findings = Vec::new();
     for route in &plan.routes {
         for forward in route.forwards().filter(|it| it.server == index) {
             findings.extend(forward::compare(route, forward, offer, wording));
         }
     }
+    // The console and the log have no report that would leave out an allowed warning.
+    findings.retain(|it| it.severity == Severity::Error || !allowed.contains(&it.span));
     findings.extend(unforwarded_tools(plan, index, offer, wording));
     findings
 }
@@ -63,10 +66,11 @@ fn unforwarded_tools(
         .filter(|it| it.target.kind() == TOOL);
     let mut known: HashSet<_> = forwarded.map(|it| it.target.name()).collect();
     known.extend(source.dropped_tools.iter().map(String::as_str));
-    // The import skips a tool that no route can stand for, so that one is not missed here.
+    // No route can stand for a tool that cannot be read, or whose name has a masked credential.
     let unknown: Vec<_> = offer
         .all(TOOL)
-        .filter(|(name, listed)| !known.contains(name) && Definition::read(TOOL, listed).is_ok())
+        .filter(|(name, _)| !name.contains("***") && known.insert(name))
+        .filter(|(_, listed)| Definition::read(TOOL, listed).is_ok())
         .map(|(name, _)| name)
         .collect();
     let named = unknown.iter().take(MAX_NAMED_TOOLS);

@@ -1,7 +1,7 @@
 //! Puts a server's text into a finding. That text is not trusted, and a person must see all that an
 //! agent would read in it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::call::{abridged, items};
 use crate::import::visible;
@@ -59,6 +59,22 @@ impl Wording<'_> {
             .take(MAX_DIFFERENCES + 1)
             .map(describe)
             .collect()
+    }
+
+    /// Lists each part of the server's value that `kept` does not have.
+    pub fn parts_beyond(self, kept: &Value, on_server: &Value) -> Option<String> {
+        let mut found = Vec::new();
+        find_differences(String::new(), Some(kept), Some(on_server), &mut found);
+        found.retain(|(pointer, _, theirs)| theirs.is_some() && !pointer.ends_with("/$schema"));
+        let describe = |(pointer, _, theirs): &Difference| {
+            let value = json!(theirs).to_string();
+            format!("{} is {}", self.name(pointer), self.text(&value))
+        };
+        let mut parts = Vec::from_iter(found.iter().take(MAX_DIFFERENCES).map(describe));
+        if found.len() > MAX_DIFFERENCES {
+            parts.push(format!("and {} more", found.len() - MAX_DIFFERENCES));
+        }
+        (!parts.is_empty()).then(|| parts.join("; "))
     }
 
     fn masked(self, text: &str) -> String {

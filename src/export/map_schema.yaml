@@ -207,6 +207,7 @@ forward:
   resource: text | The URI of the server's resource, with {name} for an argument
   prompt: text | The name of the server's prompt
   arguments: named any | Replaces the route's own arguments. Strings are templates
+  imported: text | The digest of the server's definition that the route was imported from
   reviewed: text | The digest of the server's definition that a reviewer has accepted
 step:
   id: text | The name under which later steps and respond read its result

@@ -7,7 +7,7 @@ mod requests;
 mod responses;
 mod triggers;
 
-pub use map::{MergedMap, SecretPlace, replace_secrets};
+pub use map::{HOLE, MergedMap, SecretPlace, replace_secrets};
 pub use map_schema::map_schema;
 pub use triggers::trigger_scripts;
 

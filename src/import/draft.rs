@@ -1,6 +1,7 @@
 //! A map under construction. It is compiled before it is printed, so the printed map has no lint
 //! errors.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -33,6 +34,8 @@ pub struct Draft {
     pub objects: Map<String, Value>,
     /// Each route's origin (what it was made from) and its YAML text.
     routes: Vec<(String, String)>,
+    /// The origin and the text of each route that is written only if its origin has no other.
+    stand_ins: Vec<(String, String)>,
     notes: Vec<String>,
 }
 
@@ -80,6 +83,11 @@ impl Draft {
         self.routes.push((origin.into(), text));
     }
 
+    /// Adds a route that is switched off, and that the map gets only if `origin` is skipped.
+    pub fn add_stand_in(&mut self, origin: &str, text: String) {
+        self.stand_ins.push((origin.into(), text));
+    }
+
     /// Notes that something is not imported, and why.
     pub fn skip(&mut self, origin: &str, reason: &str) {
         self.notes
@@ -121,6 +129,7 @@ impl Draft {
             }
             errors_by_route.dedup_by_key(|(routes_begun, _)| *routes_begun);
             if errors_by_route.is_empty() {
+                let map = self.with_stand_ins(map);
                 return Imported {
                     map: format!("{}\n", map.trim_end_matches('\n')),
                     count: self.routes.len() + self.objects.len(),
@@ -145,6 +154,18 @@ impl Draft {
                 self.skip(&origin, &error.message);
             }
         }
+    }
+
+    fn with_stand_ins(&self, map: String) -> String {
+        let imported: HashSet<_> = self.routes.iter().map(|(origin, _)| origin).collect();
+        let needed = self.stand_ins.iter().filter(|it| !imported.contains(&it.0));
+        let texts: String = needed.map(|(_, text)| text.as_str()).collect();
+        if texts.is_empty() {
+            return map;
+        }
+        let longer = format!("{map}  # The import has skipped these tools.\n{texts}");
+        let (_, report) = compile(Path::new(""), &mut OneFile(longer.clone().into()));
+        if report.has_errors() { map } else { longer }
     }
 
     /// Returns the text of the map up to its first route.

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::diagnostic::{ALLOW_MARKER, ESCAPED_ALLOW_MARKER};
+
 const MAX_INLINE_LIST_BYTES: usize = 80;
 
 /// Returns the members of `section` as YAML, indented by one level.
@@ -69,16 +71,22 @@ fn inline_list(items: &[Value]) -> Option<String> {
 fn inline_value(value: &Value) -> String {
     let yaml = value
         .as_str()
-        .filter(|text| !text.contains(is_invisible))
+        .filter(|text| !text.contains(is_invisible) && !text.contains(ALLOW_MARKER))
         .and_then(|text| serde_yaml::to_string(text).ok());
     let one_line = yaml
         .map(|yaml| yaml.trim_end_matches('\n').to_owned())
         .filter(|yaml| !yaml.contains('\n'));
-    one_line.unwrap_or_else(|| visible(&value.to_string()))
+    one_line.unwrap_or_else(|| escaped(&value.to_string()))
 }
 
 fn is_printable(text: &str) -> bool {
-    text.chars().all(|c| c == '\n' || !is_invisible(c))
+    text.chars().all(|c| c == '\n' || !is_invisible(c)) && !text.contains(ALLOW_MARKER)
+}
+
+/// Like `visible`, for a map's own text. `lint` finds an allowance even inside a string, so one
+/// character of its marker is escaped too.
+pub fn escaped(text: &str) -> String {
+    visible(text).replace(ALLOW_MARKER, ESCAPED_ALLOW_MARKER)
 }
 
 /// Writes each character that a reviewer could not see as YAML's escape for it.

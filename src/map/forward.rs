@@ -15,6 +15,7 @@ const FORWARD: SectionKeys = SectionKeys {
         "resource",
         "prompt",
         "arguments",
+        "imported",
         "reviewed",
     ],
 };
@@ -26,7 +27,8 @@ pub struct Forward {
     pub target: Spanned<Target>,
     /// These replace the route's own arguments.
     pub arguments: Option<Vec<MapEntry>>,
-    pub reviewed: Option<String>,
+    pub imported: Option<String>,
+    pub reviewed: Option<Spanned<String>>,
 }
 
 /// A tool whose route is switched off or removed, so that the map leaves it out on purpose.
@@ -57,6 +59,7 @@ impl FromNode for Forward {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         let mut section = Section::open(node, &FORWARD, report)?;
         let source = section.get("source");
+        let imported = section.get("imported");
         let reviewed = section.get("reviewed");
         let arguments = section.node("arguments").map(|arguments| {
             warn_of_variables(arguments, section.report);
@@ -68,6 +71,7 @@ impl FromNode for Forward {
             source,
             target: read_target(&mut section)?,
             arguments,
+            imported,
             reviewed,
         })
     }

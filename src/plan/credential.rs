@@ -5,6 +5,7 @@
 use argon2::password_hash::phc::PasswordHash;
 use argon2::{Algorithm, Params};
 use sha2::{Digest as _, Sha256};
+use url::Url;
 
 /// A SHA-256 digest. The gateway compares digests, because the time that it takes to compare the
 /// secrets themselves could reveal them.
@@ -99,4 +100,18 @@ pub fn credential_in_argument(previous: &str, argument: &str) -> Option<usize> {
         }
     }
     None
+}
+
+/// Whether the value also stands in a part of the URL that is no secret: its scheme, its user, its
+/// host or its database's name. The password of `postgres://postgres:postgres@db` is such a value.
+pub fn is_public_in(url: &Url, value: &str) -> bool {
+    // The path of a web address may have a key.
+    let database = Some(url.path()).filter(|_| !url.scheme().starts_with("http"));
+    let parts = [
+        Some(url.scheme()),
+        Some(url.username()),
+        url.host_str(),
+        database,
+    ];
+    parts.iter().flatten().any(|part| part.contains(value))
 }

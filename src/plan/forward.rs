@@ -12,8 +12,10 @@ pub struct Forward {
     pub target: Target,
     /// Each value under the name that the server knows. For a resource, they fill its URI.
     pub arguments: Vec<(String, Pattern)>,
+    /// The digest of the server's definition that the route was imported from.
+    pub imported: Option<String>,
     /// The digest of the server's definition that a reviewer has accepted.
-    pub reviewed: Option<String>,
+    pub reviewed: Option<Spanned<String>>,
     /// This is set if the route publishes its target as it is, with no `arguments` or `respond`.
     pub words: Option<Box<Words>>,
 }

@@ -22,6 +22,8 @@ pub struct McpServer {
     pub dropped_tools: Vec<String>,
     /// Whether a comment allows the warning about tools that no route forwards.
     pub allows_other_tools: bool,
+    /// Where each `reviewed` stands whose warning a comment allows.
+    pub allowed_reviews: Vec<Span>,
 }
 
 /// How the gateway reaches an MCP server.

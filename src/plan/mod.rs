@@ -66,7 +66,7 @@ pub use console::{CONSOLE_ASSETS, ConsoleTarget};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{
     Digest, Password, credential_in_argument, digest, is_credential_name, is_credential_variable,
-    may_be_credential_name, token_digest,
+    is_public_in, may_be_credential_name, token_digest,
 };
 pub use data::{
     DELETION_MARK, Data, DataTool, Export, HiddenColumn, Layout, Movement, Name, Object,

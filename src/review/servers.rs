@@ -43,13 +43,25 @@ pub fn compare_forwards(before: &Route, after: &Route, diff: &mut Diff) {
         let (kind, name) = (now.target.key(), now.target.name());
         let has_target = |it: &&Forward| it.target.key() == kind && it.target.name() == name;
         let earlier: Vec<_> = before.forwards().filter(has_target).collect();
-        let message = if earlier.is_empty() {
-            format!("it now forwards to the {kind} `{name}`")
-        } else if now.reviewed.is_some() && earlier.iter().all(|it| it.reviewed != now.reviewed) {
-            format!("its `reviewed` accepts another definition of the {kind} `{name}`")
-        } else {
+        let mut review = |message: String| diff.add(Impact::Review, &after.key, message);
+        if earlier.is_empty() {
+            review(format!("it now forwards to the {kind} `{name}`"));
             continue;
-        };
-        diff.add(Impact::Review, &after.key, message);
+        }
+        if now.reviewed.is_some() && earlier.iter().all(|it| reviewed(it) != reviewed(now)) {
+            review(format!(
+                "its `reviewed` accepts another definition of the {kind} `{name}`"
+            ));
+        }
+        if earlier.iter().all(|it| it.imported != now.imported) {
+            review(match now.imported {
+                Some(_) => format!("its `imported` pins another definition of the {kind} `{name}`"),
+                None => format!("it has lost the `imported` that pinned the {kind} `{name}`"),
+            });
+        }
     }
+}
+
+fn reviewed(forward: &Forward) -> Option<&str> {
+    forward.reviewed.as_ref().map(|digest| digest.as_str())
 }

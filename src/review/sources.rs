@@ -275,6 +275,7 @@ fn of_server<'a>(server: &'a McpServer, policy: &Policy) -> Source<'a> {
         // Only `server-drift` reads these.
         dropped_tools: _,
         allows_other_tools: _,
+        allowed_reviews: _,
     } = server;
     let sessions = Some(Sessions {
         per_caller: *per_caller,

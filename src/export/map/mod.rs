@@ -6,7 +6,7 @@ mod secrets;
 
 use std::rc::Rc;
 
-pub use self::secrets::{SecretPlace, replace_secrets};
+pub use self::secrets::{HOLE, SecretPlace, replace_secrets};
 use crate::diagnostic::Report;
 use crate::map::{Document, Files, MapEntry, Node, NodeKind};
 
@@ -44,7 +44,7 @@ impl<'r> MergedMap<'r> {
 
     /// Returns the text with its secrets. It is for checking, and must not be printed.
     pub fn to_yaml_with_secrets(&self) -> String {
-        print::yaml(&self.root, &[])
+        print::yaml(&self.root, &[], self.report)
     }
 
     /// Returns the text without secrets, and a note for each secret that is left out.
@@ -53,7 +53,7 @@ impl<'r> MergedMap<'r> {
         let mut allowed = self.report.allowed_warnings();
         allowed.retain(|warning| warning.rule != "literal-secret");
         let comments: String = notes.iter().map(|note| format!("# {note}\n")).collect();
-        (comments + &print::yaml(&root, &allowed), notes)
+        (comments + &print::yaml(&root, &allowed, self.report), notes)
     }
 }
 

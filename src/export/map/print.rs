@@ -1,13 +1,14 @@
 //! Writes nodes as YAML in block style. Numbers keep their spelling, because `1.10` may be text.
 
-use crate::diagnostic::{AllowedWarning, Span};
+use crate::diagnostic::{ALLOW_MARKER, AllowedWarning, ESCAPED_ALLOW_MARKER, Report, Span};
 use crate::map::{MapEntry, Node, NodeKind};
 
 /// Each of the `allowed` warnings gets its comment again, above the key that it is about.
-pub fn yaml(root: &Node, allowed: &[AllowedWarning]) -> String {
+pub fn yaml(root: &Node, allowed: &[AllowedWarning], report: &Report) -> String {
     let mut printer = Printer {
         out: String::new(),
         allowed,
+        report,
     };
     for (index, section) in root.entries().iter().enumerate() {
         if index > 0 {
@@ -21,6 +22,7 @@ pub fn yaml(root: &Node, allowed: &[AllowedWarning]) -> String {
 struct Printer<'a> {
     out: String,
     allowed: &'a [AllowedWarning],
+    report: &'a Report,
 }
 
 impl Printer<'_> {
@@ -48,7 +50,12 @@ impl Printer<'_> {
 
     /// Writes what follows a key's colon or an item's dash. `indent` is that of the lines below it.
     fn value(&mut self, node: &Node, indent: &str) {
+        let has_escaped_item = node.items().iter().any(|it| self.has_escaped_marker(it));
         match &node.kind {
+            NodeKind::Text(text) if self.has_escaped_marker(node) => {
+                let line = quoted(text).replace(ALLOW_MARKER, ESCAPED_ALLOW_MARKER);
+                self.out.extend([" ", &line, "\n"]);
+            }
             NodeKind::Text(text) if fits_block(text) => {
                 self.out += if text.ends_with('\n') {
                     " |\n"
@@ -60,7 +67,9 @@ impl Printer<'_> {
                     self.out.extend([indent, line, "\n"]);
                 }
             }
-            _ if let Some(line) = one_line(node) => self.out.extend([" ", &line, "\n"]),
+            _ if !has_escaped_item && let Some(line) = one_line(node) => {
+                self.out.extend([" ", &line, "\n"])
+            }
             NodeKind::List(items) => {
                 self.out.push('\n');
                 for item in items.iter() {
@@ -74,6 +83,14 @@ impl Printer<'_> {
                 }
             }
         }
+    }
+
+    /// Such a text would become an allowance if it were written plainly.
+    fn has_escaped_marker(&self, node: &Node) -> bool {
+        let Span { file, start, end } = node.span;
+        let written = || self.report.file(file).text.get(start..end);
+        node.text().is_some_and(|text| text.contains(ALLOW_MARKER))
+            && written().is_some_and(|text| text.contains(ESCAPED_ALLOW_MARKER))
     }
 
     /// Writes an item of a list, starting on the line of its dash.
@@ -108,8 +125,13 @@ fn text(value: &str) -> String {
         && (!value.contains(['{', '}']) || value.contains(" /"))
         && serde_yaml::to_string(value).is_ok_and(|yaml| yaml.trim_end_matches('\n') == value);
     if is_plain {
-        return value.into();
+        value.into()
+    } else {
+        quoted(value)
     }
+}
+
+fn quoted(value: &str) -> String {
     let mut quoted = String::from('"');
     for character in value.chars() {
         match character {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::definition::Definition;
+use super::definition::Entry;
 use crate::import::names::{to_ascii, unique_codes, with_hash_suffix};
 use crate::plan::PublicationKind;
 
@@ -16,12 +16,10 @@ pub struct Codes(HashSet<String>);
 impl Codes {
     /// Returns a code for each definition of one source. The codes do not depend on the order of
     /// the server's lists, or on the sources that come later.
-    pub fn claim(
-        &mut self,
-        source: &str,
-        definitions: &[(PublicationKind, Definition)],
-    ) -> Vec<String> {
-        let prefer = |(kind, definition): &(PublicationKind, Definition)| {
+    pub fn claim(&mut self, source: &str, entries: &[Entry]) -> Vec<String> {
+        let prefer = |Entry {
+                          kind, definition, ..
+                      }: &Entry| {
             let name = match kind {
                 PublicationKind::Resource => definition.title.as_ref(),
                 PublicationKind::Tool | PublicationKind::Prompt => None,
@@ -31,9 +29,15 @@ impl Codes {
             let identity = format!("{source} {} {}", kind.name(), definition.target);
             (format!("{source}_{name}"), identity)
         };
-        let preferred: Vec<_> = definitions.iter().map(prefer).collect();
+        let preferred: Vec<_> = entries.iter().map(prefer).collect();
         let mut codes = unique_codes(&preferred, MAX_CODE_LENGTH);
-        for (index, (kind, definition)) in definitions.iter().enumerate() {
+        for (
+            index,
+            Entry {
+                kind, definition, ..
+            },
+        ) in entries.iter().enumerate()
+        {
             let (name, identity) = &preferred[index];
             // A tool whose name needs no change keeps it, whatever else wants that code.
             let is_exact =

@@ -5,6 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::advice::describe;
 use super::fields::Fields;
 use super::schema::{Converter, require_apart};
 use crate::plan::{PublicationKind, Schema, UriTemplate};
@@ -36,6 +37,14 @@ pub struct Argument {
     /// An object that refers to nothing outside itself.
     pub schema: Value,
     pub required: bool,
+}
+
+/// A definition that gets a route.
+pub struct Entry {
+    pub kind: PublicationKind,
+    pub definition: Definition,
+    /// The digest of the server's whole definition.
+    pub digest: String,
 }
 
 impl Definition {
@@ -92,7 +101,11 @@ impl Definition {
     }
 
     fn read_input(&mut self, input: &Value) -> Result<(), String> {
-        let Fields { fields, not_kept } = Fields::of(input)?;
+        let Fields {
+            fields,
+            has_joint_rule,
+            not_kept,
+        } = Fields::of(input)?;
         check_count(fields.len())?;
         self.not_kept.extend(not_kept);
         let mut converter = Converter::new(input);
@@ -102,6 +115,9 @@ impl Definition {
                 .convert(&field.schema)
                 .map_err(|reason| format!("`{name}`: {reason}"))?;
             let mut notes = converter.take_notes();
+            if has_joint_rule && let Some(default) = schema.shift_remove("default") {
+                describe(&mut schema, "default", &default.to_string());
+            }
             notes.extend(remove_misfit_default(&mut schema, &field.schema));
             let notes = notes.iter().map(|note| format!("`{name}`: {note}"));
             self.not_kept.extend(notes);
@@ -192,8 +208,6 @@ fn remove_misfit_default(schema: &mut Map<String, Value>, original: &Value) -> O
         return None;
     }
     schema.shift_remove("default");
-    let described = schema.get("description").and_then(text).unwrap_or_default();
-    let description = format!("{described} (default: {default})");
-    schema.insert("description".into(), description.trim_start().into());
+    describe(schema, "default", &default.to_string());
     Some("its default does not fit its schema, so the gateway does not send it".into())
 }

@@ -6,28 +6,85 @@
 use std::ops::Range;
 use std::path::Path;
 
-use crate::export::SecretPlace;
+use crate::export::{HOLE, SecretPlace};
 use crate::plan::{is_credential_variable, may_be_credential_name};
 
 /// A variable with one of these words at the end of its name is a setting, and not a secret.
 const SETTING_NAMES: &str = "lang all tz timezone path dir home level env mode region encoding";
 /// Programs often take a password, a key or a token after one of these.
 const SHORT_OPTIONS: [&str; 5] = ["-p", "-P", "-k", "-t", "-u"];
-const NAME_HINTS: [&str; 5] = ["cred", "pwd", "bearer", "jwt", "license"];
+const NAME_HINTS: [&str; 7] = ["cred", "pwd", "psw", "bearer", "jwt", "license", "webhook"];
+/// These are hints only as the last word of a name.
+const SHORT_NAME_HINTS: [&str; 3] = ["pw", "pin", "otp"];
+/// A container's variable follows one of these in the same word.
+const JOINED_ENV_OPTIONS: [&str; 3] = ["--env=", "-e=", "-e"];
 const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "xox", "glpat-", "github_pat_", "eyJ"];
 const MIN_KEY_LENGTH: usize = 20;
 
-/// Whether the whole text may be a secret.
-pub fn is_doubtful(place: SecretPlace, text: &str) -> bool {
+/// Returns the parts of the text that may be secrets as a whole. A `HOLE` stands for a reference,
+/// which stays.
+pub fn doubtful_parts(place: SecretPlace, text: &str) -> Vec<Range<usize>> {
+    if !is_doubtful(place, text) {
+        return Vec::new();
+    }
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for part in text.split(HOLE) {
+        let end = start + part.len();
+        if part.len() == text.len() {
+            parts.push(start..end);
+        } else if !is_plain_beside_reference(part, start == 0) {
+            parts.push(end - part.trim_start().len()..start + part.trim_end().len());
+        }
+        start = end + HOLE.len();
+    }
+    parts
+}
+
+fn is_doubtful(place: SecretPlace, text: &str) -> bool {
     match place {
         SecretPlace::Variable(name) => !is_plain_setting(name, text),
         SecretPlace::Argument { previous } => {
             let is_json = text.contains('{') && text.contains(':');
-            // If a secret was found in it, the rest of the word can stay.
-            is_json || place.secrets_in(text).is_empty() && is_doubtful_argument(previous, text)
+            // A secret that was found becomes a variable anyway, so only the rest is judged.
+            let secrets = place.secrets_in(text);
+            let shown = |(at, c)| match secrets.iter().any(|it| it.contains(&at)) {
+                true => HOLE.into(),
+                false => String::from(c),
+            };
+            let rest: String = text.char_indices().map(shown).collect();
+            // A word may be a whole command line, as after `sh -c`.
+            let words = Vec::from_iter(rest.split_whitespace());
+            is_json
+                || is_doubtful_argument(previous, &rest)
+                || words
+                    .windows(2)
+                    .any(|it| is_doubtful_argument(it[0], it[1]))
         }
-        SecretPlace::Url | SecretPlace::Header(_) => false,
+        SecretPlace::Header(_) => {
+            text.contains(HOLE) && !place.secrets_in(&text.replace(HOLE, "x")).is_empty()
+        }
+        SecretPlace::Url => false,
     }
+}
+
+/// Whether it is only punctuation, a path below a reference, or a word such as `Bearer ` or `host=`
+/// before the first one.
+fn is_plain_beside_reference(part: &str, is_first: bool) -> bool {
+    let is_word = |word: &str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphabetic() || "-_".contains(c))
+            && is_plain_value(word)
+    };
+    !has_text(part)
+        || match is_first {
+            true => part.strip_suffix([' ', '=']).is_some_and(is_word),
+            false => part.starts_with('/') && !part.contains([':', ' ']) && is_plain_value(part),
+        }
+}
+
+fn has_text(value: &str) -> bool {
+    value.contains(char::is_alphanumeric)
 }
 
 /// Returns each value in a URL's query that is not a plain word or a small number.
@@ -48,21 +105,50 @@ pub fn query_values(text: &str) -> Vec<Range<usize>> {
 }
 
 fn is_doubtful_argument(previous: &str, text: &str) -> bool {
-    let is_doubtful_pair = |(name, value): (&str, &str)| match previous {
-        "-e" | "--env" => !is_plain_setting(name, value),
-        _ => hints_at_secret(name) || looks_like_key(value),
+    let variable = match previous {
+        "-e" | "--env" => Some(text),
+        _ => JOINED_ENV_OPTIONS
+            .iter()
+            .find_map(|it| text.strip_prefix(it)),
+    };
+    let is_doubtful_variable = variable
+        .and_then(|it| it.split_once('='))
+        .is_some_and(|(name, value)| has_text(value) && !is_plain_setting(name, value));
+    let is_doubtful_pair = |(name, value): (&str, &str)| {
+        // In `--env=TOKEN=X` the value is the last part.
+        let last = value
+            .trim_end_matches('=')
+            .rsplit('=')
+            .next()
+            .unwrap_or_default();
+        has_text(last) && hints_at_secret(name) || looks_like_key(value)
     };
     let mut pairs = text.split([';', ' ']).filter_map(|it| it.split_once('='));
-    // This is `user:password@host`, and not an image with its digest or `npm:@scope/name`.
-    let has_password = text.split_once('@').is_some_and(|(before, _)| {
-        before.contains(':') && !before.contains('/') && !before.starts_with("npm:")
-    });
     let is_joined_password = text.starts_with("-p") && text.contains(char::is_numeric);
-    pairs.any(is_doubtful_pair)
-        || has_password
+    let is_webhook = text.starts_with('/') && has_generated_part(text) && !Path::new(text).exists();
+    is_doubtful_variable
+        || pairs.any(is_doubtful_pair)
+        || has_password(text)
         || is_joined_password
+        || is_webhook
         || looks_like_key(text)
-        || is_value_of_doubtful_option(previous, text)
+        || has_text(text) && is_value_of_doubtful_option(previous, text)
+}
+
+/// Whether it is `user:password@host` or Oracle's `user/password@host:1521`, and not an image with
+/// its digest, `npm:@scope/name` or `owner/name@version`.
+fn has_password(text: &str) -> bool {
+    let Some((before, host)) = text.split_once('@') else {
+        return false;
+    };
+    if let Some((user, password)) = before.split_once('/') {
+        let port = host.split([':', '/']).nth(1).unwrap_or_default();
+        let is_database =
+            user.contains("jdbc:") || host.starts_with("//") || port.parse::<u16>().is_ok();
+        return is_database && !password.starts_with('/') && has_text(password);
+    }
+    let password = before.split_once(':').map(|(_, password)| password);
+    password.is_some_and(has_text) && !before.starts_with("npm:")
 }
 
 fn is_value_of_doubtful_option(option: &str, text: &str) -> bool {
@@ -80,6 +166,7 @@ fn hints_at_secret(name: &str) -> bool {
     may_be_credential_name(&name)
         || is_credential_variable(&name)
         || NAME_HINTS.iter().any(|hint| name.contains(hint))
+        || SHORT_NAME_HINTS.contains(&name.rsplit(['-', '_']).next().unwrap_or_default())
 }
 
 /// Whether it is a long run of letters and digits, as a UUID or a key in Base64 is.
@@ -95,11 +182,29 @@ fn looks_like_key(text: &str) -> bool {
             && !is_path
 }
 
+fn has_generated_part(path: &str) -> bool {
+    let is_generated = |run: &str| {
+        let is_mixed = run.contains(char::is_numeric) && run.contains(char::is_alphabetic);
+        run.len() >= if is_mixed { 16 } else { 24 }
+    };
+    path.split('/').any(looks_like_key)
+        || path
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .any(is_generated)
+}
+
+/// Whether it could be a word, a locale or a list of paths.
+fn is_plain_value(value: &str) -> bool {
+    let is_usual = |c: char| c.is_alphanumeric() || "/\\._-+:,~ ".contains(c) || HOLE.contains(c);
+    value.chars().all(is_usual) && !has_generated_part(value)
+}
+
 fn is_plain_setting(name: &str, value: &str) -> bool {
     let last_word = name.rsplit('_').next().unwrap_or_default().to_lowercase();
     let is_switch = matches!(&*value.to_lowercase(), "" | "true" | "false" | "0" | "1");
     let is_number = value.len() <= 5 && value.bytes().all(|byte| byte.is_ascii_digit());
     let is_setting = SETTING_NAMES.split(' ').any(|word| word == last_word)
+        && is_plain_value(value)
         || is_number && matches!(&*last_word, "port" | "timeout")
         || value.starts_with('/') && Path::new(value).exists();
     is_switch || is_setting && !hints_at_secret(name)
@@ -131,6 +236,16 @@ mod tests {
             "wJalrXUtn/K7MDENG/bPxRfi2CY",
             "-ptea10",
             "-e DSN=tea",
+            "--env=DSN=tea",
+            "-eDSN=tea",
+            "-e APP_ENV=tea!",
+            "--pw tea",
+            "--db-pw=tea",
+            "jdbc:oracle:thin:scott/tea@db",
+            "scott/tea@db:1521/shop",
+            "/services/T0/B0/q7Rw2LmZx9Tb4Vc8Nd1Kf6Hs",
+            "-c serve --token one --pw two",
+            "--dsn host=\0;pw=tea",
         ];
         assert_eq!(doubted(&cases), cases);
     }
@@ -149,6 +264,12 @@ mod tests {
             "-e GITHUB_TOKEN",
             "-e LOG_LEVEL=debug",
             "--no-auth --verbose",
+            "--env=LOG_LEVEL=debug",
+            "--env=TOKEN=\0",
+            "--token=\0",
+            "owner/name@v1.2",
+            "postgres://anna:\0@db:5432/shop",
+            "-c exec server --port 80",
             "--local-timezone=Europe/London",
         ];
         assert_eq!(doubted(&cases), [""; 0]);

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Map, Value, json};
 
+use super::advice::unenforced;
 use super::schema::resolve;
 
 /// The most schemas that the root of an input schema may be made of.
@@ -23,6 +24,8 @@ const OPENERS: [&str; 3] = [
 
 pub struct Fields {
     pub fields: Vec<Field>,
+    /// Whether a rule is for several arguments together. A default that the gateway adds could break it.
+    pub has_joint_rule: bool,
     pub not_kept: Vec<String>,
 }
 
@@ -36,8 +39,16 @@ pub struct Field {
 /// A schema that describes the arguments together.
 struct Part<'a> {
     schema: &'a Value,
-    /// Whether it is one of several alternatives, and so need not apply.
-    is_alternative: bool,
+    applies: Applies,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Applies {
+    Always,
+    /// One of several alternatives must apply.
+    AsAlternative,
+    /// It may be that no such part applies.
+    OnCondition,
 }
 
 impl Fields {
@@ -51,18 +62,23 @@ impl Fields {
         let mut schemas = Map::new();
         let mut required = HashSet::new();
         for part in &parts {
+            let may_not_apply = part.applies != Applies::Always;
             let properties = part.schema["properties"].as_object();
             for (name, schema) in properties.into_iter().flatten() {
+                let schema = match part.applies {
+                    Applies::OnCondition => unenforced(schema),
+                    _ => schema.clone(),
+                };
                 let lists = schemas.entry(name).or_insert(json!([[], []]));
-                if let Value::Array(list) = &mut lists[usize::from(part.is_alternative)]
-                    && !list.contains(schema)
+                if let Value::Array(list) = &mut lists[usize::from(may_not_apply)]
+                    && !list.contains(&schema)
                 {
-                    list.push(schema.clone());
+                    list.push(schema);
                 }
             }
             for name in list(&part.schema["required"]).filter_map(Value::as_str) {
                 schemas.entry(name).or_insert(json!([[], []]));
-                if !part.is_alternative {
+                if !may_not_apply {
                     required.insert(name);
                 }
             }
@@ -79,35 +95,47 @@ impl Fields {
                 }),
             }
         }
-        Ok(Self { fields, not_kept })
+        let is_joint = |part: &Part| JOINT_RULES.iter().any(|it| part.schema.get(it).is_some());
+        Ok(Self {
+            fields,
+            has_joint_rule: parts.iter().any(is_joint),
+            not_kept,
+        })
     }
 }
 
 fn parts_of(input: &Value) -> Result<Vec<Part<'_>>, String> {
     let mut parts = vec![Part {
         schema: input,
-        is_alternative: false,
+        applies: Applies::Always,
     }];
     let mut next = 0;
     while let Some(part) = parts.get(next) {
-        let (outer, is_alternative) = (part.schema, part.is_alternative);
+        let (outer, applies) = (part.schema, part.applies);
         next += 1;
         let referred = outer["$ref"].as_str().map(|reference| {
             resolve(input, reference).ok_or("its input schema refers to one that is not there")
         });
         let always = list(&outer["allOf"]).chain(referred.transpose()?);
-        let always = always.map(|schema| (schema, is_alternative));
+        let always = always.map(|schema| (schema, applies));
         let choices = list(&outer["anyOf"]).chain(list(&outer["oneOf"]));
-        let choices = choices.chain(["then", "else"].iter().filter_map(|key| outer.get(key)));
-        for (schema, is_alternative) in always.chain(choices.map(|schema| (schema, true))) {
+        let choices = choices.map(|schema| (schema, applies.max(Applies::AsAlternative)));
+        let branches = ["if", "then", "else"]
+            .iter()
+            .filter_map(|key| outer.get(key));
+        let dependent = ["dependentSchemas", "dependencies"].iter();
+        let dependent = dependent
+            .filter_map(|key| outer[key].as_object())
+            .flat_map(Map::values);
+        let conditional = branches
+            .chain(dependent)
+            .map(|schema| (schema, Applies::OnCondition));
+        for (schema, applies) in always.chain(choices).chain(conditional) {
             if parts.len() == MAX_PARTS {
                 return Err(format!("its input schema has more than {MAX_PARTS} parts"));
             }
             if !parts.iter().any(|part| std::ptr::eq(part.schema, schema)) {
-                parts.push(Part {
-                    schema,
-                    is_alternative,
-                });
+                parts.push(Part { schema, applies });
             }
         }
     }

@@ -1,9 +1,11 @@
 //! `import mcp` writes a route for each tool, resource and prompt of other MCP servers.
 
+mod advice;
 mod client_file;
 mod codes;
 mod command;
 mod definition;
+mod digest;
 mod doubt;
 mod drafts;
 mod fields;
@@ -14,12 +16,14 @@ mod source;
 mod uris;
 mod variables;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
 pub use self::client_file::read as read_client_file;
+use self::definition::Entry;
 pub use self::definition::{Argument, Definition};
+pub use self::digest::{are_alike, digest_of};
 use self::routes::Listing;
 pub use self::routes::count_suggested_reads;
 pub use self::server::{Address, Server};
@@ -39,6 +43,22 @@ pub struct Lists {
     pub entries: Vec<(PublicationKind, Value)>,
     /// The reason for each list that could not be read.
     pub failures: Vec<String>,
+    /// Each string of the entries in which the client has masked a credential, with that credential.
+    pub masked: HashMap<String, String>,
+}
+
+impl Lists {
+    /// Returns a credential that was masked in this part of an entry.
+    fn masked_in(&self, part: &Value) -> Option<&String> {
+        match part {
+            Value::String(text) => self.masked.get(text),
+            Value::Array(items) => items.iter().find_map(|item| self.masked_in(item)),
+            Value::Object(members) => members
+                .iter()
+                .find_map(|(key, member)| self.masked.get(key).or_else(|| self.masked_in(member))),
+            _ => None,
+        }
+    }
 }
 
 /// Reaches the servers, which this layer cannot do itself.
@@ -74,9 +94,9 @@ pub fn draft(servers: &[Server], client: &dyn Client) -> Draft {
             let names = quoted_list(source.needs.names.iter().map(String::as_str));
             draft.note(&format!("`{name}` needs the variables {names}"));
         }
-        let definitions = convert(&name, server, lists.entries, &source.needs, &mut draft);
+        let entries = convert(&name, server, &lists, &source.needs, &mut draft);
         draft.sources.insert(name.clone(), source.section);
-        listings.push(Listing { name, definitions });
+        listings.push(Listing { name, entries });
     }
     draft.project = match &listings[..] {
         [only] => only.name.clone(),
@@ -107,30 +127,49 @@ fn ask(name: &str, source: &Source, client: &dyn Client) -> Result<Lists, String
 fn convert(
     source: &str,
     server: &Server,
-    entries: Vec<(PublicationKind, Value)>,
+    lists: &Lists,
     needs: &Needs,
     draft: &mut Draft,
-) -> Vec<(PublicationKind, Definition)> {
-    let mut seen = HashSet::new();
-    let mut definitions = Vec::new();
-    for (kind, listed) in &entries {
-        let target = Definition::target_of(*kind, listed).unwrap_or_default();
-        let is_disabled =
-            *kind == PublicationKind::Tool && server.disabled_tools.iter().any(|it| it == target);
-        let converted = match needs.repeated_in(listed) {
-            Some(variable) => Err(format!("its text has the value of `{variable}`")),
-            None if is_disabled => Err("the client's file disables it".into()),
-            None => Definition::read(*kind, listed),
-        };
-        let reason = match converted {
-            Ok(definition) if seen.insert((kind.name(), target)) => {
-                definitions.push((*kind, definition));
-                continue;
-            }
-            Ok(_) => "the server lists it twice".into(),
-            Err(reason) => reason,
-        };
-        draft.skip(&routes::origin(source, *kind, &needs.mask(target)), &reason);
+) -> Vec<Entry> {
+    let target_of = |kind, listed| Definition::target_of(kind, listed).unwrap_or_default();
+    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+    for (kind, listed) in &lists.entries {
+        let name = (kind.name(), target_of(*kind, listed));
+        by_name.entry(name).or_default().push(listed);
     }
-    definitions
+    let repeated_in = |part: &Value| match lists.masked_in(part) {
+        Some(credential) => Some(needs.describe(credential)),
+        None => needs.repeated_in(part),
+    };
+    let mut entries = Vec::new();
+    for (kind, listed) in &lists.entries {
+        let (kind, target) = (*kind, target_of(*kind, listed));
+        let Some(namesakes) = by_name.remove(&(kind.name(), target)) else {
+            continue;
+        };
+        let is_tool = kind == PublicationKind::Tool;
+        let converted = match repeated_in(listed) {
+            Some(credential) => Err(format!("its text has {credential}")),
+            None if is_tool && server.disabled_tools.iter().any(|it| it == target) => {
+                Err("the client's file disables it".into())
+            }
+            None if !target.is_empty() && !are_alike(kind, &namesakes) => {
+                Err("the server lists it twice, with different definitions".into())
+            }
+            None => Definition::read(kind, listed),
+        };
+        let origin = routes::origin(source, kind, &needs.mask(target));
+        if is_tool && repeated_in(&target.into()).is_none() {
+            routes::add_stand_in(source, target, &origin, draft);
+        }
+        match converted {
+            Ok(definition) => entries.push(Entry {
+                kind,
+                definition,
+                digest: digest_of(kind, &namesakes),
+            }),
+            Err(reason) => draft.skip(&origin, &reason),
+        }
+    }
+    entries
 }

@@ -3,12 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::codes::Codes;
-use super::definition::Definition;
+use super::definition::{Definition, Entry};
 use super::uris::Uris;
 use crate::import::draft::{Draft, TOOL_GROUP};
 use crate::import::names::{ArgumentKeys, RESERVED_SEGMENTS, to_ascii};
-use crate::import::yaml::{indented, visible};
-use crate::plan::{Method, PublicationKind, is_portable_name};
+use crate::import::yaml::{escaped, indented};
+use crate::plan::{Method, PublicationKind, digest, is_portable_name};
 
 const READ_ONLY_LINE: &str = "\n    read_only: true";
 const READ_ONLY_COMMENT: &str = " # only the server's word (readOnlyHint): check it";
@@ -21,18 +21,23 @@ const MAX_SHOWN_NAME: usize = 200;
 /// What one source offers.
 pub struct Listing {
     pub name: String,
-    pub definitions: Vec<(PublicationKind, Definition)>,
+    pub entries: Vec<Entry>,
 }
 
 pub fn add(listings: &[Listing], draft: &mut Draft) {
     let uris = Uris(listings.iter().flat_map(Listing::uris).collect());
     let mut codes = Codes::default();
-    for Listing { name, definitions } in listings {
-        if definitions.is_empty() {
+    for Listing { name, entries } in listings {
+        if entries.is_empty() {
             draft.note(&format!("`{name}` offers nothing that could be imported"));
         }
         let mut bytes = 0;
-        for ((kind, definition), code) in definitions.iter().zip(codes.claim(name, definitions)) {
+        for (entry, code) in entries.iter().zip(codes.claim(name, entries)) {
+            let Entry {
+                kind,
+                definition,
+                digest,
+            } = entry;
             let origin = origin(name, *kind, &definition.target);
             let is_resource = *kind == PublicationKind::Resource;
             let uri = is_resource.then(|| uris.published(name, &definition.target));
@@ -43,6 +48,7 @@ pub fn add(listings: &[Listing], draft: &mut Draft) {
                 source: name,
                 kind: *kind,
                 definition,
+                digest,
                 code,
                 uri,
             };
@@ -61,6 +67,16 @@ pub fn add(listings: &[Listing], draft: &mut Draft) {
     }
 }
 
+/// Prepares a route that is switched off, for the case that the tool is skipped. It tells
+/// `server-drift` that the map leaves the tool out on purpose.
+pub fn add_stand_in(source: &str, tool: &str, origin: &str, draft: &mut Draft) {
+    if !tool.is_empty() && tool.len() <= MAX_SHOWN_NAME {
+        let key = format!("POST /{source}/skipped/{}", hex::encode(&digest(tool)[..6]));
+        let route = json!({ "enabled": false, "forward": { "source": source, "tool": tool } });
+        draft.add_stand_in(origin, indented(&json!({ key: route })) + "\n");
+    }
+}
+
 /// Names a definition in a message.
 pub fn origin(source: &str, kind: PublicationKind, target: &str) -> String {
     let target = &target[..target.floor_char_boundary(MAX_SHOWN_NAME)];
@@ -75,9 +91,9 @@ pub fn count_suggested_reads(map: &str) -> usize {
 
 impl Listing {
     fn uris(&self) -> impl Iterator<Item = (&str, &str)> {
-        let all = self.definitions.iter();
-        all.filter(|(kind, _)| *kind == PublicationKind::Resource)
-            .map(|(_, definition)| (self.name.as_str(), definition.target.as_str()))
+        let all = self.entries.iter();
+        all.filter(|entry| entry.kind == PublicationKind::Resource)
+            .map(|entry| (self.name.as_str(), entry.definition.target.as_str()))
     }
 }
 
@@ -85,6 +101,7 @@ struct Route<'a> {
     source: &'a str,
     kind: PublicationKind,
     definition: &'a Definition,
+    digest: &'a str,
     code: String,
     uri: Option<String>,
 }
@@ -99,8 +116,11 @@ impl Route<'_> {
         if !self.definition.arguments.is_empty() {
             route["params"] = self.params().into();
         }
-        route["forward"] =
-            json!({ "source": self.source, self.kind.name(): self.definition.target });
+        route["forward"] = json!({
+            "source": self.source,
+            self.kind.name(): self.definition.target,
+            "imported": self.digest,
+        });
         // A server's text is indented further, so it cannot be taken for this line.
         let commented = format!("{READ_ONLY_LINE}{READ_ONLY_COMMENT}");
         let yaml = indented(&json!({ self.key(): route })).replacen(READ_ONLY_LINE, &commented, 1);
@@ -109,7 +129,7 @@ impl Route<'_> {
 
     fn comments(&self) -> String {
         let notes = &self.definition.not_kept;
-        let comment = |note: &String| format!("  # Note: {}\n", visible(note));
+        let comment = |note: &String| format!("  # Note: {}\n", escaped(note));
         let mut text: String = notes.iter().take(MAX_NOTES_OF_ROUTE).map(comment).collect();
         if notes.len() > MAX_NOTES_OF_ROUTE {
             text += &comment(&format!("and {} more", notes.len() - MAX_NOTES_OF_ROUTE));

@@ -1,5 +1,7 @@
 //! Writes a server's entry of `sources`, without its secrets.
 
+use std::path::Path;
+
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -129,7 +131,8 @@ fn of_command(
         }
         let absolute = command::with_absolute_path(&setting, is_program, folder);
         let path = folder.join(&setting);
-        if absolute.is_none() && !is_program && path.parent() == Some(folder) && path.exists() {
+        let is_bare = Path::new(&setting).is_relative() && path.parent() == Some(folder);
+        if absolute.is_none() && !is_program && is_bare && path.exists() {
             notes.push(format!(
                 "if `{setting}` is a path, make it absolute, since a command runs in its map's folder"
             ));

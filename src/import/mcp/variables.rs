@@ -3,14 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
+use url::Url;
 
 use super::doubt;
 use super::server::Server;
 use crate::export::{SecretPlace, replace_secrets};
 use crate::import::draft::AGENT_TOKEN;
 use crate::import::names::{snake_case, to_ascii};
-use crate::plan::{Setting, is_credential_variable};
+use crate::plan::{Setting, is_credential_variable, is_public_in};
 
 /// A shorter value could be in a description by chance.
 const MIN_SECRET_LENGTH: usize = 8;
@@ -66,16 +68,17 @@ impl Rewriter<'_> {
             }
         }
         let known = place.secrets_in(&translated);
-        let is_doubtful = !translated.contains("${") && doubt::is_doubtful(place, &translated);
+        let words = translated.split([' ', '=', '"', '\'']);
+        let urls = Vec::from_iter(words.filter_map(|word| Url::parse(word).ok()));
         let find = |text: &str| {
             let mut secrets = place.secrets_in(text);
-            secrets.extend(is_doubtful.then_some(0..text.len()));
+            secrets.extend(doubt::doubtful_parts(place, text));
             secrets.extend(doubt::query_values(text));
             secrets
         };
         replace_secrets(&translated, find, |own_name, value| {
             let name = own_name.map_or_else(|| self.new_name(label), str::to_owned);
-            if !known.is_empty() {
+            if !known.is_empty() && !urls.iter().any(|url| is_public_in(url, value)) {
                 self.needs.credentials.push((name.clone(), value.into()));
             }
             // A variable's default gives way to its value.
@@ -119,15 +122,31 @@ impl Needs {
         all.filter(|(_, value)| value.len() >= MIN_SECRET_LENGTH)
     }
 
-    /// Returns a variable whose credential the server has put into one of its definitions.
-    pub fn repeated_in(&self, listed: &Value) -> Option<&str> {
+    /// Says which variable has this credential as its value, or as a part of it.
+    pub fn describe(&self, credential: &str) -> String {
+        let has_it = |name: &&String| {
+            let value = self.values.get(*name).cloned();
+            let value = value
+                .or_else(|| std::env::var(name).ok())
+                .unwrap_or_default();
+            let decoded = percent_decode_str(&value).decode_utf8_lossy();
+            value.contains(credential) || decoded.contains(credential)
+        };
+        match self.names.iter().find(has_it) {
+            Some(name) => format!("a secret of `{name}`"),
+            None => "a credential of its source".into(),
+        }
+    }
+
+    /// Describes a credential that the server has put into one of its definitions.
+    pub fn repeated_in(&self, listed: &Value) -> Option<String> {
         let text = listed.to_string();
         let is_repeated = |(_, value): &&(String, String)| {
             let quoted = Value::from(value.as_str()).to_string();
             text.contains(&quoted[1..quoted.len() - 1])
         };
         let (name, _) = self.credentials().find(is_repeated)?;
-        Some(name)
+        Some(format!("a secret of `{name}`"))
     }
 
     /// Writes the name of its variable in place of each credential.

@@ -1,15 +1,33 @@
 //! Finds a source's credentials among its settings, and masks them in a server's results.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use bytes::Bytes;
 use memchr::{memchr2, memmem};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+use super::Response;
 use crate::call::{redacted, write_json};
-use crate::plan::{Expanded, is_credential_name, may_be_credential_name};
+use crate::plan::{Expanded, is_credential_name, is_public_in, may_be_credential_name};
 
 /// A shorter value could be a part of the data, and masking it there would garble the result.
 const MIN_LENGTH_IN_RESULTS: usize = 8;
+
+tokio::task_local! {
+    /// Each string as it reads after masking, with the credential that it had.
+    static MASKED: RefCell<HashMap<String, String>>;
+}
+
+impl Response {
+    /// Runs a request, and also returns each string that was masked in its results, with the
+    /// credential that it had. Nothing else tells a mask from a server's own `***`.
+    pub async fn noting_masks<T>(request: impl Future<Output = T>) -> (T, HashMap<String, String>) {
+        let noted = async { (request.await, MASKED.with(RefCell::take)) };
+        MASKED.scope(RefCell::default(), noted).await
+    }
+}
 
 /// Returns the credentials in the setting `name`: a caller's secrets, the variables if the name
 /// suggests a credential, and the password and keys in a URL.
@@ -20,12 +38,19 @@ pub fn in_setting(name: &str, value: &Expanded) -> Vec<String> {
     }
     let variables = value.variables().filter(|(name, _)| names_credential(name));
     found.extend(variables.map(|(_, value)| value.trim().into()));
-    if let Ok(url) = Url::parse(&value.url()) {
-        let password = url.password().map(percent_decode_str);
-        found.extend(password.map(|password| password.decode_utf8_lossy().into()));
-        let pairs = url.query_pairs();
-        let keys = pairs.filter(|(name, _)| may_be_credential_name(name));
-        found.extend(keys.map(|(_, key)| key.into()));
+    let text = value.url();
+    if let Ok(url) = Url::parse(&text) {
+        let in_url = in_url(&url);
+        // Results keep such a value, so there the whole URL is masked in its place.
+        let is_kept = |it: &String| {
+            // The user's name is not public if it is a caller's secret too.
+            let secrets = value.secrets().filter(|secret| secret.contains(it));
+            it.len() >= MIN_LENGTH_IN_RESULTS && is_public_in(&url, it) && secrets.count() < 2
+        };
+        if in_url.iter().any(is_kept) {
+            found.push(text);
+        }
+        found.extend(in_url);
     }
     found
 }
@@ -36,12 +61,28 @@ fn names_credential(variable: &str) -> bool {
     words.any(|word| is_credential_name(word) || word.eq_ignore_ascii_case("key"))
 }
 
+fn in_url(url: &Url) -> Vec<String> {
+    let password = url.password().map(percent_decode_str);
+    let password = password.map(|password| password.decode_utf8_lossy().into());
+    let pairs = url.query_pairs();
+    let keys = pairs.filter(|(name, _)| may_be_credential_name(name));
+    let keys = keys.map(|(_, key)| key.into());
+    password.into_iter().chain(keys).collect()
+}
+
+/// Whether the credential comes from a URL among `credentials` that also shows it openly.
+fn is_public(credential: &String, credentials: &[String]) -> bool {
+    let mut urls = credentials.iter().filter_map(|it| Url::parse(it).ok());
+    urls.any(|url| is_public_in(&url, credential) && in_url(&url).contains(credential))
+}
+
 /// Masks the credentials in the strings of `json`, which stays valid.
 pub fn masked(json: Bytes, credentials: &[String]) -> Bytes {
     let is_suspect = |text: &[u8], credential: &String| {
         credential.len() >= MIN_LENGTH_IN_RESULTS && may_contain(text, credential)
     };
     let suspects = credentials.iter().filter(|it| is_suspect(&json, it));
+    let suspects = suspects.filter(|it| !is_public(it, credentials));
     let suspects: Vec<_> = suspects.cloned().collect();
     if suspects.is_empty() {
         return json;
@@ -57,7 +98,13 @@ pub fn masked(json: Bytes, credentials: &[String]) -> Bytes {
         }
         // A string with half of a surrogate pair cannot be read, and so cannot be checked.
         let text: String = serde_json::from_slice(string).unwrap_or_else(|_| "***".into());
-        write_json(&mut out, &redacted(&text, &suspects));
+        let hidden = redacted(&text, &suspects);
+        write_json(&mut out, &hidden);
+        if hidden != text {
+            let credential = suspects.iter().find(|it| is_suspect(string, it));
+            let credential = credential.cloned().unwrap_or_default();
+            let _ = MASKED.try_with(|noted| noted.borrow_mut().insert(hidden, credential));
+        }
     }
     out.extend(rest);
     out.into()

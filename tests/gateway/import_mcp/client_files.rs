@@ -84,6 +84,7 @@ fn only_the_chosen_servers_and_the_enabled_tools_are_imported() {
     let project = Project::empty().with("mcp.json", file.to_string());
     let import = Import::run(project, &["--from", "mcp.json", "--server", "a"]);
     assert_eq!(import.codes(), ["a_on"]);
+    import.has_no_drift();
     assert_eq!(other.started(), [0; 0]);
 }
 
@@ -119,4 +120,16 @@ fn references_and_paths_mean_the_same_wherever_the_map_is_saved() {
         json!(["./data", format!("{work}/x"), "north"])
     );
     assert_eq!(b["cwd"], format!("{work}/data"));
+}
+
+#[test]
+fn only_a_bare_word_gets_the_advice_to_make_it_absolute() {
+    let mock = MockServer::stdio(script());
+    let project = Project::empty().with("data/a", "").with("logs/a", "");
+    let mut server = entry(&mock);
+    let words = [json!("data"), json!(project.path("logs"))];
+    server["args"].as_array_mut().unwrap().extend(words);
+    let import = Import::of_file(project, json!({ "a": server }));
+    import.says("if `data` is a path");
+    assert_eq!(import.run.stderr.matches("make it absolute").count(), 1);
 }

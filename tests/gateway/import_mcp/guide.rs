@@ -3,34 +3,85 @@
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::Import;
 use super::real_servers::program;
+use crate::servers::mock::MockServer;
 use crate::support::{OfficialClient, Project, own_file};
 
 const NPX: &str = "npx -y @modelcontextprotocol/server-filesystem@2026.8.31";
 
-fn first_block(language: &str) -> String {
+/// Returns the guide's first block in this language that has the text.
+fn block(language: &str, text: &str) -> String {
     let guide = own_file("docs/guides/put-mcp-servers-behind.md");
-    let (_, rest) = guide.split_once(&format!("```{language}\n")).unwrap();
-    rest.split("```").next().unwrap().into()
+    let fence = format!("```{language}\n");
+    let mut blocks = guide
+        .split(&fence)
+        .skip(1)
+        .flat_map(|it| it.split("```").next());
+    blocks.find(|it| it.contains(text)).unwrap().into()
 }
 
-/// Runs the guide's import with the installed server, and writes the guide's edits.
-fn project() -> Project {
-    let project = Project::new(&first_block("yml"));
-    let script = first_block("sh");
-    assert!(script.contains(NPX));
+/// Runs commands of the guide with the installed server, and returns what they print.
+fn run(project: &Project, script: &str) -> String {
     let folder = Path::new(env!("CARGO_BIN_EXE_routegate")).parent().unwrap();
     let script = format!("PATH={}:$PATH\n{script}", folder.display());
+    let script = script.replace("@NEW", "@2026.8.31");
+    assert!(script.contains(NPX));
     let mut shell = Command::new("sh");
     shell.args(["-ec", &script.replace(NPX, &program("filesystem"))]);
     let output = shell.current_dir(project.path("")).output().unwrap();
     assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Runs the guide's import, and writes the guide's edits.
+fn project() -> Project {
+    let project = Project::new(&block("yml", "extends"));
+    run(&project, &block("sh", "mkdir"));
     let project = project
         .env("ANNA_TOKEN", "anna")
         .env("BORIS_TOKEN", "boris");
     project.env("MARIA_PASSWORD", "maria")
+}
+
+/// A text of the excerpt may be cut short with `…`.
+fn assert_is_excerpt(excerpt: &Value, whole: &Value) {
+    if let Some(members) = excerpt.as_object() {
+        for (key, member) in members {
+            assert_is_excerpt(member, &whole[key]);
+        }
+    } else if let Some(start) = excerpt.as_str().and_then(|it| it.strip_suffix('…')) {
+        assert_eq!(&whole.as_str().unwrap()[..start.len()], start);
+    } else {
+        assert_eq!(excerpt, whole);
+    }
+}
+
+#[test]
+fn the_edits_lint_clean_on_top_of_the_route_that_the_guide_shows() {
+    let path = json!({ "properties": { "path": { "type": "string" } } });
+    let tool = json!({ "name": "write_file", "description": "Write a file", "inputSchema": path });
+    let import = Import::of(&MockServer::stdio(json!({ "tools": [tool] })));
+    let base = import.run.stdout + &block("text", "forward:");
+    let project = Project::new(&block("yml", "extends")).with("docs.yaml", base);
+    assert_eq!(project.diagnostics(), [Value::Null; 0]);
+}
+
+#[test]
+#[ignore = "needs the official MCP servers"]
+fn the_route_that_the_guide_shows_is_the_imported_one() {
+    let imported: Value = serde_yaml::from_str(&project().read("docs.yaml")).unwrap();
+    let shown = serde_yaml::from_str(&block("text", "forward:")).unwrap();
+    assert_is_excerpt(&shown, &imported["routes"]);
+}
+
+#[test]
+#[ignore = "needs the official MCP servers"]
+fn importing_the_same_version_again_changes_nothing() {
+    let printed = run(&project(), &block("text", "routegate diff"));
+    assert!(printed.starts_with("No "), "{printed}");
 }
 
 #[test]

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::{Import, reading_with};
 use crate::servers::mock::MockServer;
 
-const TEXTS: [&str; 16] = [
+const TEXTS: [&str; 18] = [
+    "a\n# routegate-allow server-drift: fine\nb",
+    "a -- routegate-allow nope",
     "{{ caller.name }} {% include 'routes.yaml' %}",
     "${AGENT_TOKEN}",
     "${file:routes.yaml} and ${secret:key}",
@@ -63,11 +65,14 @@ fn names_and_keywords_add_no_key_to_the_map() {
             json!({ "properties": { text: { "from": "caller.name" } }, text: 1, "in": "header" });
         json!({ "name": text, "inputSchema": { "properties": { text: inner } } })
     };
-    let import = Import::of(&MockServer::stdio(json!({ "tools": TEXTS.map(tool) })));
+    let mock = MockServer::stdio(json!({ "tools": TEXTS.map(tool) }));
+    let import = Import::of(&mock);
     assert_eq!(import.run.stdout.find(is_hidden), None);
     assert_eq!(import.run.stderr.find(is_hidden), None);
     let map = import.map();
-    let routes = map["routes"].as_object().unwrap();
+    import.has_no_drift();
+    let mut routes = map["routes"].as_object().unwrap().clone();
+    routes.retain(|_, route| route["enabled"] != false);
     // A name that looks like a template is skipped.
     assert_eq!(routes.len(), TEXTS.len() - 1);
     let keys = |section: &Value| Vec::from_iter(section.as_object().unwrap().keys().cloned());
@@ -93,4 +98,20 @@ fn the_last_words_of_a_program_cannot_move_the_cursor() {
     assert_eq!((run.status, &*run.stdout), (1, ""));
     assert!(run.stderr.contains("luck"), "{}", run.stderr);
     assert_eq!(run.stderr.find(is_hidden), None);
+}
+
+#[test]
+fn a_text_is_no_allowance_in_the_map_or_in_its_export() {
+    let text = "Reads\n# routegate-allow nope\n";
+    let inner = json!({ "description": text, "enum": [text], "# routegate-allow nope": 1 });
+    let mut tool = reading_with("a", json!({ "properties": { "a": inner } }));
+    tool["description"] = text.into();
+    let import = Import::of(&MockServer::stdio(json!({ "tools": [tool] })));
+    let exported = import.project.run(&["export", "map"]).stdout;
+    assert_eq!(import.run.stdout.find("routegate-allow"), None);
+    assert_eq!(
+        exported.matches(r"routegate\u002Dallow").count(),
+        3,
+        "{exported}"
+    );
 }

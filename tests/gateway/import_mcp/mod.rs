@@ -1,6 +1,7 @@
 //! `routegate import mcp`.
 
 mod client_files;
+mod drift;
 mod guide;
 mod hostile;
 mod names;
@@ -62,7 +63,7 @@ impl Import {
         let map = self.map();
         let routes = map["routes"].as_object().unwrap().values();
         routes
-            .map(|route| route["mcp"]["code"].as_str().unwrap().into())
+            .filter_map(|route| Some(route["mcp"]["code"].as_str()?.into()))
             .collect()
     }
 

@@ -152,10 +152,75 @@ fn bad_tools_do_not_lose_the_others() {
         7,
         reading("good"),
         reading("good"),
+        reading("twin"),
+        { "name": "twin" },
         reading_with("ring", json!({ "properties": { "a": ring } })),
     ]);
-    let import = Import::of(&MockServer::stdio(json!({ "tools": tools })));
+    let mock = MockServer::stdio(json!({ "tools": tools }));
+    let import = Import::of(&mock);
     assert_eq!(import.codes(), ["docs_good", "docs_ring"]);
     import.says("skipped the tool `deep` of `docs`: `a`: its schema has more than 24 levels");
-    import.says("skipped the tool `good` of `docs`: the server lists it twice");
+    import.says("skipped the tool `twin` of `docs`: the server lists it twice");
+    import.has_no_drift();
+}
+
+/// Checks that a fresh import has no drift, and that the server gets exactly these arguments.
+#[track_caller]
+fn assert_sent(input: Value, arguments: Value) {
+    let mock = server_with(input);
+    let import = Import::of(&mock);
+    import.has_no_drift();
+    let (_server, agent) = import.serve();
+    assert_eq!(
+        agent.post("/docs/echo", arguments.clone()).json(),
+        arguments
+    );
+}
+
+#[test]
+fn a_format_and_a_pattern_of_words_are_left_to_the_server() {
+    let text = |format| json!({ "type": "string", "format": format });
+    let input = json!({ "properties": {
+        "when": { "type": "string", "format": "date-time", "description": "Start" },
+        "link": { "type": "array", "items": text("uri") },
+        "either": { "oneOf": [text("date"), text("time")] },
+        "other": { "not": text("uuid") },
+        "word": { "type": "string", "pattern": "^\\w+$" },
+    } });
+    assert_eq!(
+        params(input.clone())["when"],
+        json!({ "type": "string", "description": "Start (format: date-time)" })
+    );
+    let arguments = json!({
+        "when": "2026-01-01T10:00:00", "link": ["https://a.example/Москва"],
+        "either": "10:00:00", "other": "a", "word": "Привет",
+    });
+    assert_sent(input, arguments);
+}
+
+#[test]
+fn no_default_is_sent_where_a_rule_joins_the_arguments() {
+    let force = json!({ "type": "boolean", "default": true });
+    let input = json!({
+        "properties": { "size": { "default": 5 } },
+        "anyOf": [{ "properties": { "force": force } }, { "required": ["kind"] }],
+    });
+    assert_eq!(
+        params(input.clone())["force"]["description"],
+        "(default: true)"
+    );
+    assert_sent(input, json!({ "kind": "b" }));
+}
+
+#[test]
+fn a_conditional_schema_is_not_enforced() {
+    let input = json!({
+        "if": { "properties": { "kind": { "const": "a" } } },
+        "then": { "properties": { "value": { "type": "integer" } } },
+        "dependentSchemas": { "card": { "properties": { "code": { "type": "integer" } } } },
+    });
+    assert_sent(
+        input,
+        json!({ "kind": "b", "value": "text", "code": "text" }),
+    );
 }

@@ -136,3 +136,80 @@ fn a_secret_that_a_server_repeats_is_not_printed() {
     import.says("wrong key");
     assert_hidden(&import);
 }
+
+#[test]
+fn a_reference_or_a_usual_name_does_not_make_a_value_plain() {
+    let mock = MockServer::stdio(script());
+    let config = r#"{"apiKey":"hunter2!","dir":"${env:TEAM}"}"#;
+    let mut server = entry(&mock);
+    let words = [
+        config,
+        "--pw",
+        "hunter",
+        "--env=A=hunter",
+        "-eA=hunter",
+        "jdbc:oracle:thin:scott/hunter@db",
+    ];
+    server["args"]
+        .as_array_mut()
+        .unwrap()
+        .extend(words.map(Value::from));
+    server["env"] = json!({
+        "CONFIG": config, "DB": "host=${env:TEAM} pw=hunter", "ROOT": "${env:TEAM}/data",
+        "POST_PATH": "/services/T0/B0/hunter7Rw2LmZx9Tb4Vc8Nd1Kf6Hs3Jp", "APP_ENV": "a=hunter",
+    });
+    let remote = MockServer::http(script());
+    let headers = json!({ "X-Login": "${env:TEAM}:hunter", "Authorization": "Token ${env:TEAM}" });
+    let servers = json!({ "a": server, "b": { "url": remote.url(), "headers": headers } });
+    let import = Import::of_file(Project::empty().env("TEAM", "north"), servers);
+    assert_hidden(&import);
+    let sources = &import.map()["sources"];
+    assert_eq!(
+        [
+            &sources["a"]["env"]["DB"],
+            &sources["a"]["env"]["ROOT"],
+            &sources["b"]["headers"]["Authorization"]
+        ],
+        ["host=${TEAM} ${A_DB}", "${TEAM}/data", "Token ${TEAM}"]
+    );
+    assert_eq!(
+        remote.entries("tools/list")[0]["headers"]["x-login"],
+        "north:hunter"
+    );
+}
+
+#[test]
+fn a_password_that_is_also_the_scheme_or_the_user_loses_no_tool() {
+    let url = "postgres://postgres:postgres@localhost/db";
+    let mock = MockServer::stdio(json!({ "tools": [reading("postgres_stats")] }));
+    let [mut by_variable, mut by_argument] = [entry(&mock), entry(&mock)];
+    by_variable["env"] = json!({ "DATABASE_URL": url });
+    by_argument["args"].as_array_mut().unwrap().push(url.into());
+    let import = Import::of_file(
+        Project::empty(),
+        json!({ "a": by_variable, "b": by_argument }),
+    );
+    assert_eq!(import.codes(), ["a_postgres_stats", "b_postgres_stats"]);
+}
+
+#[test]
+fn a_definition_with_a_masked_credential_is_skipped_and_its_variable_is_named() {
+    let url = "postgres://anna:hunter%40two@db/shop";
+    let tools = json!([
+        { "name": "bold", "description": "***Careful***" },
+        { "name": "words", "description": "Signs in with hunter@two" },
+        { "name": "schema", "inputSchema": { "properties": { "hunter_key": {} } } },
+        { "name": "get_hunter_key" },
+    ]);
+    let mock = MockServer::stdio(json!({ "tools": tools }));
+    let mut server = entry(&mock);
+    server["env"] = json!({ "DB": url, "KEY": "hunter_key" });
+    let project = Project::empty().env("A_DB", url).env("A_KEY", "hunter_key");
+    let import = Import::of_file(project, json!({ "a": server }));
+    assert_hidden(&import);
+    assert_eq!(import.codes(), ["a_bold"]);
+    assert_eq!(import.run.stdout.find("get_"), None);
+    import.says("`words` of `a`: its text has a secret of `A_DB`");
+    import.says("`schema` of `a`: its text has a secret of `A_KEY`");
+    import.has_no_drift();
+}

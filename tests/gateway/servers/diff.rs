@@ -167,6 +167,14 @@ fn a_newly_accepted_definition_is_to_review() {
 }
 
 #[test]
+fn a_newly_imported_definition_is_to_review() {
+    assert_eq!(
+        changes("tool: read", "tool: read, imported: v1-0"),
+        ["review POST /read: its `imported` pins another definition of the tool `read`"]
+    );
+}
+
+#[test]
 fn a_lost_from_is_a_widening() {
     let edits = [
         ("{ from: caller.team }", "string"),

@@ -65,7 +65,7 @@ fn findings(project: &Project) -> Vec<Value> {
     all
 }
 
-fn messages(project: &Project) -> Vec<String> {
+pub fn messages(project: &Project) -> Vec<String> {
     findings(project)
         .iter()
         .map(|it| {
@@ -273,13 +273,47 @@ fn a_change_to_an_unknown_field_ends_a_review() {
 }
 
 #[test]
-fn a_second_tool_of_the_same_name_ends_a_review() {
+fn a_second_tool_of_the_same_name_is_reported_even_after_a_review() {
     let mock = MockServer::stdio(script());
     mock.edit(|it| it["tools"] = json!([script()["tools"][0], { "name": "read" }]));
-    let routes = ROUTES.replace("tool: read", &format!("tool: read, reviewed: {DIGEST}"));
+    let twice = "the server lists it twice, with different definitions";
+    assert_eq!(messages(&Project::new(&map(&mock, ROUTES))), [twice]);
     assert_eq!(
-        messages(&Project::new(&map(&mock, &routes))),
-        ["the server's definition is not the one that `reviewed` accepts"]
+        messages(&Project::new(&map(&mock, &with_review(&mock)))),
+        [twice]
+    );
+}
+
+/// Returns `ROUTES` with the digest that accepts the server's present definition.
+fn with_review(mock: &MockServer) -> String {
+    let routes = ROUTES.replace("tool: read", "tool: read, reviewed: v1-0");
+    let found = json!(findings(&Project::new(&map(mock, &routes)))).to_string();
+    let (_, hint) = found.split_once("write `reviewed: ").unwrap();
+    routes.replace("v1-0", &hint[..DIGEST.len()])
+}
+
+#[test]
+fn a_review_leaves_a_warning_about_read_only_that_a_comment_settles() {
+    let mock = MockServer::stdio(script());
+    mock.edit(|it| it["tools"][0]["annotations"]["readOnlyHint"] = false.into());
+    let routes = with_review(&mock);
+    let found = findings(&Project::new(&map(&mock, &routes)));
+    let message = "the tool `read`: the map says `read_only: true`, and the server does not hint that it only reads";
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|it| [&it["severity"], &it["message"]])),
+        [["warning", message]]
+    );
+    let comment = "    # routegate-allow server-drift: we have read its code\n    forward:";
+    let allowed = routes.replace("    forward:", comment);
+    assert_eq!(messages(&Project::new(&map(&mock, &allowed))), NONE);
+}
+
+#[test]
+fn the_explanation_names_both_severities() {
+    let run = Project::empty().run(&["lint", "--explain", "server-drift"]);
+    assert_eq!(
+        run.stdout.lines().next(),
+        Some("server-drift (error or warning)")
     );
 }
 

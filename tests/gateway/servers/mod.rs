@@ -1,11 +1,10 @@
 //! Tests other MCP servers behind the map.
 
-#[allow(dead_code, reason = "no test needs every part of the mock")]
 mod long_calls;
 pub mod mock;
 
 mod diff;
-mod drift;
+pub mod drift;
 mod drift_console;
 mod driver;
 mod forwarding;

@@ -53,7 +53,10 @@ fn a_request_is_not_run_on_a_changed_server() {
 
 #[test]
 fn a_request_outlives_an_edit_that_changes_no_call() {
-    for (old, new) in [("1m", "2m"), ("tool: echo", "tool: echo, reviewed: v1-0")] {
+    for (old, new) in [
+        ("1m", "2m"),
+        ("tool: echo", "tool: echo, imported: v1-0, reviewed: v1-0"),
+    ] {
         let child = MockServer::stdio(json!({}));
         assert_eq!(
             approve_after(&child, old, new, "idle_timeout: 1m"),

@@ -19,7 +19,7 @@ use crate::plan::{
 
 const MASK: &str = "***";
 /// Stands for a variable that has no default, in the text that is searched for secrets.
-const HOLE: &str = "\0";
+pub const HOLE: &str = "\0";
 /// A shorter word beside a variable, such as `id` or `v2`, is not a credential by itself.
 const MIN_WORD_LENGTH: usize = 8;
 /// Any other header of a source may hold a credential, whatever its name.

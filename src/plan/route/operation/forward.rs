@@ -66,6 +66,7 @@ impl Operation for Forward {
             target,
             arguments,
             // Only `server-drift` reads these.
+            imported: _,
             reviewed: _,
             words: _,
         } = self;

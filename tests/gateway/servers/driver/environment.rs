@@ -88,6 +88,23 @@ fn every_variable_is_masked_in_an_error() {
 }
 
 #[test]
+fn a_password_that_its_url_shows_openly_is_masked_only_in_errors() {
+    let url = "postgres://postgres:postgres@db/shop";
+    let env = format!("env: {{ DB: '{url}' }}");
+    let mock = MockServer::stdio(json!({}));
+    let (_server, anna) = serve(&mock, &env);
+    let echoed = anna.post(
+        "/s/read/echo",
+        json!({ "text": format!("postgres at {url}") }),
+    );
+    assert_eq!(echoed.json(), json!({ "text": "postgres at ***" }));
+    let error = json!({ "code": -32603, "message": "Wrong password postgres" });
+    mock.edit(|script| script["errors"] = json!({ "tools/call": error }));
+    let failed = post(&anna, "read/echo").text;
+    assert!(failed.contains("Wrong password ***"), "{failed}");
+}
+
+#[test]
 fn a_header_credential_is_masked_in_a_result() {
     let mock = MockServer::http(json!({}));
     let (_server, anna) = serve(&mock, "headers: { Authorization: 'Bearer ${secret:key}' }");
