@@ -69,7 +69,8 @@ type DatabaseKey = (String, &'static str, PathBuf, String, usize);
 impl State {
     pub fn new(log: Arc<Log>, stores: Stores, dev: bool) -> Arc<Self> {
         let notices = log.clone();
-        let grants = Grants::new(stores.store.clone(), move |text| notices.notice(text));
+        let notice = move |text: &str| notices.notice(text);
+        let grants = Grants::new(stores.store.clone(), notice.clone());
         Arc::new(Self {
             log,
             metrics: Metrics::default(),
@@ -83,7 +84,7 @@ impl State {
             render_queue: Queue::default(),
             grants: Arc::new(grants),
             metadata: KeptMetadata::default(),
-            servers: Registry::default(),
+            servers: Registry::new(notice),
             stores,
             databases: Mutex::default(),
             traffic: DashMap::new(),

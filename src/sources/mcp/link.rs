@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
@@ -85,6 +86,7 @@ impl Link {
         &self,
         revision: &'static str,
         subscription: Option<Map<String, Value>>,
+        idle_timeout: Duration,
     ) -> String {
         let request = subscription.as_ref();
         let request = request.map(|it| self.request("subscriptions/listen", it, Some(MODERN)));
@@ -94,7 +96,7 @@ impl Link {
                     process.send(request.to_json(false));
                 }
                 let probe = || Request::probe(self.new_id(), Some(revision));
-                process.watch(probe).await
+                process.watch(idle_timeout, probe).await
             }
             Transport::Http(remote) => match remote.listen(request.as_ref()).await {
                 Some(cause) => cause,

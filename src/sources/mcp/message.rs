@@ -198,16 +198,17 @@ impl Incoming {
 
 /// A malformed response that has an id still counts, so that its call does not wait in vain.
 fn response(envelope: &Envelope, text: &Bytes) -> Option<Response> {
+    // A line of the server's log may have an `id` too.
+    let answered_id = envelope.jsonrpc.and(envelope.id);
     if let Some(error) = envelope.error {
         return match serde_json::from_str(error.get()) {
             Ok(ErrorObject { code, message }) => Some(Response::Error { code, message }),
-            Err(_) => envelope.id.map(|_| malformed_error(error)),
+            Err(_) => answered_id.map(|_| malformed_error(error)),
         };
     }
     match envelope.result {
         Some(result) => Some(Response::Result(text.slice_ref(result.get().as_bytes()))),
-        // A line of the server's log may have an `id` too.
-        None => envelope.jsonrpc.and(envelope.id).map(|_| UNREADABLE),
+        None => answered_id.map(|_| UNREADABLE),
     }
 }
 

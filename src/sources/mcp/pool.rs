@@ -23,7 +23,11 @@ pub struct Pool {
     slots: Mutex<Slots>,
     /// This is notified when a slot becomes idle or has ended, and when the pool is closed.
     room: Notify,
+    notice: Notice,
 }
+
+/// Writes a line to the log.
+pub type Notice = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// The id of an origin, and a caller.
 type Key = (u64, String);
@@ -54,12 +58,13 @@ struct Waiting<'a> {
 }
 
 impl Pool {
-    pub fn new(max_sessions: usize, max_calls: Option<usize>) -> Self {
+    pub fn new(max_sessions: usize, max_calls: Option<usize>, notice: Notice) -> Self {
         Self {
             max_sessions,
             calls: max_calls.map(Semaphore::new),
             slots: Mutex::default(),
             room: Notify::new(),
+            notice,
         }
     }
 
@@ -125,6 +130,11 @@ impl Pool {
     pub fn discard(&self, slot: &Slot, cause: &str) {
         let mut slots = self.slots.lock();
         if slots.remove(slot) && slot.origin.endpoint.is_command() {
+            // The next call may succeed, and nothing else would tell that the server's memory is lost.
+            if slot.open_session().is_some() {
+                let name = &slot.origin.endpoint.name;
+                (self.notice)(&format!("the source `{name}` has lost a process: {cause}"));
+            }
             let key = key_of(slot);
             let backoff = Backoff::after(slots.backoffs.remove(&key), slot.stage(), cause);
             slots.backoffs.retain(|_, backoff| !backoff.is_forgotten());
@@ -181,7 +191,7 @@ impl Pool {
 
     /// Returns when the slot has been removed.
     async fn keep(&self, slot: &Slot, session: &Session) {
-        let mut listening = pin!(session.listen());
+        let mut listening = pin!(session.listen(slot.origin.idle_timeout));
         loop {
             tokio::select! {
                 cause = &mut listening => return self.discard(slot, &cause),

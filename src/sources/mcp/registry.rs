@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 
 use super::endpoint::Endpoint;
-use super::pool::Pool;
+use super::pool::{Notice, Pool};
 use super::server::{Server, Sessions};
 use super::slot::Origin;
 use crate::plan::{DEFAULT_CONNECTIONS, Digest, McpServer};
@@ -17,10 +17,10 @@ use crate::plan::{DEFAULT_CONNECTIONS, Digest, McpServer};
 const MAX_HTTP_SESSIONS: usize = 256;
 
 /// The references are weak, so a server's sessions end with the last snapshot that uses it.
-#[derive(Default)]
 pub struct Registry {
     pools: Mutex<HashMap<PoolKey, Weak<Pool>>>,
     sessions: Mutex<HashMap<SessionsKey, Weak<Sessions>>>,
+    notice: Notice,
 }
 
 /// A source's name, the most sessions and the most calls.
@@ -29,6 +29,14 @@ type PoolKey = (String, usize, Option<usize>);
 type SessionsKey = (Digest, Option<usize>, bool, Duration);
 
 impl Registry {
+    pub fn new(notice: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self {
+            pools: Mutex::default(),
+            sessions: Mutex::default(),
+            notice: Arc::new(notice),
+        }
+    }
+
     /// Starts nothing. The server has the sessions of an earlier one with the same settings.
     pub fn server(&self, source: &McpServer, endpoint: Endpoint) -> Server {
         let McpServer {
@@ -42,7 +50,9 @@ impl Registry {
             false => MAX_HTTP_SESSIONS,
         };
         let key = (source.name.clone(), max_sessions, connections);
-        let pool = kept(&self.pools, key, || Pool::new(max_sessions, connections));
+        let pool = kept(&self.pools, key, || {
+            Pool::new(max_sessions, connections, self.notice.clone())
+        });
         let key = (
             endpoint.fingerprint(),
             connections,

@@ -119,7 +119,7 @@ impl Session {
     }
 
     /// Does the work that belongs to no call. It returns the cause when the session is over.
-    pub async fn listen(&self) -> String {
+    pub async fn listen(&self, idle_timeout: Duration) -> String {
         let list_tools = || {
             let terms = Terms {
                 max_bytes: MAX_LIST_BYTES,
@@ -129,7 +129,7 @@ impl Session {
         };
         let subscription = self.agreement.subscription();
         tokio::select! {
-            cause = self.link.listen(self.agreement.revision, subscription) => cause,
+            cause = self.link.listen(self.agreement.revision, subscription, idle_timeout) => cause,
             cause = self.tool_headers.follow(list_tools) => cause,
         }
     }

@@ -1,7 +1,7 @@
 //! Finds out whether a server has lost the session.
 //!
-//! The refusal of a call proves nothing, because it may repeat the caller's arguments. Only a request
-//! with nothing from a caller in it decides.
+//! The protocol says so by the status 404. Many servers answer 400 instead, but such a refusal may
+//! repeat the caller's arguments. A request with nothing from a caller in it then decides.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -49,13 +49,14 @@ impl Remote {
         terms: Terms<'_>,
         probe: &Request<'_>,
     ) -> bool {
-        if !may_report_loss(refusal) {
-            return false;
-        }
-        // A server that refuses `server/discover` is no longer a modern one.
-        let is_lost = self.refusal_of(probe, terms).await.is_some_and(|answer| {
-            answer.status == refusal.status && (probe.is_modern() || self.reports_loss(&answer))
-        });
+        let is_lost = match self.session_id.get() {
+            Some(_) if refusal.status == StatusCode::NOT_FOUND => true,
+            _ if !may_report_loss(refusal) => false,
+            // A server that refuses `server/discover` is no longer a modern one.
+            _ => self.refusal_of(probe, terms).await.is_some_and(|answer| {
+                answer.status == refusal.status && (probe.is_modern() || self.reports_loss(&answer))
+            }),
+        };
         self.is_lost.fetch_or(is_lost, Relaxed);
         is_lost
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use tokio::sync::{SetOnce, mpsc, oneshot};
 
@@ -113,10 +114,10 @@ impl Process {
     }
 
     /// Ends the process if it hangs. It returns the cause when the process answers nothing more.
-    pub async fn watch(&self, probe: impl Fn() -> Request<'static>) -> String {
+    pub async fn watch(&self, patience: Duration, probe: impl Fn() -> Request<'static>) -> String {
         tokio::select! {
             cause = self.ended() => cause,
-            () = end_if_hung(&self.mailbox, probe) => self.ended().await,
+            () = end_if_hung(&self.mailbox, patience, probe) => self.ended().await,
         }
     }
 

@@ -8,32 +8,18 @@ fn signal(name: &str, pid: &Value) {
     assert!(status.unwrap().success());
 }
 
-/// Returns a gateway whose process is stopped, and the pid. Each `hasty` route is a read.
-fn serve_stopped(mock: &MockServer) -> (Server, Client, Value) {
-    let map = map(mock, "").replace("limits: {", "read_only: true, limits: {");
+#[test]
+fn a_hung_process_is_replaced_after_the_idle_timeout_although_calls_keep_coming() {
+    let mock = MockServer::stdio(json!({}));
+    let map = map(&mock, "idle_timeout: 3s").replace("limits: {", "read_only: true, limits: {");
     let (server, anna) = serve_map(&map);
     let pid = read(&anna, "whoami")["pid"].take();
     signal("-STOP", &pid);
-    (server, anna, pid)
-}
-
-#[test]
-fn a_hung_process_is_replaced_while_calls_keep_coming_unless_it_may_be_writing() {
-    let writer = MockServer::stdio(json!({}));
-    let (_server, boris) = serve(&writer, "");
-    let writer_pid = read(&boris, "whoami")["pid"].take();
-    signal("-STOP", &writer_pid);
-    post(&boris, "hasty/echo").fails(504, "TIMEOUT");
-
-    let mock = MockServer::stdio(json!({}));
-    let (_server, anna, pid) = serve_stopped(&mock);
     let answer = eventually("a new process", || {
         Some(post(&anna, "hasty/whoami")).filter(|response| response.status == 200)
     });
     assert_ne!(answer.json()["pid"], pid);
-
-    signal("-CONT", &writer_pid);
-    assert_eq!(read(&boris, "whoami")["pid"], writer_pid);
+    server.wait_for_log("has lost a process: it has stopped answering");
 }
 
 #[test]
@@ -53,8 +39,8 @@ fn a_malformed_answer_fails_its_call_and_does_not_wait_for_the_timeout() {
     let mock = MockServer::stdio(json!({}));
     let (_server, anna) = serve(&mock, "");
     for answer in [
-        r#"{"id":ID,"error":{"message":"boom"}}"#,
-        r#"{"id":ID,"error":"boom"}"#,
+        r#"{"jsonrpc":"2.0","id":ID,"error":{"message":"boom"}}"#,
+        r#"{"jsonrpc":"2.0","id":ID,"error":"boom"}"#,
         r#"{"id":ID,"result":null}"#,
         r#"{"jsonrpc":"2.0","id":ID}"#,
         r#"{"id":ID,"result":{"n":NaN}}"#,

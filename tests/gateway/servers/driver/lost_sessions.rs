@@ -82,19 +82,21 @@ fn a_write_whose_refusal_has_its_id_may_have_been_made_and_the_next_one_works() 
 }
 
 #[test]
-fn the_refusal_of_one_call_does_not_end_the_session() {
-    for status in [400, 404] {
+fn only_a_404_ends_a_session_that_still_answers_ping() {
+    for (status, expected) in [(400, &["1", "1"][..]), (404, &["1", "2", "3", "4"])] {
         let mock = bare_server(move |request, socket| match method_of(request).as_str() {
             "tools/call" => respond(socket, status, "", "No such note: session"),
             "ping" => respond(socket, 200, JSON, done(&request.json()["id"])),
             _ => respond(socket, 405, "", ""),
         });
         let (_server, anna) = serve_bare(&mock, "");
-        post(&anna, "read/echo").fails(502, "UPSTREAM_ERROR");
-        post(&anna, "read/echo").fails(502, "UPSTREAM_ERROR");
+        post(&anna, "read/echo");
+        post(&anna, "read/echo");
         let calls = calls_of(&mock);
-        let sessions = Vec::from_iter(calls.iter().map(|call| call.header("mcp-session-id")));
-        assert_eq!(sessions, [Some("1"); 2]);
+        let sessions = calls
+            .iter()
+            .filter_map(|call| call.header("mcp-session-id"));
+        assert_eq!(Vec::from_iter(sessions), expected);
     }
 }
 
