@@ -96,7 +96,7 @@ fn each_other_mistake_is_reported_on_its_line() {
         ),
         (
             &["{ require: 'true', read_only: true }"],
-            "1: only an `http` step has `read_only`",
+            "1: only an `http` or `forward` step has `read_only`",
         ),
         (
             &["{ id: a, require: 'true' }", "{ require: steps.a }"],
