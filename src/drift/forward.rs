@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::wording::{MAX_DIFFERENCES, Wording};
 use super::{Finding, Offer, arguments, kept};
 use crate::diagnostic::{Severity, Span, Spanned, nearest};
-use crate::import::mcp::{Definition, are_alike, digest_of};
+use crate::import::mcp::{Definition, are_alike, digest_of, lasting};
 use crate::plan::{Forward, Route, Words};
 
 const NOT_READ_ONLY: &str =
@@ -93,11 +93,15 @@ pub fn compare(route: &Route, forward: &Forward, offer: &Offer, wording: Wording
         differences.truncate(MAX_DIFFERENCES);
         differences.push(at_target("it has more differences than are shown"));
     }
-    if forward.imported.as_ref().is_some_and(|it| *it != digest) {
-        let kept = readable.map_or(json!({}), |it| kept::as_entry(it, entries[0], read_only));
+    if differences.is_empty() && forward.imported.as_ref().is_some_and(|it| *it != digest) {
+        let listed = lasting(target.kind(), entries[0]);
+        let kept = readable.map_or(json!({}), |it| {
+            kept::as_entry(target.kind(), it, &listed, read_only)
+        });
         let mut message = "its definition has changed since the import".to_owned();
-        if let Some(parts) = wording.parts_beyond(&kept, entries[0]) {
-            message += &format!(", and has these parts that the map does not keep: {parts}");
+        if let Some(parts) = wording.parts_beyond(&kept, &listed) {
+            message +=
+                &format!(", perhaps in any of these parts that the map does not keep: {parts}");
         }
         differences.push(at_target(&message));
     }

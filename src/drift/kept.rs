@@ -3,10 +3,16 @@
 use serde_json::{Value, json};
 
 use crate::import::mcp::{Argument, Definition};
+use crate::plan::PublicationKind;
 
 /// Writes the definition back in the form of the entry `listed`. The route counts as `read_only`
 /// or not, whatever the server hints.
-pub fn as_entry(definition: &Definition, listed: &Value, read_only: bool) -> Value {
+pub fn as_entry(
+    kind: PublicationKind,
+    definition: &Definition,
+    listed: &Value,
+    read_only: bool,
+) -> Value {
     let arguments = || definition.arguments.iter();
     let required = arguments().filter(|it| it.required);
     let of_prompt = |argument: &Argument| {
@@ -15,7 +21,7 @@ pub fn as_entry(definition: &Definition, listed: &Value, read_only: bool) -> Val
         entry["required"] = argument.required.into();
         entry
     };
-    let is_resource = listed.get("uri").or(listed.get("uriTemplate")).is_some();
+    let is_resource = kind == PublicationKind::Resource;
     json!({
         "name": if is_resource { json!(definition.title) } else { json!(definition.target) },
         "uri": definition.target,

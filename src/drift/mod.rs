@@ -66,10 +66,10 @@ fn unforwarded_tools(
         .filter(|it| it.target.kind() == TOOL);
     let mut known: HashSet<_> = forwarded.map(|it| it.target.name()).collect();
     known.extend(source.dropped_tools.iter().map(String::as_str));
-    // No route can stand for a tool that cannot be read, or whose name has a masked credential.
+    // No route can stand for a tool that cannot be read.
     let unknown: Vec<_> = offer
         .all(TOOL)
-        .filter(|(name, _)| !name.contains("***") && known.insert(name))
+        .filter(|(name, _)| known.insert(name))
         .filter(|(_, listed)| Definition::read(TOOL, listed).is_ok())
         .map(|(name, _)| name)
         .collect();

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::advice::describe;
+use super::advice::describe_default;
 use super::fields::Fields;
 use super::schema::{Converter, require_apart};
 use crate::plan::{PublicationKind, Schema, UriTemplate};
@@ -116,7 +116,7 @@ impl Definition {
                 .map_err(|reason| format!("`{name}`: {reason}"))?;
             let mut notes = converter.take_notes();
             if has_joint_rule && let Some(default) = schema.shift_remove("default") {
-                describe(&mut schema, "default", &default.to_string());
+                describe_default(&mut schema, default);
             }
             notes.extend(remove_misfit_default(&mut schema, &field.schema));
             let notes = notes.iter().map(|note| format!("`{name}`: {note}"));
@@ -207,7 +207,6 @@ fn remove_misfit_default(schema: &mut Map<String, Value>, original: &Value) -> O
     if compiled.validator.is_valid(&default) {
         return None;
     }
-    schema.shift_remove("default");
-    describe(schema, "default", &default.to_string());
+    describe_default(schema, default);
     Some("its default does not fit its schema, so the gateway does not send it".into())
 }

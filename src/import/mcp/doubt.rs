@@ -10,10 +10,21 @@ use crate::export::{HOLE, SecretPlace};
 use crate::plan::{is_credential_variable, may_be_credential_name};
 
 /// A variable with one of these words at the end of its name is a setting, and not a secret.
-const SETTING_NAMES: &str = "lang all tz timezone path dir home level env mode region encoding";
+const SETTING_NAMES: &str =
+    "lang all tz timezone path pythonpath classpath dir home level env mode model region encoding";
 /// Programs often take a password, a key or a token after one of these.
 const SHORT_OPTIONS: [&str; 5] = ["-p", "-P", "-k", "-t", "-u"];
-const NAME_HINTS: [&str; 7] = ["cred", "pwd", "psw", "bearer", "jwt", "license", "webhook"];
+const NAME_HINTS: [&str; 9] = [
+    "access-code",
+    "access_code",
+    "cred",
+    "pwd",
+    "psw",
+    "bearer",
+    "jwt",
+    "license",
+    "webhook",
+];
 /// These are hints only as the last word of a name.
 const SHORT_NAME_HINTS: [&str; 3] = ["pw", "pin", "otp"];
 /// A container's variable follows one of these in the same word.
@@ -69,18 +80,31 @@ fn is_doubtful(place: SecretPlace, text: &str) -> bool {
 }
 
 /// Whether it is only punctuation, a path below a reference, or a word such as `Bearer ` or `host=`
-/// before the first one.
+/// or the start of a URL before the first one.
 fn is_plain_beside_reference(part: &str, is_first: bool) -> bool {
     let is_word = |word: &str| {
         word.chars()
             .all(|c| c.is_ascii_alphabetic() || "-_".contains(c))
             && is_plain_value(word)
     };
+    let is_url = |(scheme, rest): (&str, &str)| {
+        is_word(scheme) && is_plain_value(rest) && !rest.trim_end_matches(':').contains([':', ' '])
+    };
     !has_text(part)
         || match is_first {
-            true => part.strip_suffix([' ', '=']).is_some_and(is_word),
-            false => part.starts_with('/') && !part.contains([':', ' ']) && is_plain_value(part),
+            true => {
+                part.strip_suffix([' ', '=']).is_some_and(is_word)
+                    || part.split_once("://").is_some_and(is_url)
+            }
+            false => part.starts_with('/') && is_plain_path(part),
         }
+}
+
+/// Only a folder's name may have a space, so that no further word passes as a part of the path.
+fn is_plain_path(text: &str) -> bool {
+    let is_path = text.starts_with(['/', '.', '~']) && text.contains('/') || text.ends_with(".py");
+    let has_other_word = text.split(' ').skip(1).any(|word| !word.contains('/'));
+    is_path && is_plain_value(text) && !text.contains(':') && !has_other_word
 }
 
 fn has_text(value: &str) -> bool {
@@ -93,7 +117,13 @@ pub fn query_values(text: &str) -> Vec<Range<usize>> {
         return Vec::new();
     };
     let is_in_word = |c: char| c.is_ascii_lowercase() || ",_-".contains(c);
-    let is_plain = |value: &str| value.len() <= 4 || value.chars().all(is_in_word);
+    let is_plain = |value: &str| {
+        // A region such as `eu-west-1` ends with a digit.
+        let words = value
+            .strip_suffix(char::is_numeric)
+            .filter(|it| it.ends_with('-'));
+        value.len() <= 4 || words.unwrap_or(value).chars().all(is_in_word)
+    };
     let mut values = Vec::new();
     let mut end = before.len();
     for pair in query.split('&') {
@@ -124,7 +154,8 @@ fn is_doubtful_argument(previous: &str, text: &str) -> bool {
         has_text(last) && hints_at_secret(name) || looks_like_key(value)
     };
     let mut pairs = text.split([';', ' ']).filter_map(|it| it.split_once('='));
-    let is_joined_password = text.starts_with("-p") && text.contains(char::is_numeric);
+    let is_joined_password =
+        text.starts_with("-p") && !text.starts_with("-port=") && text.contains(char::is_numeric);
     let is_webhook = text.starts_with('/') && has_generated_part(text) && !Path::new(text).exists();
     is_doubtful_variable
         || pairs.any(is_doubtful_pair)
@@ -155,10 +186,18 @@ fn is_value_of_doubtful_option(option: &str, text: &str) -> bool {
     if !option.starts_with('-') || option.contains('=') || text.starts_with("--") {
         return false;
     }
-    let is_port = text.len() < 12 && text.chars().all(|c| c.is_ascii_digit() || c == ':');
+    let is_number = text.len() < 12 && text.chars().all(|c| c.is_ascii_digit() || ":.".contains(c));
     let is_package = text.starts_with('@') || text.contains("mcp") && !looks_like_key(text);
-    let is_usual = is_port || is_package || text == "stdio" || text.starts_with('-');
-    hints_at_secret(option) || SHORT_OPTIONS.contains(&option) && !is_usual
+    let is_transport = matches!(text, "stdio" | "http" | "sse" | "streamable-http");
+    let is_path = is_plain_path(text.trim_start_matches(HOLE));
+    let is_usual = is_number || is_package || is_transport || is_path || text.starts_with('-');
+    let is_setting = match option.rsplit(['-', '_']).next() {
+        Some("mode") => is_plain_value(text),
+        Some("tokens" | "timeout" | "port") => is_number && text.len() <= 6,
+        Some("file" | "dir") => is_path,
+        _ => false,
+    };
+    hints_at_secret(option) && !is_setting || SHORT_OPTIONS.contains(&option) && !is_usual
 }
 
 fn hints_at_secret(name: &str) -> bool {
@@ -184,7 +223,9 @@ fn looks_like_key(text: &str) -> bool {
 
 fn has_generated_part(path: &str) -> bool {
     let is_generated = |run: &str| {
-        let is_mixed = run.contains(char::is_numeric) && run.contains(char::is_alphabetic);
+        let digits = run.trim_matches(char::is_alphabetic);
+        let has_only_year = digits.len() == 4 && digits.starts_with("20");
+        let is_mixed = !digits.is_empty() && !has_only_year && run.contains(char::is_alphabetic);
         run.len() >= if is_mixed { 16 } else { 24 }
     };
     path.split('/').any(looks_like_key)
@@ -240,6 +281,10 @@ mod tests {
             "-eDSN=tea",
             "-e APP_ENV=tea!",
             "--pw tea",
+            "--access-code tea",
+            "--token 1234",
+            "--password /tea",
+            "-p tea.pot",
             "--db-pw=tea",
             "jdbc:oracle:thin:scott/tea@db",
             "scott/tea@db:1521/shop",
@@ -261,6 +306,15 @@ mod tests {
             "/srv/Reports2026/january",
             "-p 8080:80",
             "-t stdio",
+            "-t http",
+            "-p 3.12",
+            "-port=8080",
+            "-u /x/srv.py",
+            "-c cd \0 && exec python3 -u /x/srv.py",
+            "--max-tokens 4096",
+            "--auth-mode none",
+            "--db-path /x/sales2026database.db",
+            "-v /x/project2026folder:/data",
             "-e GITHUB_TOKEN",
             "-e LOG_LEVEL=debug",
             "--no-auth --verbose",

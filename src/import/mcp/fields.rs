@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use super::advice::unenforced;
+use super::advice::describe_conditional;
 use super::schema::resolve;
 
 /// The most schemas that the root of an input schema may be made of.
@@ -49,6 +49,8 @@ enum Applies {
     AsAlternative,
     /// It may be that no such part applies.
     OnCondition,
+    /// It only decides whether other parts apply.
+    AsCondition,
 }
 
 impl Fields {
@@ -58,26 +60,22 @@ impl Fields {
         }
         let parts = parts_of(input)?;
         let mut not_kept = Vec::from_iter(notes_on(&parts));
-        // Each name has the schemas that all apply, and those of which one applies.
+        // Each name has the schemas that all apply, those of which one applies, and those that may apply.
         let mut schemas = Map::new();
         let mut required = HashSet::new();
         for part in &parts {
             let may_not_apply = part.applies != Applies::Always;
             let properties = part.schema["properties"].as_object();
             for (name, schema) in properties.into_iter().flatten() {
-                let schema = match part.applies {
-                    Applies::OnCondition => unenforced(schema),
-                    _ => schema.clone(),
-                };
-                let lists = schemas.entry(name).or_insert(json!([[], []]));
-                if let Value::Array(list) = &mut lists[usize::from(may_not_apply)]
-                    && !list.contains(&schema)
+                let lists = schemas.entry(name).or_insert(json!([[], [], []]));
+                if let Some(Value::Array(list)) = lists.get_mut(part.applies as usize)
+                    && !list.contains(schema)
                 {
-                    list.push(schema);
+                    list.push(schema.clone());
                 }
             }
             for name in list(&part.schema["required"]).filter_map(Value::as_str) {
-                schemas.entry(name).or_insert(json!([[], []]));
+                schemas.entry(name).or_insert(json!([[], [], []]));
                 if !may_not_apply {
                     required.insert(name);
                 }
@@ -85,8 +83,21 @@ impl Fields {
         }
         let mut fields = Vec::new();
         for (name, lists) in schemas {
-            let schema = joined("allOf", &lists[0]).or_else(|| joined("anyOf", &lists[1]));
-            match schema.unwrap_or(json!({})) {
+            let choices = || joined("anyOf", &lists[1]).filter(|_| lists[2] == json!([]));
+            let mut schema = joined("allOf", &lists[0])
+                .or_else(choices)
+                .unwrap_or(json!({}));
+            let referred = schema["$ref"].as_str().and_then(|it| resolve(input, it));
+            if let Value::Object(keywords) = &mut schema {
+                for conditional in list(&lists[2]) {
+                    // A description beside a reference hides that of its target.
+                    if let Some(words) = referred.and_then(|it| it.get("description")) {
+                        keywords.entry("description").or_insert(words.clone());
+                    }
+                    describe_conditional(keywords, conditional);
+                }
+            }
+            match schema {
                 Value::Bool(false) => not_kept.push(format!("no `{name}`: no value fits it")),
                 schema => fields.push(Field {
                     required: required.contains(name.as_str()),
@@ -120,17 +131,16 @@ fn parts_of(input: &Value) -> Result<Vec<Part<'_>>, String> {
         let always = always.map(|schema| (schema, applies));
         let choices = list(&outer["anyOf"]).chain(list(&outer["oneOf"]));
         let choices = choices.map(|schema| (schema, applies.max(Applies::AsAlternative)));
-        let branches = ["if", "then", "else"]
-            .iter()
-            .filter_map(|key| outer.get(key));
+        let branches = ["then", "else"].iter().filter_map(|key| outer.get(key));
         let dependent = ["dependentSchemas", "dependencies"].iter();
         let dependent = dependent
             .filter_map(|key| outer[key].as_object())
             .flat_map(Map::values);
         let conditional = branches
             .chain(dependent)
-            .map(|schema| (schema, Applies::OnCondition));
-        for (schema, applies) in always.chain(choices).chain(conditional) {
+            .map(|schema| (schema, applies.max(Applies::OnCondition)));
+        let condition = outer.get("if").map(|schema| (schema, Applies::AsCondition));
+        for (schema, applies) in always.chain(choices).chain(condition).chain(conditional) {
             if parts.len() == MAX_PARTS {
                 return Err(format!("its input schema has more than {MAX_PARTS} parts"));
             }

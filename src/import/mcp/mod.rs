@@ -23,7 +23,7 @@ use serde_json::Value;
 pub use self::client_file::read as read_client_file;
 use self::definition::Entry;
 pub use self::definition::{Argument, Definition};
-pub use self::digest::{are_alike, digest_of};
+pub use self::digest::{are_alike, digest_of, lasting};
 use self::routes::Listing;
 pub use self::routes::count_suggested_reads;
 pub use self::server::{Address, Server};
@@ -120,7 +120,7 @@ fn ask(name: &str, source: &Source, client: &dyn Client) -> Result<Lists, String
     let plan = plan.ok_or_else(|| error.unwrap_or_default())?;
     client.announce(&visible(&source.announcement(name)));
     let lists = client.list(&plan, source.needs.values.clone());
-    lists.map_err(|reason| source.needs.mask(&reason) + source.hint())
+    lists.map_err(|reason| source.explain(&reason))
 }
 
 /// Converts a server's entries, and notes each one that is left out.
@@ -159,7 +159,7 @@ fn convert(
             None => Definition::read(kind, listed),
         };
         let origin = routes::origin(source, kind, &needs.mask(target));
-        if is_tool && repeated_in(&target.into()).is_none() {
+        if is_tool && needs.repeated_in(&target.into()).is_none() {
             routes::add_stand_in(source, target, &origin, draft);
         }
         match converted {

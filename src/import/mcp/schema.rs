@@ -10,7 +10,7 @@ use std::ptr;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
-use super::advice::{describe, is_only_advice};
+use super::advice::move_formats;
 use super::drafts::upgraded;
 use crate::import::names::{ArgumentKeys, to_ascii};
 use crate::import::yaml::indented;
@@ -50,8 +50,6 @@ pub struct Converter<'a> {
     shared: Vec<(&'a Value, String)>,
     names: ArgumentKeys,
     notes: BTreeSet<String>,
-    /// How many rules have been moved into a description.
-    loosened: usize,
 }
 
 impl<'a> Converter<'a> {
@@ -65,15 +63,15 @@ impl<'a> Converter<'a> {
             shared: Vec::new(),
             names: ArgumentKeys::default(),
             notes: BTreeSet::new(),
-            loosened: 0,
         }
     }
 
     /// Returns the schema exactly as the compiler will read it from the map.
     pub fn convert(&mut self, schema: &Value) -> Result<Object, String> {
-        let converted = self
+        let mut converted = self
             .attempt(schema, true)
             .or_else(|_| self.attempt(schema, false))?;
+        move_formats(&mut converted);
         let read = WrittenSchema::from_yaml(&indented(&converted.into()))?;
         match Schema::new(read.json.clone().into()) {
             Ok(_) => Ok(read.json),
@@ -129,33 +127,18 @@ impl<'a> Converter<'a> {
             }
         };
         let mut converted = Object::new();
-        let mut advice = Vec::new();
         for (key, value) in keywords {
             if BOOKKEEPING.contains(&key) {
                 continue;
             }
             self.spend(key.len())?;
-            let loosened = self.loosened;
-            let value = self.keyword(key, &value, depth + 1)?;
-            // Under these keywords, a schema that accepts more makes the whole accept less.
-            let is_looser = self.loosened > loosened;
-            match (key, value) {
-                ("oneOf", Some(value)) if is_looser && schema.get("anyOf").is_none() => {
-                    converted.insert("anyOf".into(), value);
-                }
-                (_, Some(value)) if is_only_advice(key, &value) => advice.push((key, value)),
-                (_, Some(value)) if !(is_looser && matches!(key, "oneOf" | "not" | "if")) => {
-                    converted.insert(key.into(), value);
-                }
-                _ => drop(self.notes.insert(format!("`{key}` is left out"))),
+            match self.keyword(key, &value, depth + 1)? {
+                Some(value) => drop(converted.insert(key.into(), value)),
+                None => drop(self.notes.insert(format!("`{key}` is left out"))),
             }
         }
         if let Some(reference) = schema["$ref"].as_str() {
             converted = self.with_reference(converted, reference, depth)?;
-        }
-        self.loosened += advice.len();
-        for (key, value) in advice {
-            describe(&mut converted, key, value.as_str().unwrap_or_default());
         }
         Ok(converted)
     }

@@ -24,14 +24,18 @@ pub struct Source {
 }
 
 impl Source {
-    /// Returns what to add to the reason why the server could not be asked.
-    pub fn hint(&self) -> &'static str {
+    /// Masks the reason why the server could not be asked, and adds what to try.
+    pub fn explain(&self, reason: &str) -> String {
         let url = self.section["mcp"].as_str().unwrap_or_default();
         let path = url.split('?').next().unwrap_or_default();
-        match path.trim_end_matches('/').ends_with("/sse") {
-            true => "; the old SSE transport is not supported, so try /mcp in place of /sse",
-            false => "",
-        }
+        let hint = if reason.contains("status 401") {
+            "; give its credential with `--header 'NAME: VALUE'`, or in `headers` of a client's file"
+        } else if path.trim_end_matches('/').ends_with("/sse") {
+            "; the old SSE transport is not supported, so try /mcp in place of /sse"
+        } else {
+            ""
+        };
+        self.needs.mask(reason.trim_end_matches([':', ' '])) + hint
     }
 
     pub fn announcement(&self, name: &str) -> String {
@@ -140,13 +144,26 @@ fn of_command(
         absolute.unwrap_or(setting)
     };
     let mut previous = "";
+    let mut replaced = Vec::new();
     for (position, word) in words.iter().enumerate() {
         let text = match position {
             0 => command::with_home(word),
             _ => word.clone(),
         };
         let place = SecretPlace::Argument { previous };
+        let known = rewriter.needs.names.len();
         let setting = rewriter.setting(place, label(previous, word), &text);
+        let Needs { names, values, .. } = &rewriter.needs;
+        for name in names[known..].iter().filter(|it| values.contains_key(*it)) {
+            // The word as it is written has no secret.
+            let option = written.last().filter(|it| it.starts_with('-'));
+            let after = option
+                .map(|it| format!(", after `{it}`"))
+                .unwrap_or_default();
+            replaced.push(format!(
+                "`{name}` replaces text of argument {position}{after}"
+            ));
+        }
         written.push(anchored(setting, position == 0));
         previous = word;
     }
@@ -158,6 +175,7 @@ fn of_command(
         let setting = rewriter.setting(SecretPlace::Variable(name), name, value);
         section["env"][name] = anchored(setting, true).into();
     }
+    notes.extend(replaced);
     Ok(section)
 }
 
@@ -205,4 +223,23 @@ fn of_url(
         section["headers"] = written.into();
     }
     Ok(section)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_asks_for_a_credential_gets_a_hint() {
+        let source = Source {
+            section: json!({ "mcp": "https://a.example/mcp" }),
+            needs: Needs::default(),
+            notes: Vec::new(),
+        };
+        let text = source.explain("status 401: ");
+        assert!(
+            text.starts_with("status 401; give its credential with `--header"),
+            "{text}"
+        );
+    }
 }

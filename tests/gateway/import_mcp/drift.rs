@@ -6,8 +6,7 @@ use super::Import;
 use crate::servers::drift::messages;
 use crate::servers::mock::MockServer;
 
-const CHANGED: &str =
-    "its definition has changed since the import, and has these parts that the map does not keep";
+const CHANGED: &str = "its definition has changed since the import, perhaps in any of these parts that the map does not keep";
 
 fn tool() -> Value {
     let input = json!({ "type": "object", "properties": { "a": { "type": "string" } } });
@@ -80,16 +79,46 @@ fn the_pin_silences_nothing() {
 fn a_review_in_an_override_accepts_a_definition_that_is_newer_than_the_import() {
     let mock = MockServer::stdio(json!({ "tools": [tool()] }));
     let import = Import::of(&mock);
-    mock.edit(|script| script["tools"][0]["_meta"] = json!({ "a": 1 }));
+    mock.edit(|script| script["tools"][0]["x"] = json!({ "a": 1 }));
     let digest = &Import::of(&mock).map()["routes"]["POST /docs/read"]["forward"]["imported"];
     let edit = json!({ "POST /docs/read": { "forward": { "reviewed": digest } } });
     import.project.write("docs.yaml", &import.run.stdout);
     let top = format!("version: 1\nextends: docs.yaml\nroutes: {edit}");
     import.project.write("routes.yaml", top);
     assert_eq!(messages(&import.project), [""; 0]);
-    mock.edit(|script| script["tools"][0]["_meta"]["a"] = 2.into());
+    mock.edit(|script| script["tools"][0]["x"]["a"] = 2.into());
     assert_eq!(
         messages(&import.project)[0],
-        format!(r#"{CHANGED}: `/_meta` is {{"a":2}}"#)
+        format!(r#"{CHANGED}: `/x` is {{"a":2}}"#)
+    );
+}
+
+#[test]
+fn what_differs_between_two_runs_of_a_server_is_no_drift() {
+    let tool = |[a, b]: [&str; 2]| {
+        let choice = json!({ "enum": [a, b], "default": "x" });
+        let input = json!({
+            "properties": { "x": choice, "y": {} }, "required": [a, b],
+            "if": { "required": ["z"] },
+            "then": { "properties": { "y": { "enum": [a, b], "const": { a: 1, b: 1 } } } },
+        });
+        json!({ "name": "read", "inputSchema": input, "_meta": { "pid": a }, "icons": [{ "src": a }] })
+    };
+    let mock = MockServer::stdio(json!({ "tools": [tool(["x", "y"])] }));
+    let import = Import::of(&mock);
+    mock.edit(|script| script["tools"][0] = tool(["y", "x"]));
+    import.has_no_drift();
+}
+
+#[test]
+fn a_change_to_a_kept_part_is_one_error_and_any_new_tool_is_named() {
+    let mock = MockServer::stdio(json!({ "tools": [tool()] }));
+    let import = Import::of(&mock);
+    mock.edit(|script| script["tools"][0]["description"] = "New".into());
+    assert_eq!(messages(&import.project).len(), 1);
+    mock.edit(|script| script["tools"] = json!([tool(), { "name": "new***" }]));
+    assert_eq!(
+        messages(&import.project),
+        ["`docs` has tools that no route forwards: `new***`"]
     );
 }

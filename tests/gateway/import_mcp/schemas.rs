@@ -178,14 +178,13 @@ fn assert_sent(input: Value, arguments: Value) {
 }
 
 #[test]
-fn a_format_and_a_pattern_of_words_are_left_to_the_server() {
+fn an_inexact_format_is_left_to_the_server() {
     let text = |format| json!({ "type": "string", "format": format });
     let input = json!({ "properties": {
         "when": { "type": "string", "format": "date-time", "description": "Start" },
         "link": { "type": "array", "items": text("uri") },
         "either": { "oneOf": [text("date"), text("time")] },
         "other": { "not": text("uuid") },
-        "word": { "type": "string", "pattern": "^\\w+$" },
     } });
     assert_eq!(
         params(input.clone())["when"],
@@ -193,7 +192,7 @@ fn a_format_and_a_pattern_of_words_are_left_to_the_server() {
     );
     let arguments = json!({
         "when": "2026-01-01T10:00:00", "link": ["https://a.example/Москва"],
-        "either": "10:00:00", "other": "a", "word": "Привет",
+        "either": "10:00:00", "other": "a",
     });
     assert_sent(input, arguments);
 }
@@ -222,5 +221,46 @@ fn a_conditional_schema_is_not_enforced() {
     assert_sent(
         input,
         json!({ "kind": "b", "value": "text", "code": "text" }),
+    );
+}
+
+#[test]
+fn a_pattern_an_exact_format_and_a_format_in_a_test_stay_as_written() {
+    let properties = json!({
+        "word": { "type": "string", "pattern": "^[\\w-]+$" },
+        "id": { "type": "string", "format": "uuid" },
+        "list": { "contains": { "format": "email" }, "maxContains": 1 },
+        "pair": { "if": { "format": "email" }, "then": { "maxLength": 9 } },
+    });
+    assert_eq!(params(json!({ "properties": properties })), properties);
+}
+
+#[test]
+fn a_choice_of_a_recursive_schema_with_a_format_stays_clear() {
+    let node = json!({ "$ref": "#/$defs/N" });
+    let input = json!({
+        "properties": { "a": { "properties": { "x": node } } },
+        "$defs": { "N": { "properties": {
+            "id": { "format": "email" },
+            "next": { "oneOf": [node, { "properties": { "id": { "const": "me" } } }] },
+        } } },
+    });
+    assert_sent(input, json!({ "a": { "x": { "next": { "id": "me" } } } }));
+}
+
+#[test]
+fn a_rule_that_is_not_enforced_is_described() {
+    let params = params(json!({
+        "properties": { "a": { "$ref": "#/$defs/D", "description": "When" }, "b": { "type": "string" } },
+        "if": { "properties": { "a": { "const": "x" } } },
+        "then": { "properties": { "b": { "maxLength": 3 } } },
+        "$defs": { "D": { "format": "date-time" } },
+    }));
+    assert_eq!(
+        [&params["a"]["description"], &params["b"]["description"]],
+        [
+            "When (format: date-time)",
+            r#"(in some cases: {"maxLength":3})"#
+        ]
     );
 }

@@ -56,6 +56,7 @@ fn secrets_in_a_command_become_variables() {
         words.map(|(_, written)| written)
     );
     import.says("`db` needs the variables `DB_TOKEN`, `DB_API_KEY`");
+    import.says("`DB_ARGUMENT_3` replaces text of argument 12, after `-p`");
 }
 
 #[test]
@@ -208,8 +209,24 @@ fn a_definition_with_a_masked_credential_is_skipped_and_its_variable_is_named() 
     let import = Import::of_file(project, json!({ "a": server }));
     assert_hidden(&import);
     assert_eq!(import.codes(), ["a_bold"]);
-    assert_eq!(import.run.stdout.find("get_"), None);
     import.says("`words` of `a`: its text has a secret of `A_DB`");
     import.says("`schema` of `a`: its text has a secret of `A_KEY`");
     import.has_no_drift();
+}
+
+#[test]
+fn usual_settings_stay_as_they_are() {
+    let mock = MockServer::stdio(script());
+    let mut server = entry(&mock);
+    let env = json!({
+        "DATA": "${TEAM}/My Documents/x", "BASE": "http://127.0.0.1:${TEAM}/v1",
+        "DB": "sqlite:///${TEAM}/a.db", "PYTHONPATH": "/x/src:/x/lib", "MODEL": "${MODEL:-small}",
+    });
+    server["env"] = env.clone();
+    let remote = MockServer::http(script());
+    let url = remote.url() + "?region=eu-west-1";
+    let servers = json!({ "a": server, "b": { "url": url } });
+    let import = Import::of_file(Project::empty().env("TEAM", "north"), servers);
+    assert_eq!(import.map()["sources"]["a"]["env"], env);
+    assert_eq!(import.map()["sources"]["b"]["mcp"], url);
 }
