@@ -108,6 +108,7 @@ impl Draft {
 
     /// Compiles the draft, and skips the routes that have errors until it has none.
     pub fn finish(mut self) -> Imported {
+        let mut imported = None;
         loop {
             let mut map = self.header();
             let mut starts = Vec::new();
@@ -129,10 +130,13 @@ impl Draft {
             }
             errors_by_route.dedup_by_key(|(routes_begun, _)| *routes_begun);
             if errors_by_route.is_empty() {
-                let map = self.with_stand_ins(map);
+                let routes = *imported.get_or_insert(self.routes.len());
+                if self.use_stand_ins() > 0 {
+                    continue;
+                }
                 return Imported {
                     map: format!("{}\n", map.trim_end_matches('\n')),
-                    count: self.routes.len() + self.objects.len(),
+                    count: routes + self.objects.len(),
                     notes: self.notes,
                 };
             }
@@ -156,16 +160,17 @@ impl Draft {
         }
     }
 
-    fn with_stand_ins(&self, map: String) -> String {
+    /// Adds the stand-ins of the skipped routes to the routes, and returns how many they are.
+    fn use_stand_ins(&mut self) -> usize {
         let imported: HashSet<_> = self.routes.iter().map(|(origin, _)| origin).collect();
-        let needed = self.stand_ins.iter().filter(|it| !imported.contains(&it.0));
-        let texts: String = needed.map(|(_, text)| text.as_str()).collect();
-        if texts.is_empty() {
-            return map;
+        self.stand_ins.retain(|it| !imported.contains(&it.0));
+        let count = self.stand_ins.len();
+        for (origin, text) in self.stand_ins.drain(..) {
+            let text = format!("  # The import has skipped this tool.\n{text}");
+            self.routes
+                .push((format!("the disabled route for {origin}"), text));
         }
-        let longer = format!("{map}  # The import has skipped these tools.\n{texts}");
-        let (_, report) = compile(Path::new(""), &mut OneFile(longer.clone().into()));
-        if report.has_errors() { map } else { longer }
+        count
     }
 
     /// Returns the text of the map up to its first route.
