@@ -201,6 +201,16 @@ impl Failure {
         }
     }
 
+    /// The failure of a request to which `source` has given no usable answer.
+    pub fn no_answer(source: &str, cause: impl Into<String>) -> Self {
+        Self::UpstreamFailed {
+            source: source.into(),
+            status: None,
+            cause: cause.into(),
+            retry_after: None,
+        }
+    }
+
     /// The failure of a call that needs a person's answer, on a transport that cannot ask for one.
     pub fn nobody_to_ask() -> Self {
         Self::Confirmation(ConfirmationError::NobodyToAsk)

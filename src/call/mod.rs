@@ -22,6 +22,7 @@ mod redact;
 mod reported_error;
 mod response_head;
 mod result;
+pub mod rpc_code;
 mod server_error;
 mod server_item;
 mod shorten;

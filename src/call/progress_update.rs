@@ -11,7 +11,7 @@ pub struct ProgressUpdate {
     pub message: Option<String>,
 }
 
-/// Carries updates from a handler to the transport.
+/// Carries updates towards the caller.
 #[derive(Clone)]
 pub struct ProgressSender(mpsc::Sender<ProgressUpdate>);
 

@@ -84,7 +84,9 @@ fn is_string(member: Option<&RawValue>) -> bool {
 }
 
 fn string(member: Option<&RawValue>) -> Option<String> {
-    serde_json::from_str(&without_lone_surrogates(member?.get())).ok()
+    let json = member?.get();
+    let mended = |_| serde_json::from_str(&without_lone_surrogates(json));
+    serde_json::from_str(json).or_else(mended).ok()
 }
 
 fn is_base64(member: Option<&RawValue>) -> bool {

@@ -165,6 +165,15 @@ impl<'a> Call<'a> {
         self.step.map_or(self.route.writes, |step| step.writes)
     }
 
+    /// Returns what a request has changed once it has succeeded.
+    fn effect_of_request(&self) -> Effect {
+        if self.writes() {
+            Effect::Permanent
+        } else {
+            Effect::None
+        }
+    }
+
     /// Returns the traffic of one of the route's sources.
     fn traffic_of(&self, source: SourceId) -> Option<&'a Traffic> {
         let mut sources = self.snapshot.traffic[self.route.id].iter();

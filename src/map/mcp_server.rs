@@ -52,7 +52,7 @@ impl McpServer {
             )?;
             let values = command.env.iter().map(|(_, value)| value);
             let secrets: BTreeSet<_> = values.flat_map(|value| value.secrets()).collect();
-            let secrets = secrets.into_iter().map(str::to_owned).collect();
+            let secrets: Vec<_> = secrets.into_iter().map(str::to_owned).collect();
             (McpTransport::Command(command), secrets)
         } else {
             let service = service?;
@@ -60,7 +60,7 @@ impl McpServer {
             (McpTransport::Http(Box::new(service)), secrets)
         };
         if let Some(shared) = per_caller.as_ref().filter(|it| !it.value)
-            && !Vec::is_empty(&secrets)
+            && !secrets.is_empty()
         {
             let message = "callers with secrets of their own cannot share a session";
             section

@@ -10,6 +10,7 @@ use super::scalar::{FromNode, parse_boolean, parse_choice, report_wrong_type};
 use super::section::{Section, SectionKeys, expect_mapping};
 use super::yaml::{Node, NodeKind, parse};
 use crate::diagnostic::{Report, Span};
+use crate::plan::SUBSCHEMA_KEYWORDS;
 
 #[rustfmt::skip]
 pub const KEYWORDS: &[&str] = &[
@@ -160,16 +161,7 @@ fn read_keyword(key: &str, node: &Node, only_type: &str, report: &mut Report) ->
             .iter()
             .map(|item| literal(item, only_type))
             .collect(),
-        "items"
-        | "contains"
-        | "additionalProperties"
-        | "propertyNames"
-        | "unevaluatedItems"
-        | "unevaluatedProperties"
-        | "not"
-        | "if"
-        | "then"
-        | "else" => subschema(node, report)?,
+        _ if SUBSCHEMA_KEYWORDS.contains(&key) => subschema(node, report)?,
         "allOf" | "anyOf" | "oneOf" | "prefixItems" => node
             .items()
             .iter()

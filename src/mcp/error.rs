@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::era::{Era, SUPPORTED};
-use crate::call::{ConfirmationError, Failure, Language, phrase};
+use crate::call::{ConfirmationError, Failure, Language, phrase, rpc_code};
 use crate::pipeline::ABANDONED;
 
 const MAX_ECHO_BYTES: usize = 128;
@@ -48,31 +48,35 @@ impl RpcError {
         }
     }
 
-    fn class(&self) -> (i32, &'static str) {
+    fn class(&self) -> (i64, &'static str) {
         match self {
-            Self::NotJson(_) => (-32700, "PARSE_ERROR"),
+            Self::NotJson(_) => (rpc_code::PARSE_ERROR, "PARSE_ERROR"),
             Self::BadEnvelope(_)
             | Self::BatchRefused { .. }
             | Self::NotForBatch
-            | Self::AnswerWithoutSession => (-32600, "INVALID_REQUEST"),
-            Self::UnknownMethod(_) => (-32601, "METHOD_NOT_FOUND"),
-            Self::MissingMeta | Self::BadParam(_) => (-32602, "INVALID_PARAMS"),
-            Self::UnknownTool(_) => (-32602, "UNKNOWN_TOOL"),
-            Self::UnknownPrompt(_) => (-32602, "UNKNOWN_PROMPT"),
+            | Self::AnswerWithoutSession => (rpc_code::INVALID_REQUEST, "INVALID_REQUEST"),
+            Self::UnknownMethod(_) => (rpc_code::METHOD_NOT_FOUND, "METHOD_NOT_FOUND"),
+            Self::MissingMeta | Self::BadParam(_) => (rpc_code::INVALID_PARAMS, "INVALID_PARAMS"),
+            Self::UnknownTool(_) => (rpc_code::INVALID_PARAMS, "UNKNOWN_TOOL"),
+            Self::UnknownPrompt(_) => (rpc_code::INVALID_PARAMS, "UNKNOWN_PROMPT"),
             Self::UnknownResource { era, .. } => (
-                if *era == Era::Legacy { -32002 } else { -32602 },
+                if *era == Era::Legacy {
+                    rpc_code::RESOURCE_NOT_FOUND
+                } else {
+                    rpc_code::INVALID_PARAMS
+                },
                 "UNKNOWN_RESOURCE",
             ),
             Self::Failed {
                 is_internal: true, ..
-            } => (-32603, "INTERNAL"),
+            } => (rpc_code::INTERNAL_ERROR, "INTERNAL"),
             Self::Failed {
                 is_internal: false, ..
-            } => (-32602, "INVALID_PARAMS"),
-            Self::Cancelled => (-32800, ABANDONED),
-            Self::NoForms => (-32021, "MISSING_CAPABILITY"),
-            Self::HeaderMismatch(_) => (-32020, "HEADER_MISMATCH"),
-            Self::UnsupportedVersion(_) => (-32022, "UNSUPPORTED_VERSION"),
+            } => (rpc_code::INVALID_PARAMS, "INVALID_PARAMS"),
+            Self::Cancelled => (rpc_code::CANCELLED, ABANDONED),
+            Self::NoForms => (rpc_code::MISSING_CAPABILITY, "MISSING_CAPABILITY"),
+            Self::HeaderMismatch(_) => (rpc_code::HEADER_MISMATCH, "HEADER_MISMATCH"),
+            Self::UnsupportedVersion(_) => (rpc_code::UNSUPPORTED_VERSION, "UNSUPPORTED_VERSION"),
         }
     }
 

@@ -99,12 +99,9 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
         return Ok(());
     }
     let misfit = |cause| match call.route.operation().forwards().last() {
-        Some(forward) if reply.forwarded.is_some() => Failure::UpstreamFailed {
-            source: call.snapshot.plan.servers[forward.server].name.clone(),
-            status: None,
-            cause,
-            retry_after: None,
-        },
+        Some(forward) if reply.forwarded.is_some() => {
+            Failure::no_answer(&call.snapshot.plan.servers[forward.server].name, cause)
+        }
         _ => Failure::Internal { cause },
     };
     let body: Value = serde_json::from_slice(&reply.body).map_err(|error| {

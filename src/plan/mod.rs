@@ -104,7 +104,7 @@ pub use route::safeguards::Safeguard;
 pub use route::undo::{OWN_TABLE_PREFIX, Undo, UndoTables};
 pub use route::{Route, RouteType, fingerprint};
 pub use router::{Match, Resolution, Router};
-pub use schema::{CHECKED_FORMATS, Schema, TYPING_KEYWORDS, each_reference};
+pub use schema::{CHECKED_FORMATS, SUBSCHEMA_KEYWORDS, Schema, TYPING_KEYWORDS, each_reference};
 pub use schema_view::SchemaView;
 pub use setting::{FilePath, Reference, SECRET_NAME_RULE, Setting, is_secret_name};
 pub use source::{

@@ -15,6 +15,13 @@ pub const CHECKED_FORMATS: [&str; 14] = [
 /// The keywords that can restrict the type of a value.
 pub const TYPING_KEYWORDS: [&str; 7] = ["type", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"];
 
+/// The keywords whose value is one schema.
+#[rustfmt::skip]
+pub const SUBSCHEMA_KEYWORDS: [&str; 10] = [
+    "items", "contains", "additionalProperties", "propertyNames", "unevaluatedItems",
+    "unevaluatedProperties", "not", "if", "then", "else",
+];
+
 /// A JSON Schema with its validator.
 pub struct Schema {
     pub json: Value,

@@ -3,11 +3,10 @@
 use serde_json::{Map, Value, json};
 use url::form_urlencoded;
 
+use crate::call::rpc_code::INTERNAL_ERROR;
 use crate::map::suite::MockResponse;
 use crate::plan::PublicationKind;
 use crate::sources::mcp::Response;
-
-const INTERNAL_ERROR: i64 = -32603;
 
 /// What a call asks a server for.
 pub struct ServerCall {

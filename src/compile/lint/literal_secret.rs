@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use url::Url;
 
-use crate::diagnostic::{Report, Spanned};
+use crate::diagnostic::{Report, Span, Spanned};
 use crate::map::{RouteMap, contains_variable};
 use crate::plan::{
     CallerValue, ConnectionOption, ConnectionString, Pattern, Plan, Route, Setting, Template,
@@ -29,10 +29,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
 fn check_sources(plan: &Plan, report: &mut Report) {
     let mut check = |source: &str, setting: &Spanned<Setting>, has_credential: bool| {
         if has_credential {
-            let message = format!("a credential of the source `{source}` is written in the map");
-            report
-                .warning("literal-secret", setting.span, message)
-                .hint("write \"${NAME}\" in its place");
+            report_source(source, setting.span, report);
         }
     };
     for database in &plan.databases {
@@ -97,15 +94,16 @@ fn check_commands(plan: &Plan, report: &mut Report) {
         });
         let spans = in_env.map(|(_, value)| value.span);
         for span in spans.chain(in_arguments.then_some(command.words.span)) {
-            let message = format!(
-                "a credential of the source `{}` is written in the map",
-                server.name
-            );
-            report
-                .warning("literal-secret", span, message)
-                .hint("write \"${NAME}\" in its place");
+            report_source(&server.name, span, report);
         }
     }
+}
+
+fn report_source(source: &str, span: Span, report: &mut Report) {
+    let message = format!("a credential of the source `{source}` is written in the map");
+    report
+        .warning("literal-secret", span, message)
+        .hint("write \"${NAME}\" in its place");
 }
 
 fn is_secret_argument(previous: &Setting, word: &Setting) -> bool {

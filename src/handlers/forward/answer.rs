@@ -1,23 +1,21 @@
 //! Turns a server's response into a reply or a failure, and says what a failed write has left.
 
-use crate::call::{Failure, ForwardedKind, Reply, ServerError, ServerResult, abridged};
+use crate::call::{Failure, ForwardedKind, Reply, ServerError, ServerResult, abridged, rpc_code};
 use crate::handlers::Call;
 use crate::sources::mcp::{Response, Server};
 
 /// The most of a server's error that the caller and the journal get.
 const MAX_ERROR_BYTES: usize = 4 << 10;
 
-const INVALID_PARAMS: i64 = -32602;
-const RESOURCE_NOT_FOUND: i64 = -32002;
 /// With these codes, a server refuses a request before it runs anything.
 const REFUSALS: [i64; 7] = [
-    -32700,
-    -32600,
-    -32601,
-    INVALID_PARAMS,
-    -32020,
-    -32021,
-    -32022,
+    rpc_code::PARSE_ERROR,
+    rpc_code::INVALID_REQUEST,
+    rpc_code::METHOD_NOT_FOUND,
+    rpc_code::INVALID_PARAMS,
+    rpc_code::HEADER_MISMATCH,
+    rpc_code::MISSING_CAPABILITY,
+    rpc_code::UNSUPPORTED_VERSION,
 ];
 
 pub fn into_reply(
@@ -29,7 +27,7 @@ pub fn into_reply(
     let is_resource = matches!(kind, ForwardedKind::Resource(_));
     let failure = match response {
         Response::Error {
-            code: RESOURCE_NOT_FOUND | INVALID_PARAMS,
+            code: rpc_code::RESOURCE_NOT_FOUND | rpc_code::INVALID_PARAMS,
             ..
         } if is_resource => return Err(Failure::NoRow),
         Response::Error { code, message } if REFUSALS.contains(&code) => {
@@ -51,12 +49,10 @@ pub fn into_reply(
             }
             result => match result.and_then(|result| result.into_reply(kind)) {
                 Some(reply) => return Ok(reply),
-                None => Failure::UpstreamFailed {
-                    source: server.name().into(),
-                    status: None,
-                    cause: "its result does not have the form that MCP gives it".into(),
-                    retry_after: None,
-                },
+                None => Failure::no_answer(
+                    server.name(),
+                    "its result does not have the form that MCP gives it",
+                ),
             },
         },
     };

@@ -6,7 +6,7 @@ mod request;
 use serde_json::{Map, Value};
 
 use self::request::Request;
-use super::{Call, Effect, HandlerOutput};
+use super::{Call, HandlerOutput};
 use crate::call::{Failure, ProgressUpdate, redacted};
 use crate::plan::{Forward, SourceId, caller_key};
 use crate::sources::mcp::{Response, Server, Terms};
@@ -20,11 +20,7 @@ pub async fn run(forward: &Forward, call: &Call<'_>) -> Result<HandlerOutput, Fa
     } = Request::build(forward, call).await?;
     let response = send(forward, server, method, params, call).await?;
     Ok(HandlerOutput {
-        effect: if call.writes() {
-            Effect::Permanent
-        } else {
-            Effect::None
-        },
+        effect: call.effect_of_request(),
         ..answer::into_reply(response, kind, server, call)?.into()
     })
 }

@@ -12,7 +12,7 @@ mod taken_names;
 
 pub(super) use self::empty_fields::empty_filter_from_step;
 pub(super) use self::errors::apply_rules;
-use super::{Call, Effect, HandlerOutput};
+use super::{Call, HandlerOutput};
 use crate::call::Failure;
 use crate::plan::Upstream;
 
@@ -31,11 +31,7 @@ pub async fn run(upstream: &Upstream, call: &Call<'_>) -> Result<HandlerOutput, 
             call.route.respond_templates().chain(of_undo),
         ),
         cursors: None,
-        effect: if call.writes() {
-            Effect::Permanent
-        } else {
-            Effect::None
-        },
+        effect: call.effect_of_request(),
     })
 }
 

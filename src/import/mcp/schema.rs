@@ -15,7 +15,7 @@ use super::drafts::upgraded;
 use crate::import::names::{ArgumentKeys, to_ascii};
 use crate::import::yaml::indented;
 use crate::map::{SCHEMA_KEYWORDS, WrittenSchema};
-use crate::plan::Schema;
+use crate::plan::{SUBSCHEMA_KEYWORDS, Schema};
 
 type Object = Map<String, Value>;
 
@@ -146,19 +146,7 @@ impl<'a> Converter<'a> {
     /// Returns `None` for a keyword that is unknown, or whose value is wrong.
     fn keyword(&mut self, key: &str, value: &Value, depth: usize) -> Result<Option<Value>, String> {
         Ok(match (key, value) {
-            (
-                "items"
-                | "contains"
-                | "additionalProperties"
-                | "propertyNames"
-                | "unevaluatedItems"
-                | "unevaluatedProperties"
-                | "not"
-                | "if"
-                | "then"
-                | "else",
-                _,
-            ) => Some(self.subschema(value, depth)?),
+            _ if SUBSCHEMA_KEYWORDS.contains(&key) => Some(self.subschema(value, depth)?),
             ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(items))
                 if !items.is_empty() =>
             {

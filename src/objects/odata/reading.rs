@@ -54,11 +54,11 @@ impl Base<'_> {
     /// lacks the key or a section, because a write would then take the section to be empty.
     pub(super) fn found_in(self, entity: &Entity, answer: &Row) -> Result<Found, Failure> {
         let set = self.set_of(entity);
-        let lacks = |name: &str| Failure::UpstreamFailed {
-            source: self.client.service.name().into(),
-            status: None,
-            cause: format!("an entity of `{}` came without `{name}`", set.name),
-            retry_after: None,
+        let lacks = |name: &str| {
+            Failure::no_answer(
+                self.client.service.name(),
+                format!("an entity of `{}` came without `{name}`", set.name),
+            )
         };
         if let Some(name) = set.row.key.iter().find(|name| !answer.contains_key(*name)) {
             return Err(lacks(name));

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::call::items;
-use crate::plan::{ArgumentSource, Param, Pattern, Route, Template};
+use crate::plan::{ArgumentSource, Param, Pattern, Route, SUBSCHEMA_KEYWORDS, Template};
 
 /// The keywords of JSON Schema that describe a value and do not restrict it.
 pub const ANNOTATIONS: [&str; 10] = [
@@ -121,16 +121,7 @@ pub fn without_annotations(schema: &Value) -> Value {
         "enum" | "required" | "type" => unordered(items(value).iter().cloned()),
         "anyOf" | "oneOf" | "allOf" => unordered(items(value).iter().map(without_annotations)),
         "prefixItems" => items(value).iter().map(without_annotations).collect(),
-        "items"
-        | "additionalProperties"
-        | "propertyNames"
-        | "contains"
-        | "not"
-        | "if"
-        | "then"
-        | "else"
-        | "unevaluatedItems"
-        | "unevaluatedProperties" => without_annotations(value),
+        _ if SUBSCHEMA_KEYWORDS.contains(&keyword) => without_annotations(value),
         _ => value.clone(),
     };
     let meaningful = keywords

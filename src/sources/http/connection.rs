@@ -137,15 +137,12 @@ pub struct HeldConnection {
 impl SendError {
     /// Returns the failure of a call to `source`.
     pub fn of(self, source: &str) -> Failure {
-        let source = source.into();
         match self {
-            Self::NotSent(cause) => Failure::SourceUnavailable { source, cause },
-            Self::Closed(cause) | Self::NoResponse(cause) => Failure::UpstreamFailed {
-                source,
-                status: None,
+            Self::NotSent(cause) => Failure::SourceUnavailable {
+                source: source.into(),
                 cause,
-                retry_after: None,
             },
+            Self::Closed(cause) | Self::NoResponse(cause) => Failure::no_answer(source, cause),
         }
     }
 

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::message::METHOD_NOT_FOUND;
-use super::{Response, no_answer};
+use super::Response;
 use crate::call::Failure;
+use crate::call::rpc_code::METHOD_NOT_FOUND;
 
 const MAX_PAGES: usize = 1000;
 const MAX_ITEMS: usize = 10_000;
@@ -56,7 +56,8 @@ pub async fn read_pages<Page: Future<Output = Result<Response, Failure>>>(
     kind: ListKind,
     fetch: impl Fn(Map<String, Value>) -> Page,
 ) -> Result<Vec<Value>, Failure> {
-    let failure = |problem: &str| no_answer(source, format!("`{}` {problem}", kind.method()));
+    let failure =
+        |problem: &str| Failure::no_answer(source, format!("`{}` {problem}", kind.method()));
     let mut items = Vec::new();
     let mut cursors = HashSet::new();
     let mut bytes = 0;

@@ -9,18 +9,13 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::Response;
+use crate::call::rpc_code::{INTERNAL_ERROR, METHOD_NOT_FOUND};
 use crate::call::{ProgressUpdate, write_json};
 
 /// The revision that needs no `initialize`.
 pub const MODERN: &str = "2026-07-28";
 /// The revisions that `initialize` may agree on, with the latest first.
 pub const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-
-pub const METHOD_NOT_FOUND: i64 = -32601;
-pub const INVALID_PARAMS: i64 = -32602;
-const INTERNAL_ERROR: i64 = -32603;
-pub const HEADER_MISMATCH: i64 = -32020;
-pub const UNSUPPORTED_VERSION: i64 = -32022;
 
 /// The id of a response is this near to one of its ends.
 pub const EDGE_BYTES: usize = 128;

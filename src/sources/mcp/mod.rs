@@ -103,13 +103,3 @@ fn unavailable(source: &str, cause: impl Into<String>) -> Failure {
         cause: cause.into(),
     }
 }
-
-/// The failure of a request that has no usable answer.
-fn no_answer(source: &str, cause: impl Into<String>) -> Failure {
-    Failure::UpstreamFailed {
-        source: source.into(),
-        status: None,
-        cause: cause.into(),
-        retry_after: None,
-    }
-}

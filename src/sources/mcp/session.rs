@@ -14,9 +14,10 @@ use super::endpoint::Endpoint;
 use super::handshake::{Agreement, Generation};
 use super::link::Link;
 use super::list::{ListKind, MAX_LIST_BYTES, read_pages};
-use super::message::{HEADER_MISMATCH, Request};
+use super::message::Request;
 use super::tool_headers::ToolHeaders;
-use super::{Delivery, RequestError, Response, Terms, no_answer, unavailable};
+use super::{Delivery, RequestError, Response, Terms, unavailable};
+use crate::call::rpc_code::HEADER_MISMATCH;
 use crate::call::{Failure, ProgressUpdate};
 use crate::plan::Deadline;
 
@@ -178,7 +179,10 @@ impl Session {
         const INPUT_REQUIRED: &str = "input_required";
         let source = &self.endpoint.name;
         if !result.starts_with(b"{") {
-            return Err(no_answer(source, "its result is not a JSON object"));
+            return Err(Failure::no_answer(
+                source,
+                "its result is not a JSON object",
+            ));
         }
         let asks = memmem::find(result, INPUT_REQUIRED.as_bytes()).is_some()
             && serde_json::from_slice(result)

@@ -118,15 +118,13 @@ fn rows_in(base: Base<'_>, source: &Source, entity: &Row) -> Result<Vec<Vec<Datu
         Some(Value::Array(lines)) if !has_more => {
             Ok(lines.iter().filter_map(Value::as_object).map(row).collect())
         }
-        _ => Err(Failure::UpstreamFailed {
-            source: base.client.service.name().into(),
-            status: None,
-            cause: format!(
+        _ => Err(Failure::no_answer(
+            base.client.service.name(),
+            format!(
                 "an entity of `{}` came without all of `{name}`",
                 source.set.name
             ),
-            retry_after: None,
-        }),
+        )),
     }
 }
 

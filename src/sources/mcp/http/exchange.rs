@@ -10,7 +10,7 @@ use crate::plan::Method;
 use crate::sources::http::{Answer, Event, EventStream};
 use crate::sources::mcp::message::{self, Incoming, Request};
 use crate::sources::mcp::throttle::{TIME_PER_LINE, TIME_PER_MESSAGE, Throttle};
-use crate::sources::mcp::{Delivery, RequestError, Response, Terms, no_answer};
+use crate::sources::mcp::{Delivery, RequestError, Response, Terms};
 
 /// A server may not make the gateway ask for the rest of a stream more often than this.
 const MIN_RESUME_WAIT: Duration = Duration::from_millis(100);
@@ -132,7 +132,8 @@ impl Remote {
         ended: &EventStream,
         terms: Terms<'_>,
     ) -> Result<Box<EventStream>, Failure> {
-        let failure = || no_answer(self.service.name(), "its stream ended without an answer");
+        let failure =
+            || Failure::no_answer(self.service.name(), "its stream ended without an answer");
         let invitation = ended.last_id().zip(ended.retry);
         let invitation = invitation.filter(|_| self.session_id.get().is_some());
         let (last_id, wait) = invitation.ok_or_else(failure)?;

@@ -10,11 +10,12 @@ use std::time::Duration;
 use http::StatusCode;
 
 use super::remote::Remote;
+use crate::call::rpc_code::{
+    HEADER_MISMATCH, INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_VERSION,
+};
 use crate::plan::Deadline;
 use crate::sources::http::Answer;
-use crate::sources::mcp::message::{
-    HEADER_MISMATCH, INVALID_PARAMS, Incoming, METHOD_NOT_FOUND, Request, UNSUPPORTED_VERSION,
-};
+use crate::sources::mcp::message::{Incoming, Request};
 use crate::sources::mcp::{Response, Terms};
 
 pub const LOST: &str = "it has lost the session";

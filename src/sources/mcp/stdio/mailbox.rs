@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, SetOnce, mpsc, oneshot};
+use tokio::sync::{Notify, SetOnce, oneshot};
 
-use crate::call::ProgressUpdate;
+use crate::call::{ProgressSender, ProgressUpdate};
 use crate::sources::mcp::Response;
 
 /// A process that does not read its input gets no more notifications and answers than this.
@@ -46,7 +46,7 @@ struct State {
 pub struct Waiter {
     /// `None` stands for an answer that is too large.
     pub answer: oneshot::Sender<Option<Response>>,
-    pub progress: Option<mpsc::Sender<ProgressUpdate>>,
+    pub progress: Option<ProgressSender>,
     pub max_bytes: usize,
     pub writes: bool,
     /// The gateway reads lists for itself, and that must not keep a hung process alive.
@@ -159,7 +159,7 @@ impl Mailbox {
     pub fn report(&self, id: u64, update: ProgressUpdate) {
         let state = self.state.lock();
         if let Some(progress) = state.calls.get(&id).and_then(|it| it.progress.as_ref()) {
-            let _ = progress.try_send(update);
+            progress.send(update);
         }
     }
 

@@ -4,17 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use tokio::sync::{SetOnce, mpsc, oneshot};
+use tokio::sync::{SetOnce, oneshot};
 
 use super::Program;
 use super::hang::end_if_hung;
 use super::mailbox::{Mailbox, Waiter};
 use super::run::run;
-use crate::call::Failure;
+use crate::call::{Failure, ProgressSender};
 use crate::sources::mcp::message::{self, Request};
-use crate::sources::mcp::{Delivery, RequestError, Response, Terms, no_answer};
-
-const MAX_QUEUED_UPDATES: usize = 32;
+use crate::sources::mcp::{Delivery, RequestError, Response, Terms};
 
 pub struct Process {
     source: String,
@@ -62,7 +60,7 @@ impl Process {
         terms: Terms<'_>,
     ) -> Result<Response, RequestError> {
         let (answer, mut answered) = oneshot::channel();
-        let channel = terms.progress.map(|_| mpsc::channel(MAX_QUEUED_UPDATES));
+        let channel = terms.progress.map(|_| ProgressSender::channel());
         let (progress, updates) = channel.unzip();
         let waiter = Waiter {
             answer,
@@ -100,7 +98,7 @@ impl Process {
                     let delivery = Delivery::Unsent;
                     return Err(RequestError::SessionGone { cause, delivery });
                 }
-                no_answer(&self.source, cause)
+                Failure::no_answer(&self.source, cause)
             }
             Err(timeout) if !unanswered.cancel() => return Err(timeout.into()),
             Err(timeout) => timeout,
