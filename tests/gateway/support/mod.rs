@@ -1,6 +1,7 @@
 //! Provides the helpers that the tests and the benchmarks share.
 
 mod client;
+mod company_provider;
 mod daemon;
 mod database;
 mod events;
@@ -12,6 +13,7 @@ mod relay;
 mod server;
 
 pub use client::{Client, Response, ToolResult};
+pub use company_provider::CompanyProvider;
 pub use daemon::Daemon;
 pub use database::{Database, Engine, PrivateServer, SERVER_ENGINES};
 pub use events::EventStream;
