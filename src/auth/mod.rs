@@ -3,12 +3,17 @@
 //! What a caller may do is decided by the requirements in `plan`.
 
 mod accounts;
+mod authorization_server;
+mod claims;
+mod grants;
 mod jwt;
 mod password_throttle;
 mod state;
 mod stored_tokens;
 
 pub use accounts::Accounts;
+pub use authorization_server::AuthorizationServer;
+pub use claims::ClaimRules;
 pub use jwt::Issuer;
 pub use password_throttle::PasswordThrottle;
 pub use state::AuthState;

@@ -21,6 +21,18 @@ impl Compiler<'_> {
         written.map(|(name, user)| self.user(name, user)).collect()
     }
 
+    /// Reports each unknown group that `auth` maps an issuer's name to.
+    pub(super) fn check_mapped_groups(&mut self) {
+        let map = self.map;
+        let provider = map.sign_in.iter().flat_map(|sign_in| &sign_in.provider);
+        let of_jwt = map.jwt.iter().map(|jwt| &jwt.claims);
+        for claims in of_jwt.chain(provider.map(|provider| &provider.claims)) {
+            for (_, groups) in claims.groups.iter().flatten() {
+                self.groups(groups);
+            }
+        }
+    }
+
     /// Builds the operator, who is in every group and has every profile.
     pub(super) fn operator_caller(&self) -> Caller {
         let mut caller = self.caller(

@@ -177,6 +177,7 @@ impl<'a> Compiler<'a> {
         // Routes are compiled before users, because their attribute rules affect each user's
         // rights.
         let users = self.users();
+        self.check_mapped_groups();
         self.check_completions(&routes);
         let codes = self.codes();
         let published = || {
@@ -196,6 +197,7 @@ impl<'a> Compiler<'a> {
             quota: map.limits.quota,
             trusted_proxies: map.api.trusted_proxies.clone(),
             jwt: map.jwt.clone(),
+            sign_in: map.sign_in.clone(),
             journal: map.journal,
             state: map.state.clone(),
             users,

@@ -5,6 +5,7 @@
 mod api;
 mod approval;
 mod approvals;
+mod auth;
 mod builtin;
 mod data;
 mod error_rule;
@@ -74,10 +75,10 @@ pub use yaml::{MapEntry, Node, NodeKind, parse as parse_yaml};
 
 use std::path::Path;
 
-use self::platform::Auth;
+use self::auth::Auth;
 use self::section::Section;
 use crate::diagnostic::{Report, Span};
-use crate::plan::{JournalSettings, Jwt, LimitOverrides, Project, StateSettings};
+use crate::plan::{JournalSettings, Jwt, LimitOverrides, Project, SignIn, StateSettings};
 
 /// A whole map, with its bases, its included files and the built-in routes.
 pub struct RouteMap {
@@ -87,6 +88,7 @@ pub struct RouteMap {
     pub mcp: Mcp,
     pub limits: LimitOverrides,
     pub jwt: Option<Jwt>,
+    pub sign_in: Option<SignIn>,
     pub journal: JournalSettings,
     pub state: StateSettings,
     pub groups: Vec<Definition<Group>>,
@@ -116,7 +118,7 @@ impl RouteMap {
     pub fn read(mut document: Document, report: &mut Report) -> Option<Self> {
         let mut root = Section::open(&document.sections, &layer::ROOT, report)?;
         let mcp: Mcp = root.get_or_default("mcp");
-        let Auth(jwt) = root.get_or_default("auth");
+        let Auth { jwt, sign_in } = root.get_or_default("auth");
         let sources = root.node("sources").map_or(&[][..], Node::entries);
         let data = root.node("data");
         let mut data = data.and_then(|node| Data::read(node, sources, root.report));
@@ -142,6 +144,7 @@ impl RouteMap {
             api: root.get_or_default("api"),
             limits: root.get_or_default("limits"),
             jwt,
+            sign_in,
             journal: root.get_or_default("journal"),
             state: root.get_or_default("state"),
             groups: identity::with_builtin_groups(root.definitions("groups"), root.span),

@@ -136,7 +136,7 @@ impl FromNode for TokenMethod {
     }
 }
 
-struct Scope(String);
+pub struct Scope(pub String);
 
 impl FromNode for Scope {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {

@@ -51,9 +51,42 @@ pub struct Caller {
     pub limits: LimitOverrides,
     /// The value that templates see as `caller`.
     pub view: minijinja::Value,
+    pub credential: CredentialKind,
+}
+
+/// Who holds the credential that a caller has signed in with.
+#[derive(Clone, Default)]
+pub enum CredentialKind {
+    /// The caller's own password or token, or none.
+    #[default]
+    Own,
+    /// A client holds a JWT of an outside issuer.
+    Jwt { client: Option<String> },
+    /// A client holds a token of the grant with this id.
+    Grant { id: String, client: String },
+    /// The person has signed in to the console through the provider.
+    Console { grant: String },
 }
 
 impl Caller {
+    /// Returns the name of the client that makes the call, if the credential tells it.
+    pub fn client(&self) -> Option<&str> {
+        match &self.credential {
+            CredentialKind::Jwt { client } => client.as_deref(),
+            CredentialKind::Grant { client, .. } => Some(client),
+            CredentialKind::Own | CredentialKind::Console { .. } => None,
+        }
+    }
+
+    /// Whether a program acts for the person. Such a caller cannot stand for the person's own
+    /// decision.
+    pub fn is_client(&self) -> bool {
+        matches!(
+            self.credential,
+            CredentialKind::Jwt { .. } | CredentialKind::Grant { .. }
+        )
+    }
+
     pub fn is_in(&self, group: &str) -> bool {
         self.group_names.iter().any(|name| name == group)
     }

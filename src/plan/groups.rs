@@ -101,23 +101,34 @@ impl Groups {
 }
 
 impl Plan {
-    /// Builds the caller who holds a JWT. Claimed groups that the map does not define are ignored.
-    /// Returns `None` if the map accepts no JWTs.
+    /// Builds the caller who holds a JWT and is no user. Returns `None` if the map accepts no JWTs.
     pub fn token_holder<'n>(
         &self,
         name: &str,
         groups: impl Iterator<Item = &'n str>,
         claims: Map<String, Value>,
     ) -> Option<Caller> {
+        let mut caller = self.outsider(name, groups, claims);
+        caller.rights.read_only = self.jwt.as_ref()?.read_only;
+        Some(caller)
+    }
+
+    /// Builds a caller whom an issuer vouches for, and who is no user of the map. Groups that the
+    /// map does not define are ignored.
+    pub fn outsider<'n>(
+        &self,
+        name: &str,
+        groups: impl Iterator<Item = &'n str>,
+        claims: Map<String, Value>,
+    ) -> Caller {
         let mut caller = self.groups.caller(
             name,
             groups.filter_map(|name| self.groups.id(name)).collect(),
             claims,
         );
-        caller.rights.read_only = self.jwt.as_ref()?.read_only;
         caller.rights.broken_rules =
             AttributeRule::find_broken(&self.attribute_rules, &caller.attributes);
-        Some(caller)
+        caller
     }
 }
 

@@ -43,6 +43,7 @@ mod router;
 mod schema;
 mod schema_view;
 mod setting;
+mod sign_in;
 mod source;
 mod sql;
 mod steps;
@@ -57,7 +58,7 @@ mod user;
 pub use approval::{Approval, RequestTask};
 pub use approvers::NOTIFICATION_ROUTE;
 pub use attribute::{AttributeRule, is_empty_value};
-pub use caller::{Caller, GroupId, OPERATOR_NAME, Profile, Rights};
+pub use caller::{Caller, CredentialKind, GroupId, OPERATOR_NAME, Profile, Rights};
 pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};
 pub use charge::{Charge, caller_key};
 pub use choices::Choice;
@@ -89,7 +90,7 @@ pub use param::{ArgumentSource, Param};
 pub use pattern::Pattern;
 pub use permission::{AccessPath, Permission};
 pub use pin::{Pin, is_pinned_name, may_pass_for_pin};
-pub use platform::{JournalSettings, Jwt, KeySet, StateSettings, parse_duration};
+pub use platform::{JournalSettings, StateSettings, parse_duration};
 pub use publication::{
     Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name,
 };
@@ -107,6 +108,9 @@ pub use router::{Match, Resolution, Router};
 pub use schema::{CHECKED_FORMATS, SUBSCHEMA_KEYWORDS, Schema, TYPING_KEYWORDS, each_reference};
 pub use schema_view::SchemaView;
 pub use setting::{FilePath, Reference, SECRET_NAME_RULE, Setting, is_secret_name};
+pub use sign_in::{
+    ClaimMapping, Jwt, KeySet, OAuthEndpoint, Provider, SignIn, is_secure, issuer_url,
+};
 pub use source::{
     DEFAULT_CONNECTIONS, Database, Redirects, Service, SourceId, proxy_url, service_url,
 };
@@ -149,6 +153,7 @@ pub struct Plan {
     pub quota: Quota,
     pub trusted_proxies: Vec<IpNet>,
     pub jwt: Option<Jwt>,
+    pub sign_in: Option<SignIn>,
     pub journal: JournalSettings,
     pub state: StateSettings,
     pub groups: Groups,

@@ -1,4 +1,4 @@
-//! The settings that all routes share: the JWT issuer, the journal and the state stores.
+//! The settings that all routes share: the journal and the state stores.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,26 +9,6 @@ use super::Setting;
 use crate::diagnostic::Spanned;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-
-/// The settings for checking JWTs.
-#[derive(Clone)]
-pub struct Jwt {
-    pub issuer: Spanned<Setting>,
-    pub audience: Spanned<Setting>,
-    pub keys: KeySet,
-    /// The URL or the path of the key set.
-    pub keys_location: Spanned<Setting>,
-    pub groups_claim: Option<Spanned<Setting>>,
-    pub read_only: bool,
-}
-
-/// Where the issuer's keys are read from.
-#[derive(Clone)]
-pub enum KeySet {
-    Url,
-    /// The keys are in a file, whose path is relative to this folder.
-    File(PathBuf),
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct JournalSettings {

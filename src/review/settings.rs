@@ -43,6 +43,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         quota,
         trusted_proxies,
         jwt,
+        sign_in: _,
         journal,
         state,
         users,

@@ -57,6 +57,7 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
             // These follow from `rights`.
             group_names: _,
             name: _,
+            credential: _,
             // No user is the operator.
             is_operator: _,
             // `access` checks these for each permission.
@@ -91,8 +92,10 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
         audience,
         keys,
         keys_location,
-        groups_claim,
+        claims,
         read_only,
+        resource: _,
+        scopes: _,
     } = jwt;
     let is_new_key = |key| !old.disk.signing_keys.contains(key);
     if new.disk.signing_keys.iter().any(is_new_key) {
@@ -103,7 +106,7 @@ pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
             && before.audience == *audience
             && discriminant(&before.keys) == discriminant(keys)
             && before.keys_location == *keys_location
-            && before.groups_claim == *groups_claim
+            && before.claims.groups_claim == claims.groups_claim
     };
     if !old.plan.jwt.as_ref().is_some_and(is_same_signer) {
         diff.add(

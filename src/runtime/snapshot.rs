@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::State;
 use super::sources::{self, DataSource, ODataData, SqlData};
-use crate::auth::{Accounts, Issuer};
+use crate::auth::{Accounts, AuthorizationServer, Issuer};
 use crate::cache::Cache;
 use crate::call::Failure;
 use crate::compile::check_license;
@@ -36,6 +36,7 @@ pub struct Snapshot {
     pub state: Arc<State>,
     pub accounts: Accounts,
     pub issuer: Option<Issuer>,
+    pub sign_in: Option<AuthorizationServer>,
     pub cache: Cache,
     /// In the order of the plan's databases.
     pub databases: Vec<Arc<Database>>,
@@ -82,6 +83,10 @@ impl Snapshot {
             .jwt
             .as_ref()
             .and_then(|jwt| Issuer::bind(jwt, &state.auth.issuer_keys, environment, report));
+        let sign_in = plan
+            .sign_in
+            .as_ref()
+            .and_then(|sign_in| AuthorizationServer::bind(sign_in, &plan, environment, report));
         check_license(&plan.gate, Timestamp::now(), report);
         if report.has_errors() {
             return None;
@@ -97,6 +102,7 @@ impl Snapshot {
             state: state.clone(),
             accounts,
             issuer,
+            sign_in,
             cache: Cache::default(),
             traffic: plan
                 .routes

@@ -18,6 +18,12 @@ impl Binding<'_> {
         self.expand_at(setting, setting.span)
     }
 
+    /// Returns the text of a setting that must not be empty.
+    pub fn expand_non_empty(&mut self, setting: &Spanned<Setting>) -> Option<String> {
+        let text = Some(self.expand(setting)?.text()).filter(|text| !text.is_empty());
+        self.usable(setting.span, text.ok_or_else(|| "this is empty".into()))
+    }
+
     pub fn expand_at(&mut self, setting: &Setting, span: Span) -> Option<Expanded> {
         let expansion = setting.expand(|reference| self.value(reference, span));
         let name = self.name;

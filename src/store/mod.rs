@@ -8,6 +8,7 @@ mod confirmations;
 mod encryption;
 mod filter;
 pub mod folder;
+mod grants;
 pub mod history;
 mod idempotency;
 mod journal;
@@ -29,6 +30,7 @@ pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
 pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
+pub use grants::Grant;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, PENDING, Record, UNKNOWN};
 pub use mailbox::{MAIL_INTERVAL, Mailbox, Senders};
@@ -71,6 +73,8 @@ pub struct Store {
     ready_for_history: OnceCell<()>,
     /// This is set once the tables of format 6 exist too.
     ready_for_requests: OnceCell<()>,
+    /// This is set once the tables of format 7 exist too.
+    ready_for_grants: OnceCell<()>,
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
@@ -111,6 +115,7 @@ impl Store {
             ready_for_oauth: OnceCell::new(),
             ready_for_history: OnceCell::new(),
             ready_for_requests: OnceCell::new(),
+            ready_for_grants: OnceCell::new(),
             backfilled: OnceCell::new(),
             key: OnceCell::new(),
             confirmation_key: OnceCell::new(),
@@ -186,6 +191,12 @@ impl Store {
     async fn prepare_for_requests(&self) -> Result<(), PrepareError> {
         self.prepare_once(&self.ready_for_requests, schema::FORMAT_WITH_REQUESTS)
             .await
+    }
+
+    async fn prepare_for_grants(&self) -> Result<(), Failure> {
+        self.prepare_once(&self.ready_for_grants, schema::FORMAT_WITH_GRANTS)
+            .await
+            .map_err(Self::unavailable)
     }
 
     async fn prepare_once(&self, done: &OnceCell<()>, format: u64) -> Result<(), PrepareError> {

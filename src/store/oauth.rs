@@ -46,7 +46,7 @@ impl GrantStore for Store {
 }
 
 impl Store {
-    pub async fn prune_grants(&self) -> Result<(), Failure> {
+    pub async fn prune_source_tokens(&self) -> Result<(), Failure> {
         let removal = InternalQuery::new(
             "DELETE FROM routegate_oauth WHERE keep_until < ?",
             [json!(now())],

@@ -12,21 +12,23 @@ use crate::dialect::{StoreDialect, StoreSetup};
 use crate::sources::sql::{Database, InternalQuery, Readers};
 
 pub const FORMAT: u64 = 1 + UPGRADES.len() as u64;
-/// Everything but `oauth`, `odata`, `approve` and `undo` works in this format, so a state that cannot
+/// Everything but `oauth`, `odata`, `approve`, `undo` and `sign_in` works in this format, so a state that cannot
 /// be upgraded from it is used as it is.
 pub const BASIC_FORMAT: u64 = 3;
 pub const FORMAT_WITH_OAUTH: u64 = 4;
 pub const FORMAT_WITH_HISTORY: u64 = 5;
 pub const FORMAT_WITH_REQUESTS: u64 = 6;
+pub const FORMAT_WITH_GRANTS: u64 = 7;
 /// Every store begins in format 1.
 const TABLES: &str = include_str!("format_1.sql");
 /// No upgrade may take longer with more rows, because the store is unavailable until all are done.
-const UPGRADES: [&str; 5] = [
+const UPGRADES: [&str; 6] = [
     include_str!("format_2.sql"),
     include_str!("format_3.sql"),
     include_str!("format_4.sql"),
     include_str!("format_5.sql"),
     include_str!("format_6.sql"),
+    include_str!("format_7.sql"),
 ];
 
 #[derive(Deserialize)]

@@ -151,6 +151,7 @@ fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
     }
     map.state = StateSettings::default();
     map.jwt = None;
+    map.sign_in = None;
     map.journal.enabled |= setups[1].needs_journal;
     if let Gate::Enabled(license) = &mut map.mcp.gate {
         license.file = None;

@@ -11,9 +11,10 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use self::keys::{IssuerKeys, KeysLocation};
+use super::ClaimRules;
 use crate::call::{Failure, items};
-use crate::diagnostic::{Report, Spanned};
-use crate::plan::{Caller, Jwt, KeySet, Plan, Setting, is_loopback, service_url};
+use crate::diagnostic::Report;
+use crate::plan::{Caller, CredentialKind, Jwt, KeySet, Plan, is_secure, service_url};
 use crate::sources::{Binding, Environment};
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
@@ -24,7 +25,7 @@ const CLOCK_SKEW: u64 = 5;
 pub struct Issuer {
     name: String,
     audience: String,
-    groups_claim: String,
+    rules: ClaimRules,
     keys: Arc<IssuerKeys>,
 }
 
@@ -41,28 +42,15 @@ impl Issuer {
             environment,
             report,
         };
-        let mut expand = |setting: &Spanned<Setting>| {
-            let text = binding.expand(setting)?.text();
-            let non_empty = if text.is_empty() {
-                Err("this is empty".into())
-            } else {
-                Ok(text)
-            };
-            binding.usable(setting.span, non_empty)
-        };
-        // These two are unwrapped last, so that problems in the other settings are reported too.
-        let name = expand(&jwt.issuer);
-        let audience = expand(&jwt.audience);
-        let keys_location = expand(&jwt.keys_location)?;
-        let groups_claim = match &jwt.groups_claim {
-            Some(claim) => expand(claim)?,
-            None => "groups".into(),
-        };
+        // These are unwrapped last, so that problems in the other settings are reported too.
+        let name = binding.expand_non_empty(&jwt.issuer);
+        let audience = binding.expand_non_empty(&jwt.audience);
+        let rules = ClaimRules::bind(&jwt.claims, &mut binding);
+        let keys_location = binding.expand_non_empty(&jwt.keys_location)?;
         let location = match &jwt.keys {
             KeySet::File(folder) => KeysLocation::File(folder.join(keys_location)),
             KeySet::Url => {
-                let is_safe = service_url(&keys_location)
-                    .is_ok_and(|url| url.scheme() == "https" || is_loopback(url.authority()));
+                let is_safe = service_url(&keys_location).is_ok_and(|url| is_secure(&url));
                 let url = if is_safe {
                     Ok(keys_location)
                 } else {
@@ -74,7 +62,7 @@ impl Issuer {
         Some(Self {
             name: name?,
             audience: audience?,
-            groups_claim,
+            rules: rules?,
             keys: keys_cache.get(location),
         })
     }
@@ -115,23 +103,11 @@ impl Issuer {
             .filter(|_| is_ours)
     }
 
-    fn caller_from_claims(&self, mut claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {
-        claims.retain(|_, value| !value.is_null());
-        let subject = claims
-            .get("sub")?
-            .as_str()
-            .filter(|subject| !subject.is_empty())?;
-        let nested_groups = || {
-            let (first, rest) = self.groups_claim.split_once('.')?;
-            rest.split('.')
-                .try_fold(claims.get(first)?, |value, key| value.get(key))
-        };
-        let names: Vec<_> = match claims.get(&self.groups_claim).or_else(nested_groups) {
-            Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
-            Some(Value::String(names)) => names.split(' ').collect(),
-            _ => Vec::new(),
-        };
-        plan.token_holder(&format!("jwt:{subject}"), names.into_iter(), claims.clone())
+    fn caller_from_claims(&self, claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {
+        let mut caller = self.rules.caller(claims, plan)?;
+        caller.rights.read_only |= plan.jwt.as_ref()?.read_only;
+        caller.credential = CredentialKind::Jwt { client: None };
+        Some(caller)
     }
 
     /// Returns the URL that a `WWW-Authenticate` challenge sends a client to. It is built from the

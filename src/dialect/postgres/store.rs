@@ -18,7 +18,7 @@ DO $$ DECLARE own record; BEGIN
     WHERE oid = 'routegate_journal'::regclass
   LOOP
     EXECUTE format('GRANT %s ON routegate_meta, routegate_oauth, routegate_history, routegate_open_writes,
-      routegate_requests, routegate_undo_records TO %s',
+      routegate_requests, routegate_undo_records, routegate_clients, routegate_sign_ins, routegate_grants TO %s',
       own.privilege_type,
       CASE own.grantee WHEN 0 THEN 'PUBLIC' ELSE own.grantee::regrole::text END);
   END LOOP;

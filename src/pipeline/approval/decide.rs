@@ -70,7 +70,8 @@ pub fn check_decider(call: &Call, request: &Request) -> Result<(), Failure> {
         return Err(ApprovalError::OwnRequest.into());
     }
     let name = call.caller.name.as_deref().unwrap_or_default();
-    if call.caller.is_operator || call.snapshot.plan.user(name).is_none() {
+    if call.caller.is_operator || call.caller.is_client() || call.snapshot.plan.user(name).is_none()
+    {
         return Err(ApprovalError::ClientGrant.into());
     }
     Ok(())

@@ -1,0 +1,55 @@
+//! The gateway's own authorization server, as `auth.sign_in` configures it.
+
+use std::time::Duration;
+
+use super::grants::GrantCache;
+use crate::diagnostic::Report;
+use crate::plan::{Plan, SignIn, issuer_url};
+use crate::sources::{Binding, Environment};
+
+pub struct AuthorizationServer {
+    /// The gateway's public address, with no slash at its end.
+    pub issuer: String,
+    /// The public address of the MCP endpoint. Every grant is for this resource.
+    pub resource: String,
+    pub token_lifetime: Duration,
+    pub grant_lifetime: Duration,
+    grants: GrantCache,
+}
+
+impl AuthorizationServer {
+    /// Expands the settings' variables. Returns `None`, and reports why, if a setting is unusable.
+    pub fn bind(
+        sign_in: &SignIn,
+        plan: &Plan,
+        environment: &mut Environment,
+        report: &mut Report,
+    ) -> Option<Self> {
+        let mut binding = Binding {
+            name: "auth.sign_in",
+            environment,
+            report,
+        };
+        let url = issuer_url(&binding.expand_non_empty(&sign_in.url)?);
+        let url = binding.usable(sign_in.url.span, url.map_err(String::from))?;
+        let issuer = url.as_str().trim_end_matches('/').to_owned();
+        let endpoint = plan.endpoint.map_or("", |id| &plan.route(id).path);
+        Some(Self {
+            resource: format!("{issuer}{}{endpoint}", plan.base_path),
+            issuer,
+            token_lifetime: sign_in.token_lifetime,
+            grant_lifetime: sign_in.grant_lifetime,
+            grants: GrantCache::default(),
+        })
+    }
+
+    /// Returns the public address of one of the gateway's paths.
+    pub fn url_of(&self, path: &str) -> String {
+        format!("{}{path}", self.issuer)
+    }
+
+    /// Makes a grant that this replica has revoked stop working here at once.
+    pub fn forget_grants(&self) {
+        self.grants.clear();
+    }
+}

@@ -1,0 +1,164 @@
+//! Reads the `auth` section.
+
+use std::time::Duration;
+
+use super::oauth::Scope;
+use super::platform::LongDuration;
+use super::scalar::FromNode;
+use super::secret::mark_secret;
+use super::section::{Section, SectionKeys, expect_mapping};
+use super::yaml::{MapEntry, Node};
+use crate::diagnostic::{Report, Spanned};
+use crate::plan::{ClaimMapping, Jwt, KeySet, Provider, Setting, SignIn};
+
+const AUTH: SectionKeys = SectionKeys {
+    label: "`auth`",
+    known: &["jwt", "sign_in"],
+};
+const JWT: SectionKeys = SectionKeys {
+    label: "`auth.jwt`",
+    known: &[
+        "issuer",
+        "audience",
+        "resource",
+        "scopes",
+        "jwks_url",
+        "jwks_file",
+        "user_claim",
+        "groups_claim",
+        "groups",
+        "read_only",
+    ],
+};
+const SIGN_IN: SectionKeys = SectionKeys {
+    label: "`auth.sign_in`",
+    known: &["url", "token_lifetime", "grant_lifetime", "provider"],
+};
+const PROVIDER: SectionKeys = SectionKeys {
+    label: "`auth.sign_in.provider`",
+    known: &[
+        "issuer",
+        "client_id",
+        "client_secret",
+        "scopes",
+        "user_claim",
+        "groups_claim",
+        "groups",
+    ],
+};
+
+const TOKEN_LIFETIME: Duration = Duration::from_secs(60 * 60);
+const GRANT_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+#[derive(Default)]
+pub struct Auth {
+    pub jwt: Option<Jwt>,
+    pub sign_in: Option<SignIn>,
+}
+
+impl FromNode for Auth {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &AUTH, report)?;
+        Some(Self {
+            jwt: section.get("jwt"),
+            sign_in: section.get("sign_in"),
+        })
+    }
+}
+
+impl FromNode for Jwt {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &JWT, report)?;
+        let issuer = section.require("issuer", "give the `iss` of its tokens");
+        let audience = section.require(
+            "audience",
+            "give the endpoint's public URL, which tokens must name in `aud`",
+        );
+        let keys = match section.one_of(&["jwks_url", "jwks_file"]) {
+            Some("jwks_file") => section.get("jwks_file").map(|file: Spanned<Setting>| {
+                let folder = section.report.folder_of(file.span).to_owned();
+                (file, KeySet::File(folder))
+            }),
+            _ => section
+                .require(
+                    "jwks_url",
+                    "say where the issuer's keys are, or give `jwks_file`",
+                )
+                .map(|url| (url, KeySet::Url)),
+        };
+        let resource = section.get("resource");
+        let scopes = scopes(&mut section).unwrap_or_default();
+        let claims = claim_mapping(&mut section);
+        let read_only = section.get_or("read_only", false);
+        let (keys_location, keys) = keys?;
+        Some(Self {
+            issuer: issuer?,
+            audience: audience?,
+            resource,
+            scopes,
+            keys_location,
+            keys,
+            claims,
+            read_only,
+        })
+    }
+}
+
+impl FromNode for SignIn {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &SIGN_IN, report)?;
+        let url = section.require(
+            "url",
+            "give the gateway's public address, such as https://gw.example",
+        );
+        let mut lifetime = |key, default| {
+            let written = section.get(key);
+            written.map_or(default, |LongDuration(lifetime)| lifetime)
+        };
+        Some(Self {
+            token_lifetime: lifetime("token_lifetime", TOKEN_LIFETIME),
+            grant_lifetime: lifetime("grant_lifetime", GRANT_LIFETIME),
+            provider: section.get("provider"),
+            url: url?,
+        })
+    }
+}
+
+impl FromNode for Provider {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &PROVIDER, report)?;
+        if let Some(secret) = section.node("client_secret") {
+            mark_secret(secret, section.report);
+        }
+        let issuer = section.require("issuer", "give the provider's issuer URL");
+        let client_id = section.require("client_id", "write `client_id: \"${NAME}\"`");
+        Some(Self {
+            client_secret: section.get("client_secret"),
+            scopes: scopes(&mut section),
+            claims: claim_mapping(&mut section),
+            issuer: issuer?,
+            client_id: client_id?,
+        })
+    }
+}
+
+fn scopes(section: &mut Section) -> Option<Vec<String>> {
+    let scopes: Vec<Scope> = section.get("scopes")?;
+    Some(scopes.into_iter().map(|Scope(scope)| scope).collect())
+}
+
+fn claim_mapping(section: &mut Section) -> ClaimMapping {
+    let groups = section.node("groups").map(|node| {
+        let entries = expect_mapping(node, section.report).unwrap_or_default();
+        let read = |entry: &MapEntry| {
+            let groups = Vec::read(&entry.value, section.report)?;
+            Some((entry.key.to_string(), groups))
+        };
+        entries.iter().filter_map(read).collect()
+    });
+    ClaimMapping {
+        user_claim: section.get("user_claim"),
+        groups_claim: section.get("groups_claim"),
+        groups,
+    }
+}

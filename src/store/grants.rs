@@ -1,0 +1,72 @@
+//! Stores the access that people have given to clients. Only digests of the tokens are kept, and a
+//! grant that ends loses its row.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Record, Store, iso_second, journal, now};
+use crate::call::Failure;
+use crate::sources::sql::InternalQuery;
+
+/// One person's permission for one client.
+#[derive(Clone, Deserialize)]
+pub struct Grant {
+    pub id: String,
+    pub caller: String,
+    pub client_id: String,
+    /// The client has chosen this name itself.
+    pub client_name: String,
+    pub redirect_uri: String,
+    read_only: u8,
+    pub created: i64,
+    pub expires: i64,
+    /// It may be up to a minute behind.
+    pub last_used: Option<i64>,
+}
+
+impl Grant {
+    pub fn is_read_only(&self) -> bool {
+        self.read_only != 0
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "id": self.id,
+            "user": self.caller,
+            "client": self.client_name,
+            "client_id": self.client_id,
+            "redirect_uri": self.redirect_uri,
+            "read_only": self.is_read_only(),
+            "created": iso_second(self.created),
+            "expires": iso_second(self.expires),
+            "last_used": self.last_used.map(iso_second),
+        })
+    }
+}
+
+impl Store {
+    /// Returns the grants of one user or of all, oldest first.
+    pub async fn grants(&self, user: Option<&str>) -> Result<Vec<Grant>, Failure> {
+        self.prepare_for_grants().await?;
+        let query = "SELECT * FROM routegate_grants \
+            WHERE expires > ? AND caller = coalesce(?, caller) ORDER BY created";
+        self.select(InternalQuery::new(query, [json!(now()), json!(user)]))
+            .await
+    }
+
+    /// Returns false if there is no such grant, or if it is not `user`'s. Otherwise `record` is
+    /// stored in the same transaction.
+    pub async fn revoke_grant(
+        &self,
+        id: &str,
+        user: Option<&str>,
+        record: Option<Record>,
+    ) -> Result<bool, Failure> {
+        self.prepare_for_grants().await?;
+        let removal = "DELETE FROM routegate_grants WHERE id = ? AND caller = coalesce(?, caller)";
+        let mut statements =
+            vec![InternalQuery::new(removal, [json!(id), json!(user)]).must_affect()];
+        statements.extend(journal::insert_statements(record.as_slice()));
+        self.write(statements).await
+    }
+}
