@@ -12,6 +12,7 @@ pub mod oauth;
 mod pace;
 mod packing;
 mod proxy;
+pub mod public;
 pub mod query;
 mod redirect;
 mod response;
@@ -42,6 +43,9 @@ pub use self::proxy::Proxy;
 pub use self::transport::Transport;
 use crate::call::{Failure, redacted};
 use crate::plan::{Digest, Method, Redirects, digest, may_be_credential_name};
+
+/// The value of `User-Agent`.
+const PRODUCT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 
 pub struct Service {
     name: String,
@@ -122,14 +126,7 @@ impl Service {
                 HeaderValue::from_static("application/json, */*;q=0.8"),
             ),
             (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
-            (
-                USER_AGENT,
-                HeaderValue::from_static(concat!(
-                    env!("CARGO_PKG_NAME"),
-                    "/",
-                    env!("CARGO_PKG_VERSION")
-                )),
-            ),
+            (USER_AGENT, HeaderValue::from_static(PRODUCT)),
         ];
         let mut sent_headers = headers.clone();
         for (name, value) in default_headers {
