@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::grants::GrantCache;
+use super::provider::Provider;
 use crate::diagnostic::Report;
-use crate::plan::{Plan, SignIn, issuer_url};
+use crate::plan::{OAuthEndpoint, Plan, SignIn, issuer_url};
 use crate::sources::{Binding, Environment};
 
 pub struct AuthorizationServer {
@@ -14,6 +15,8 @@ pub struct AuthorizationServer {
     pub resource: String,
     pub token_lifetime: Duration,
     pub grant_lifetime: Duration,
+    /// If this is set, people sign in there, and not with a password.
+    pub provider: Option<Provider>,
     grants: GrantCache,
 }
 
@@ -34,11 +37,17 @@ impl AuthorizationServer {
         let url = binding.usable(sign_in.url.span, url.map_err(String::from))?;
         let issuer = url.as_str().trim_end_matches('/').to_owned();
         let endpoint = plan.endpoint.map_or("", |id| &plan.route(id).path);
+        let callback = format!("{issuer}{}", OAuthEndpoint::Callback.path());
+        let provider = match &sign_in.provider {
+            Some(provider) => Some(Provider::bind(provider, &callback, &mut binding)?),
+            None => None,
+        };
         Some(Self {
             resource: format!("{issuer}{}{endpoint}", plan.base_path),
             issuer,
             token_lifetime: sign_in.token_lifetime,
             grant_lifetime: sign_in.grant_lifetime,
+            provider,
             grants: GrantCache::default(),
         })
     }

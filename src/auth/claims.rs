@@ -8,7 +8,7 @@ use crate::plan::{Caller, ClaimMapping, Plan};
 use crate::sources::Binding;
 
 /// Anyone can type these at a provider. Each counts only if the claim beside it is true.
-const ADDRESSES: [(&str, &str); 2] = [
+pub(super) const ADDRESSES: [(&str, &str); 2] = [
     ("email", "email_verified"),
     ("phone_number", "phone_number_verified"),
 ];

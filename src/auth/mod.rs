@@ -8,6 +8,7 @@ mod claims;
 mod grants;
 mod jwt;
 mod password_throttle;
+mod provider;
 mod state;
 mod stored_tokens;
 
@@ -16,5 +17,6 @@ pub use authorization_server::AuthorizationServer;
 pub use claims::ClaimRules;
 pub use jwt::Issuer;
 pub use password_throttle::PasswordThrottle;
+pub use provider::{Challenge, Person, Provider, ProviderError};
 pub use state::AuthState;
 pub use stored_tokens::StoredTokens;
