@@ -25,7 +25,7 @@ on_both_engines!(
     an_upgraded_state_keeps_oauth_tokens,
 );
 
-const FORMATS: [u8; 4] = [2, 3, 4, 5];
+const FORMATS: [u8; 5] = [2, 3, 4, 5, 6];
 const UPGRADE_HINT: &str = "run `routegate token list` once";
 const TABLES: [&str; 7] = [
     "notes",

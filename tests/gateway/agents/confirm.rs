@@ -395,7 +395,7 @@ fn replicas_share_confirmations_and_spend_each_once() {
             .map(|()| threads.spawn(replica))
             .map(|started| started.join().unwrap())
     });
-    assert_eq!(state.rows("SELECT version FROM routegate_format"), ["6"]);
+    assert_eq!(state.rows("SELECT version FROM routegate_format"), ["7"]);
     let question = ask(&one.bearer("anna"), &cancel(7));
     ToolResult(result(send_answer(
         &two.bearer("anna"),
