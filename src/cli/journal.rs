@@ -129,8 +129,14 @@ fn format_record(record: &Record) -> String {
         .map(WriteOutcome::name)
         .map(|name| format!(" write={name}"))
         .unwrap_or_default();
+    // The client follows the fields that scripts find by their position.
+    let mut client = String::new();
+    if let Some(name) = &record.client {
+        client += " client=";
+        push_value(&mut client, name);
+    }
     format!(
-        "{line} {:.3}ms {arguments}{comment}{write}\n",
+        "{line} {:.3}ms {arguments}{comment}{client}{write}\n",
         record.duration as f64 / 1000.0
     )
 }

@@ -54,7 +54,8 @@ fn request_schema() -> Value {
         "arguments": { "type": "object" },
     });
     for name in
-        "id request reason user route summary created expires decided_by decided call".split(' ')
+        "id request reason user client route summary created expires decided_by decided call"
+            .split(' ')
     {
         members[name] = json!({ "type": "string" });
     }

@@ -163,6 +163,7 @@ impl<'a> RequestRecord<'a> {
             id: self.id.clone(),
             time: self.time,
             caller: self.caller_name().map(truncate_text),
+            client: self.client().map(truncate_text),
             address: self.address.map(|address| address.to_string()),
             event: truncate_text(self.event(route)),
             route: route.key.clone(),
@@ -207,6 +208,10 @@ impl<'a> RequestRecord<'a> {
         self.caller.as_ref()?.name.as_deref()
     }
 
+    fn client(&self) -> Option<&str> {
+        self.caller.as_ref()?.client()
+    }
+
     /// Successful handshakes, lists and health checks are not journalled, because they would hide
     /// the records that matter.
     fn is_routine(&self) -> bool {
@@ -230,6 +235,7 @@ impl Drop for RequestRecord<'_> {
         let fields = [
             ("id", Some(self.id.as_str())),
             ("caller", Some(self.caller_name().unwrap_or("-"))),
+            ("client", self.client()),
             ("route", Some(route.as_str())),
             ("rpc", self.rpc.as_deref()),
             ("tool", self.tool.as_deref()),

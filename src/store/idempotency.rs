@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Record, Store, UndoRecord, journal, micros, now};
+use super::{Record, Store, UndoRecord, micros, now};
 use crate::call::{Failure, Reply};
 use crate::plan::{Digest, digest};
 use crate::sources::cipher;
@@ -139,7 +139,7 @@ impl Store {
         claim: Option<&Claim>,
         undo: Option<&UndoRecord>,
     ) -> Result<bool, Failure> {
-        let mut statements = journal::insert_statements(record.as_slice());
+        let mut statements = self.record_statements(record.as_slice()).await?;
         if let Some(undo) = undo {
             let prepared = self.prepare_for_requests().await;
             prepared.map_err(Self::unavailable)?;
@@ -155,7 +155,7 @@ impl Store {
         records: &[Record],
         keys: &[Settlement],
     ) -> Result<(), Failure> {
-        let mut statements = journal::insert_statements(records);
+        let mut statements = self.record_statements(records).await?;
         statements.extend(keys.iter().map(Settlement::statement));
         self.change(statements).await.map(drop)
     }

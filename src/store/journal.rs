@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::outcome::WRITE_OUTCOME;
+use super::schema::FORMAT_WITH_GRANTS;
 use super::{Filter, Store, TIMEOUT, WriteOutcome, iso_time};
 use crate::call::Failure;
 use crate::plan::UndoMethod;
@@ -24,8 +25,22 @@ pub const PENDING: &str = "PENDING";
 pub(super) const IS_QUESTION: &str = "(outcome = 'CONFIRMATION_REQUIRED' AND (level = 'info' \
     OR comment IN ('The person is being asked.', 'У человека запрошено подтверждение.')))";
 
-const TARGET: &str = "routegate_journal (id, time, caller, address, event, route, writes, \
-    level, outcome, duration, arguments, comment, subject, write_outcome, reversal)";
+macro_rules! target {
+    ($more:literal) => {
+        concat!(
+            "routegate_journal (id, time, caller, address, event, route, writes, level, outcome, \
+             duration, arguments, comment, subject, write_outcome, reversal",
+            $more,
+            ")"
+        )
+    };
+}
+
+/// These columns exist in every format that the gateway works in.
+const TARGET: &str = target!("");
+const TARGET_WIDTH: usize = 15;
+/// A batch gets the column `client` only when one of its records needs it.
+const TARGET_WITH_CLIENT: &str = target!(", client");
 const PAGE_SIZE: usize = 2000;
 /// A search by id reads this many records in one query, so that no query outlasts its timeout.
 const SEARCH_WINDOW: i64 = 200_000;
@@ -38,6 +53,8 @@ pub struct Record {
     pub id: String,
     pub time: i64,
     pub caller: Option<String>,
+    /// The OAuth client that made the call for the user.
+    pub client: Option<String>,
     pub address: Option<String>,
     /// The tool's code, or else the route's key.
     pub event: String,
@@ -60,7 +77,7 @@ pub struct Record {
 
 impl Record {
     pub fn size(&self) -> usize {
-        400 + [&self.arguments, &self.comment]
+        400 + [&self.arguments, &self.comment, &self.client]
             .into_iter()
             .flatten()
             .map(String::len)
@@ -76,6 +93,7 @@ impl Record {
             "id": self.id,
             "time": iso_time(self.time),
             "user": self.caller,
+            "client": self.client,
             "address": self.address,
             "event": self.event,
             "route": self.route,
@@ -109,6 +127,9 @@ impl Record {
         fn optional(text: &Option<String>) -> Field<&str> {
             text.as_deref().map_or(Field::Null, Field::Text)
         }
+        if self.client.is_some() && !has_client_column(batch) {
+            batch.retarget(TARGET_WITH_CLIENT);
+        }
         batch.push([
             Field::Text(&*self.id),
             Field::Integer(self.time),
@@ -128,14 +149,31 @@ impl Record {
             self.reversal
                 .map_or(Field::Null, |reversal| Field::Text(reversal.name())),
         ]);
+        if has_client_column(batch) {
+            batch.push([optional(&self.client)]);
+        }
     }
 }
 
-pub(super) fn insert_statements(records: &[Record]) -> Vec<InternalQuery> {
+fn has_client_column(batch: &RowBatch) -> bool {
+    batch.width() > TARGET_WIDTH
+}
+
+fn batch_of(records: &[Record]) -> RowBatch {
     let mut batch = Record::empty_batch();
     for record in records {
         record.add_to(&mut batch);
     }
+    batch
+}
+
+/// A record with a client needs format 7. [`Store::record_statements`] works in any format.
+pub(super) fn insert_statements(records: &[Record]) -> Vec<InternalQuery> {
+    statements(records, &batch_of(records))
+}
+
+/// `batch` has the rows of `records`.
+fn statements(records: &[Record], batch: &RowBatch) -> Vec<InternalQuery> {
     let removal = |record: &Record| {
         InternalQuery::new(
             "DELETE FROM routegate_journal WHERE time = ? AND id = ?",
@@ -152,12 +190,33 @@ pub(super) fn insert_statements(records: &[Record]) -> Vec<InternalQuery> {
 
 impl Store {
     /// Stores a batch of records. No record in it may be one that replaces another.
-    pub async fn add_records(&self, batch: Arc<RowBatch>) -> Result<(), Failure> {
+    pub async fn add_records(&self, mut batch: Arc<RowBatch>) -> Result<(), Failure> {
         self.prepare().await.map_err(Self::unavailable)?;
+        if self.lacks_column_of(&batch).await? {
+            Arc::make_mut(&mut batch).retarget(TARGET);
+        }
         self.database()
             .insert(batch, TIMEOUT)
             .await
             .map_err(|failure| Self::unavailable(failure.for_operator()))
+    }
+
+    /// Returns the statements that store these records.
+    pub(super) async fn record_statements(
+        &self,
+        records: &[Record],
+    ) -> Result<Vec<InternalQuery>, Failure> {
+        let mut batch = batch_of(records);
+        if self.lacks_column_of(&batch).await? {
+            batch.retarget(TARGET);
+        }
+        Ok(statements(records, &batch))
+    }
+
+    /// A state that could not be upgraded has no column for the client, and keeps the rest of each
+    /// record.
+    async fn lacks_column_of(&self, batch: &RowBatch) -> Result<bool, Failure> {
+        Ok(has_client_column(batch) && !Box::pin(self.has_format(FORMAT_WITH_GRANTS)).await?)
     }
 
     /// Returns the first page of records by time, or the page that follows `last`. The last page is
@@ -240,9 +299,11 @@ impl Store {
         values: Vec<Value>,
     ) -> Result<Vec<Record>, Failure> {
         self.backfill().await?;
+        let has_client = self.has_format(FORMAT_WITH_GRANTS).await?;
+        let client = if has_client { ", client" } else { "" };
         let query = format!(
             "SELECT seq, id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment,
-               subject, {WRITE_OUTCOME} AS write_outcome, reversal
+               subject, {WRITE_OUTCOME} AS write_outcome, reversal{client}
              FROM routegate_journal WHERE {condition} ORDER BY {order} LIMIT {count}"
         );
         self.select(InternalQuery::new(query, values)).await

@@ -43,6 +43,7 @@ pub use undo_records::{UndoData, UndoRecord, UndoStatus};
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -77,6 +78,8 @@ pub struct Store {
     ready_for_grants: OnceCell<()>,
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
+    /// The latest format that [`Self::has_format`] has found.
+    known_format: AtomicU64,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
     session_key: OnceCell<aws_lc_rs::hmac::Key>,
     key: OnceCell<StateKey>,
@@ -117,6 +120,7 @@ impl Store {
             ready_for_requests: OnceCell::new(),
             ready_for_grants: OnceCell::new(),
             backfilled: OnceCell::new(),
+            known_format: AtomicU64::new(0),
             key: OnceCell::new(),
             confirmation_key: OnceCell::new(),
             session_key: OnceCell::new(),
@@ -207,6 +211,18 @@ impl Store {
         prepared
             .map_err(|_| PrepareError::Unavailable(format!("no answer within {TIMEOUT:?}")))?
             .copied()
+    }
+
+    /// Whether the state has at least this format. A "no" is not remembered, because the state's
+    /// owner can upgrade it at any time.
+    async fn has_format(&self, format: u64) -> Result<bool, Failure> {
+        if self.known_format.load(Relaxed) < format {
+            self.prepare().await.map_err(Self::unavailable)?;
+            let found = schema::stored_format(&self.database(), self.dialect).await;
+            let found = found.map_err(|failure| Self::unavailable(failure.for_operator()))?;
+            self.known_format.fetch_max(found, Relaxed);
+        }
+        Ok(self.known_format.load(Relaxed) >= format)
     }
 
     pub fn unavailable(cause: impl ToString) -> Failure {

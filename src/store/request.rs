@@ -14,6 +14,9 @@ pub struct Request {
     pub id: String,
     pub status: RequestStatus,
     pub asker: String,
+    /// The OAuth client that asked for the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
     /// The key of the route that runs. For a business function, this is the function's own route.
     pub route: String,
     pub tool: Option<String>,

@@ -22,6 +22,7 @@ export default {
   'Sign in': 'Войти',
   'No token? Ask an administrator, or run: routegate token create NAME':
     'Нет токена? Обратитесь к администратору или выполните: routegate token create ИМЯ',
+  'Client': 'Клиент',
   'Overview': 'Обзор',
   'Catalogue': 'Каталог',
   'Journal': 'Журнал',

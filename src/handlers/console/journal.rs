@@ -14,7 +14,7 @@ use crate::store::{Filter, Grouping, Record, iso_time, micros, now};
 const PAGE_SIZE: usize = 100;
 const CHART_BARS: i64 = 48;
 const DEFAULT_PERIOD: Duration = Duration::from_secs(24 * 60 * 60);
-const CSV_COLUMNS: [&str; 12] = [
+const CSV_COLUMNS: [&str; 13] = [
     "time",
     "id",
     "user",
@@ -27,6 +27,7 @@ const CSV_COLUMNS: [&str; 12] = [
     "arguments",
     "comment",
     "write_outcome",
+    "client",
 ];
 
 pub async fn latest(call: &Call<'_>) -> Result<Value, Failure> {

@@ -139,6 +139,7 @@ async fn new_request(
     Request {
         id: store::random_text::<12>(),
         asker: call.caller.name.clone().unwrap_or_default(),
+        client: call.caller.client().map(Into::into),
         route: call.route.key.clone(),
         tool,
         subject: subject.map(Into::into),

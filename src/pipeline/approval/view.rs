@@ -28,6 +28,8 @@ pub struct RequestView<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
     user: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    client: Option<&'a str>,
     route: &'a str,
     tool: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -181,6 +183,7 @@ impl<'a> RequestView<'a> {
             error,
             reason: is_rejected.then(|| request.reason.as_deref().unwrap_or_default()),
             user: &request.asker,
+            client: request.client.as_deref(),
             route: &request.route,
             tool: request.tool.as_deref(),
             summary: Some(&request.summary),

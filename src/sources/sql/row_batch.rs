@@ -50,6 +50,24 @@ impl RowBatch {
         }));
     }
 
+    /// Changes the columns to those of `target`, which has more or fewer of them at the end. An
+    /// added column is NULL.
+    pub fn retarget(&mut self, target: &'static str) {
+        let width = Self::new(target).width;
+        let resize = |row: &[Field<Range<u32>>]| {
+            let mut row = row.to_vec();
+            row.resize(width, Field::Null);
+            row
+        };
+        self.fields = self.fields.chunks(self.width).flat_map(resize).collect();
+        self.target = target;
+        self.width = width;
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     pub fn rows(&self) -> usize {
         self.fields.len() / self.width
     }

@@ -1,6 +1,7 @@
 import { folded } from '../answer.js';
 import { parseExactly, send } from '../api.js';
 import { badge, button, code, dialog, el, facts, field, form, load, note, periods, section, select, show, table, valuesOf } from '../dom.js';
+import { exact } from '../exact.js';
 import { offerUndo } from '../undoing.js';
 import { millis, t, time } from '../words.js';
 
@@ -80,15 +81,18 @@ export default function journal({ admin, has_journal: hasJournal }, settings) {
 
 function tableOf(records, showsUsers, undo) {
   const opener = (style, text, record, action) => el(`button.${style}`, { type: 'button', 'data-key': `${record.id} ${text}`, onclick: () => action(record) }, text);
+  const showsClients = records.some(({ client }) => client);
   const row = (record) => [
     [opener('link', record.event, record, open), record.can_undo && el('span.under', opener('small', t('Undo…'), record, undo))],
     outcomeOf(record),
     writeOf(record),
     ...(showsUsers ? [record.user ?? '—'] : []),
+    ...(showsClients ? [record.client ? exact(record.client) : '—'] : []),
     el('time', time(record.time)),
     el('span.number', millis(record.duration_ms)),
   ];
-  return table([t('Tool or route'), t('Outcome'), t('Write'), ...(showsUsers ? [t('User')] : []), t('Time'), t('Took')], records.map(row));
+  const callers = [showsUsers && t('User'), showsClients && t('Client')].filter(Boolean);
+  return table([t('Tool or route'), t('Outcome'), t('Write'), ...callers, t('Time'), t('Took')], records.map(row));
 }
 
 function open(record) {
@@ -97,6 +101,7 @@ function open(record) {
     [t('Write'), writeOf(record)],
     [t('Time'), time(record.time)],
     [t('User'), record.user],
+    [t('Client'), record.client && exact(record.client)],
     [t('Address'), record.address],
     [t('Route'), el('code', record.route)],
     [t('Object'), record.metadata],

@@ -22,6 +22,7 @@ function view({ request: shown, refusal }, gateway) {
   const isWaiting = shown.status === 'pending';
   const about = facts([
     [t('Asked by'), el('strong', exact(shown.user))],
+    [t('Client'), shown.client && exact(shown.client)],
     [t('Tool or route'), el('code', shown.tool ?? shown.route)],
     [t('Asked at'), time(shown.created)],
     [t('Expires'), isWaiting && time(shown.expires)],
