@@ -9,8 +9,8 @@ use super::sent_attribute::{SentAttribute, sent_attribute};
 use super::sources::{SERVER, SERVICE};
 use crate::map;
 use crate::plan::{
-    AttributeRule, Handler, Layout, Param, Pattern, Requirement, Requirements, RouteType, Schema,
-    Upstream,
+    AttributeRule, Builtin, ConsoleTask, Handler, Layout, Param, Pattern, Requirement,
+    Requirements, RouteType, Schema, Upstream,
 };
 
 impl Compiler<'_> {
@@ -25,7 +25,8 @@ impl Compiler<'_> {
         let mut requirements = self.membership_requirements(written.access.as_ref());
         requirements.extend(self.attribute_requirements(params, handler));
         requirements.extend(self.secret_requirements(handler));
-        if writes {
+        // Revoking one's own client only takes rights away, so a read-only caller may do it.
+        if writes && handler.builtin() != Some(Builtin::ConsoleTask(ConsoleTask::RevokeGrant)) {
             requirements.push(Requirement::WritingCaller);
         }
         if writes && written.kind == RouteType::Mcp && self.map.mcp.settings.read_only {

@@ -3,7 +3,7 @@
 use super::Compiler;
 use crate::map::{self, RouteMap};
 use crate::plan::{
-    CONSOLE_ASSETS, ConsoleTarget, Gate, Method, Plan, RequestTask, RouteType, Router,
+    CONSOLE_ASSETS, ConsoleTarget, ConsoleTask, Gate, Method, Plan, RequestTask, RouteType, Router,
 };
 
 impl Compiler<'_> {
@@ -63,8 +63,13 @@ pub(super) fn add_console_paths(plan: &mut Plan) {
         paths.push((Method::Get, path, ConsoleTarget::Asset(name)));
     }
     let has_approve = plan.routes.iter().any(|route| route.approval.is_some());
+    let is_needed = |task| match task {
+        ConsoleTask::Inbox(_) => has_approve,
+        ConsoleTask::Grants | ConsoleTask::RevokeGrant => plan.sign_in.is_some(),
+        _ => true,
+    };
     for route in &plan.routes {
-        if route.console_task().is_some() && (has_approve || route.inbox_task().is_none()) {
+        if route.console_task().is_some_and(is_needed) {
             let path = format!("{}{}", plan.base_path, route.path);
             paths.push((route.method, path, ConsoleTarget::Task(route.id)));
         }

@@ -1,7 +1,10 @@
 //! The console's files, which are part of the binary. They contain nothing from the map except its
-//! language.
+//! language, and the public addresses that a sign-in through the provider needs.
 
-use crate::call::{Language, Reply};
+use minijinja::HtmlEscape;
+
+use crate::call::Reply;
+use crate::runtime::Snapshot;
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("web/", $name)))),*] };
@@ -17,6 +20,7 @@ const FILES: &[(&str, &str)] = &files![
     "answer.js",
     "chart.js",
     "sign-in.js",
+    "provider.js",
     "exact.js",
     "changes.js",
     "undoing.js",
@@ -30,6 +34,7 @@ const FILES: &[(&str, &str)] = &files![
     "pages/drift.js",
     "pages/rights.js",
     "pages/tokens.js",
+    "pages/clients.js",
     "pages/history.js",
     "pages/undo.js",
     "pages/inbox.js",
@@ -39,19 +44,36 @@ const FILES: &[(&str, &str)] = &files![
 ];
 
 /// The page's links are relative, so it works behind a proxy that adds a prefix.
-pub fn page(language: Language, ends_with_slash: bool) -> Reply {
+pub fn page(snapshot: &Snapshot, ends_with_slash: bool) -> Reply {
     let folder = if ends_with_slash {
         "assets"
     } else {
         "console/assets"
     };
     let html = include_str!("web/index.html")
-        .replace("{language}", language.code())
-        .replace("{assets}", folder);
+        .replace("{language}", snapshot.plan.project.language.code())
+        .replace("{assets}", folder)
+        .replace(
+            "{provider}",
+            &provider_attributes(snapshot).unwrap_or_default(),
+        );
     Reply {
         content_type: "text/html; charset=utf-8".into(),
         ..Reply::json(html)
     }
+}
+
+/// Returns the attributes that `provider.js` reads, if the map has a provider.
+fn provider_attributes(snapshot: &Snapshot) -> Option<String> {
+    let plan = &snapshot.plan;
+    plan.sign_in.as_ref()?.provider.as_ref()?;
+    let server = snapshot.sign_in.as_ref()?;
+    let path = format!("{}{}", plan.base_path, plan.served_console()?.path);
+    Some(format!(
+        r#" data-issuer="{}" data-redirect="{}""#,
+        HtmlEscape(&server.issuer),
+        HtmlEscape(&server.url_of(&path))
+    ))
 }
 
 pub fn named(name: &str) -> Option<Reply> {

@@ -4,7 +4,7 @@
 
 use crate::call::{Failure, SignInProblem};
 use crate::pipeline::{self, Admission, Context};
-use crate::plan::{ConsoleTarget, Origin, Plan, ResultKind, Route};
+use crate::plan::{ConsoleTarget, CredentialKind, Origin, Plan, ResultKind, Route};
 
 /// The content security policy of the console's own responses.
 pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -38,7 +38,7 @@ impl BrowserHeaders<'_> {
 }
 
 /// Admits a signed-in user to the `console` route, if no page of another site sent the request.
-/// An approver who lacks its profile is admitted only to the inbox.
+/// A person who lacks its profile is admitted only to the inbox and to their connected clients.
 pub async fn admit<'a>(
     cx: &mut Context<'a>,
     console: &'a Route,
@@ -51,9 +51,11 @@ pub async fn admit<'a>(
     cx.origin = Origin::Absent;
     let plan = &cx.snapshot.plan;
     let caller = match (pipeline::check_access(cx, console).await, &cx.record.caller) {
-        (Err(Failure::Forbidden), Some(caller))
-            if plan.is_for_inbox(target) && plan.admits_as_approver(&caller.rights) =>
-        {
+        // A client must not see or revoke its user's other grants, whatever the map opens.
+        (_, Some(caller)) if matches!(caller.credential, CredentialKind::Grant { .. }) => {
+            return Err(Failure::Forbidden);
+        }
+        (Err(Failure::Forbidden), Some(caller)) if plan.admits_without_profile(target, caller) => {
             caller.clone()
         }
         (checked, _) => checked?,
@@ -67,11 +69,12 @@ pub async fn admit<'a>(
 }
 
 /// Whether a route's response needs the [`SANDBOX`] policy. An upstream's page is served on the
-/// console's origin, and must not reach what the console stores there.
+/// console's origin, and must not reach what the console stores there. With `sign_in`, it must not
+/// read and submit the consent page either.
 pub fn needs_sandbox(plan: &Plan, route: &Route, content_type: &[u8]) -> bool {
     let is_passed_on =
         route.operation().result() == ResultKind::Foreign && route.returns_handler_result();
-    is_passed_on && is_page(content_type) && plan.has_console_users()
+    is_passed_on && is_page(content_type) && (plan.sign_in.is_some() || plan.has_console_users())
 }
 
 fn is_page(content_type: &[u8]) -> bool {

@@ -24,7 +24,7 @@ pub async fn serve(
     let console = plan.served_console().ok_or(Failure::NoRoute)?;
     cx.record.route = Some(console);
     let reply = match target {
-        ConsoleTarget::Page => assets::page(plan.project.language, request.path().ends_with('/')),
+        ConsoleTarget::Page => assets::page(cx.snapshot, request.path().ends_with('/')),
         ConsoleTarget::Asset(name) => assets::named(name).ok_or(Failure::NoRoute)?,
         ConsoleTarget::Task(id) => {
             security::admit(cx, console, target, &browser_headers(request)).await?;

@@ -37,7 +37,10 @@ POST /console/api/create_token:
 POST /console/api/revoke_token:
   <<: *for-admins
   read_only: false
-  params:
+  params: &stored-id
     # The pattern keeps a token that is sent by mistake out of the journal.
     id: { type: string, pattern: "^[0-9a-f]{12}$", required: true }
   x-handler: console_revoke_token
+
+POST /console/api/grants: { <<: *for-anyone, x-handler: console_grants }
+POST /console/api/revoke_grant: { <<: *for-anyone, read_only: false, params: *stored-id, x-handler: console_revoke_grant }

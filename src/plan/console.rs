@@ -1,9 +1,12 @@
 //! The routes behind the web console.
 
 use super::{
-    Builtin, ConsoleTask, InboxTask, Plan, Profile, RequestTask, Requirement, Rights, Route,
-    RouteId,
+    Builtin, Caller, ConsoleTask, InboxTask, Plan, Profile, RequestTask, Requirement, Rights,
+    Route, RouteId,
 };
+
+/// The console's `client_id` when a person signs in to it through the provider.
+pub const CONSOLE_CLIENT_ID: &str = "console";
 
 /// The files that the console's page loads. `console::assets` has their contents.
 pub const CONSOLE_ASSETS: &[&str] = &[
@@ -16,6 +19,7 @@ pub const CONSOLE_ASSETS: &[&str] = &[
     "answer.js",
     "chart.js",
     "sign-in.js",
+    "provider.js",
     "exact.js",
     "changes.js",
     "undoing.js",
@@ -29,6 +33,7 @@ pub const CONSOLE_ASSETS: &[&str] = &[
     "pages/drift.js",
     "pages/rights.js",
     "pages/tokens.js",
+    "pages/clients.js",
     "pages/history.js",
     "pages/undo.js",
     "pages/inbox.js",
@@ -83,23 +88,39 @@ impl Plan {
     }
 
     /// Whether the caller may use the inbox without a profile. The inbox gives an approver nothing
-    /// to decide that `/requests` does not. A map that restricts the console restricts the inbox too.
+    /// to decide that `/requests` does not.
     pub fn admits_as_approver(&self, rights: &Rights) -> bool {
-        let has_default_access = |console: &Route| {
-            let mut requirements = console.requirements.iter();
-            requirements.all(|requirement| *requirement == Requirement::Profile(Profile::User))
-        };
-        self.served_console().is_some_and(has_default_access) && self.has_inbox(rights)
+        self.console_has_default_access() && self.has_inbox(rights)
     }
 
-    /// Whether the Inbox page, or the frame around it, needs this target.
-    pub fn is_for_inbox(&self, target: ConsoleTarget) -> bool {
+    /// Whether the caller may see and revoke its own grants without a profile. Whoever can allow a
+    /// client must be able to take that back.
+    pub fn admits_as_grant_owner(&self, caller: &Caller) -> bool {
+        self.sign_in.is_some() && self.console_has_default_access() && !caller.is_client()
+    }
+
+    /// A map that restricts the console also restricts the pages that need no profile.
+    fn console_has_default_access(&self) -> bool {
+        self.served_console().is_some_and(|console| {
+            let mut requirements = console.requirements.iter();
+            requirements.all(|requirement| *requirement == Requirement::Profile(Profile::User))
+        })
+    }
+
+    /// Whether this target belongs to a page that the caller may use without a profile, or to the
+    /// frame around such a page.
+    pub fn admits_without_profile(&self, target: ConsoleTarget, caller: &Caller) -> bool {
+        let is_approver = self.admits_as_approver(&caller.rights);
         match target {
-            ConsoleTarget::Task(id) => matches!(
-                self.route(id).console_task(),
-                Some(ConsoleTask::Overview | ConsoleTask::Inbox(_))
-            ),
-            ConsoleTarget::Decision(_) => true,
+            ConsoleTarget::Task(id) => match self.route(id).console_task() {
+                Some(ConsoleTask::Overview) => is_approver || self.admits_as_grant_owner(caller),
+                Some(ConsoleTask::Inbox(_)) => is_approver,
+                Some(ConsoleTask::Grants | ConsoleTask::RevokeGrant) => {
+                    self.admits_as_grant_owner(caller)
+                }
+                _ => false,
+            },
+            ConsoleTarget::Decision(_) => is_approver,
             ConsoleTarget::Page | ConsoleTarget::Asset(_) | ConsoleTarget::TryCall => false,
         }
     }

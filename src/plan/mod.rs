@@ -63,7 +63,7 @@ pub use caller_value::{CallerValue, Condition, ConditionTest, ValueUse};
 pub use charge::{Charge, caller_key};
 pub use choices::Choice;
 pub use connection_string::{ConnectionOption, ConnectionString};
-pub use console::{CONSOLE_ASSETS, ConsoleTarget};
+pub use console::{CONSOLE_ASSETS, CONSOLE_CLIENT_ID, ConsoleTarget};
 pub use cors::{Cors, Origin, is_loopback};
 pub use credential::{
     Digest, Password, credential_in_argument, digest, is_credential_name, is_credential_variable,

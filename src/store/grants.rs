@@ -29,6 +29,19 @@ impl Grant {
         self.read_only != 0
     }
 
+    /// Whether this is a person's sign-in to the console, and not a connected client.
+    pub fn is_console(&self) -> bool {
+        self.client_id == crate::plan::CONSOLE_CLIENT_ID
+    }
+
+    /// Names the grant in the journal, which is kept for longer than the grant's row.
+    pub fn description(&self) -> String {
+        format!(
+            "grant {} of {} to {}",
+            self.id, self.caller, self.client_name
+        )
+    }
+
     pub fn to_json(&self) -> Value {
         json!({
             "id": self.id,

@@ -213,6 +213,11 @@ impl Store {
             .copied()
     }
 
+    /// Whether the state has the tables for connected clients.
+    pub async fn can_hold_grants(&self) -> Result<bool, Failure> {
+        self.has_format(schema::FORMAT_WITH_GRANTS).await
+    }
+
     /// Whether the state has at least this format. A "no" is not remembered, because the state's
     /// owner can upgrade it at any time.
     async fn has_format(&self, format: u64) -> Result<bool, Failure> {

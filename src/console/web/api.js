@@ -1,4 +1,5 @@
 // Requests to the gateway, each with the user's own credentials.
+import { endSignIn } from './provider.js';
 import { t } from './words.js';
 
 const KEY = 'routegate-token';
@@ -21,10 +22,15 @@ export function usePassword(name, password) {
   authorization = `Basic ${btoa(asBytes(`${name}:${password}`))}`;
 }
 
-export function signOut(reason) {
+export async function signOut(reason) {
+  const token = authorization?.match(/^Bearer (.*)/)?.[1];
+  const announce = (detail) => dispatchEvent(new CustomEvent('signed-out', { detail }));
   authorization = null;
   sessionStorage.removeItem(KEY);
-  dispatchEvent(new CustomEvent('signed-out', { detail: reason }));
+  announce(reason);
+  if (!(await endSignIn(token)) && !reason && !hasCredentials()) {
+    announce(t('This tab has forgotten the sign-in, but the gateway could not end it. You can revoke it under “Connected clients”.'));
+  }
 }
 
 /** `body` is JSON text. */

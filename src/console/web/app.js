@@ -1,8 +1,9 @@
 // The frame around the pages. The address's fragment names the page and its settings.
-import { ask, hasCredentials, signOut } from './api.js';
+import { ask, hasCredentials, signOut, useToken } from './api.js';
 import { badge, button, el, link, load, problem, show } from './dom.js';
 import activity from './pages/activity.js';
 import catalogue from './pages/catalogue.js';
+import clients from './pages/clients.js';
 import edits from './pages/edits.js';
 import history from './pages/history.js';
 import inbox from './pages/inbox.js';
@@ -12,17 +13,18 @@ import request from './pages/request.js';
 import rights from './pages/rights.js';
 import tokens from './pages/tokens.js';
 import undo from './pages/undo.js';
+import { finishSignIn } from './provider.js';
 import { signIn } from './sign-in.js';
 import { waitingCount } from './waiting.js';
 import { t } from './words.js';
 
-function pagesFor({ admin, has_inbox: hasInbox, has_only_inbox: hasOnlyInbox }) {
-  if (hasOnlyInbox) return [['inbox', [t('Inbox'), inbox]]];
+function pagesFor({ admin, has_inbox: hasInbox, has_grants: hasGrants, lacks_profile: lacksProfile }) {
   return Object.entries({
-    overview: [t('Overview'), overview],
+    overview: !lacksProfile && [t('Overview'), overview],
     inbox: hasInbox && [t('Inbox'), inbox],
-    catalogue: [t('Catalogue'), catalogue],
-    journal: [t('Journal'), journal],
+    catalogue: !lacksProfile && [t('Catalogue'), catalogue],
+    journal: !lacksProfile && [t('Journal'), journal],
+    clients: hasGrants && [t('Connected clients'), clients],
     activity: admin && [t('Activity'), activity],
     edits: admin && [t('Map'), edits],
     rights: admin && [t('Rights'), rights],
@@ -63,7 +65,7 @@ function staleNotice({ admin }) {
 
 function askToSignIn(reason) {
   show(document.body, signIn(reason, open));
-  document.querySelector('input').focus();
+  document.querySelector('form :is(button:enabled, input)').focus();
 }
 
 async function open() {
@@ -80,6 +82,16 @@ async function open() {
   document.querySelector('main > h1')?.focus();
 }
 
+async function start() {
+  try {
+    const token = await finishSignIn();
+    if (token) useToken(token);
+  } catch (error) {
+    if (!hasCredentials()) return askToSignIn(error.message);
+  }
+  return open();
+}
+
 addEventListener('hashchange', open);
 addEventListener('signed-out', ({ detail }) => askToSignIn(detail));
-open();
+start();

@@ -22,7 +22,32 @@ export default {
   'Sign in': 'Войти',
   'No token? Ask an administrator, or run: routegate token create NAME':
     'Нет токена? Обратитесь к администратору или выполните: routegate token create ИМЯ',
+  'or': 'или',
+  'Sign in with your work account': 'Войти с рабочей учётной записью',
+  'To sign in with your work account, open the console at its public address:':
+    'Чтобы войти с рабочей учётной записью, откройте консоль по её публичному адресу:',
+  'This sign-in was not started in this tab. Sign in again.': 'Этот вход был начат не в этой вкладке. Войдите заново.',
+  'The sign-in was cancelled, or the provider refused it.': 'Вход отменён, или провайдер отказал в нём.',
+  'The sign-in failed: {}': 'Войти не удалось: {}',
+  'This tab has forgotten the sign-in, but the gateway could not end it. You can revoke it under “Connected clients”.':
+    'Вкладка забыла этот вход, но шлюз не смог его завершить. Его можно отозвать в разделе «Подключённые клиенты».',
+  'A client that can open a sign-in page needs only this address.':
+    'Клиенту, который умеет открывать страницу входа, нужен только этот адрес.',
   'Client': 'Клиент',
+  'Connected clients': 'Подключённые клиенты',
+  'Clients of all users': 'Клиенты всех пользователей',
+  'Clients that act for you': 'Клиенты, которые действуют от вашего имени',
+  'A client chooses its own name. The address under the name shows who got the access.':
+    'Название клиент выбирает сам. Адрес под названием показывает, кто получил доступ.',
+  'No client is connected.': 'Подключённых клиентов нет.',
+  'A sign-in to the console': 'Вход в консоль',
+  'This tab': 'Эта вкладка',
+  'Last used': 'Последнее обращение',
+  'Connected': 'Подключён',
+  'Revoke this client?': 'Отозвать доступ клиента?',
+  'It loses access within a second. To connect it again, the person signs in again.':
+    'Он потеряет доступ в течение секунды. Чтобы подключить его снова, нужно войти заново.',
+  'The client’s access is revoked.': 'Доступ клиента отозван.',
   'Overview': 'Обзор',
   'Catalogue': 'Каталог',
   'Journal': 'Журнал',

@@ -17,8 +17,9 @@ pub fn overview(call: &Call) -> Value {
         return json!({
             "project": plan.project.name,
             "user": caller.name,
-            "has_inbox": true,
-            "has_only_inbox": true,
+            "has_inbox": plan.admits_as_approver(&caller.rights),
+            "has_grants": plan.admits_as_grant_owner(caller),
+            "lacks_profile": true,
         });
     }
     let endpoint = plan
@@ -34,6 +35,8 @@ pub fn overview(call: &Call) -> Value {
         "stale": snapshot.is_stale(),
         "has_journal": plan.journal.enabled,
         "has_inbox": plan.has_inbox(&caller.rights),
+        "has_grants": plan.sign_in.is_some(),
+        "public_endpoint": snapshot.sign_in.as_ref().map(|server| &server.resource),
         "server_name": plan.mcp.server_name,
         "endpoint": endpoint.map(|endpoint| &endpoint.path),
     });

@@ -1,6 +1,7 @@
 //! The handlers behind the console's pages.
 
 mod catalogue;
+mod grants;
 mod journal;
 mod oversight;
 mod servers;
@@ -24,6 +25,8 @@ pub async fn run(task: ConsoleTask, call: &Call<'_>) -> Result<HandlerOutput, Fa
         ConsoleTask::Tokens => tokens::list(call).await?,
         ConsoleTask::CreateToken => return tokens::create(call).await,
         ConsoleTask::RevokeToken => return tokens::revoke(call).await,
+        ConsoleTask::Grants => grants::list(call).await?,
+        ConsoleTask::RevokeGrant => return grants::revoke(call).await,
         // The pipeline serves these itself.
         ConsoleTask::Inbox(_) => return Err(Failure::NoRoute),
     };

@@ -11,7 +11,7 @@ fn an_approver_without_a_profile_gets_the_inbox_and_nothing_else() {
     let maria = server.bearer("maria");
     assert_eq!(
         run_task(&maria, "overview", json!({})).json(),
-        json!({ "project": "Desk", "user": "maria", "has_inbox": true, "has_only_inbox": true })
+        json!({ "project": "Desk", "user": "maria", "has_inbox": true, "has_grants": false, "lacks_profile": true })
     );
     assert_eq!(run_task(&maria, "inbox", json!({})).status, 200);
     for task in ["catalogue", "journal", "call", "tokens", "undo"] {

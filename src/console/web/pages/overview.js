@@ -21,8 +21,9 @@ export default function overview(gateway) {
   return [section(t('State'), state), section(t('Connect an agent'), setup(gateway))];
 }
 
-function setup({ endpoint, server_name: name }) {
+function setup({ endpoint, public_endpoint: publicEndpoint, server_name: name }) {
   if (endpoint === null) return note(t('This user cannot connect an agent. That needs an open gate and, by default, the group NATIVE_MCP_CLIENT.'));
   const server = { type: 'http', url: address + endpoint, headers: { Authorization: 'Bearer TOKEN' } };
-  return [note(t('Put this in the client’s settings, with the agent’s own token.')), code(JSON.stringify({ mcpServers: { [name]: server } }, null, 2))];
+  const bySignIn = publicEndpoint && [note(t('A client that can open a sign-in page needs only this address.')), code(publicEndpoint)];
+  return [bySignIn, note(t('Put this in the client’s settings, with the agent’s own token.')), code(JSON.stringify({ mcpServers: { [name]: server } }, null, 2))];
 }

@@ -45,6 +45,8 @@ pub enum ConsoleTask {
     Tokens,
     CreateToken,
     RevokeToken,
+    Grants,
+    RevokeGrant,
     Inbox(InboxTask),
 }
 
@@ -57,7 +59,7 @@ pub enum InboxTask {
 }
 
 impl ConsoleTask {
-    pub const NAMED: [(&'static str, Self); 15] = [
+    pub const NAMED: [(&'static str, Self); 17] = [
         ("console_overview", Self::Overview),
         ("console_catalogue", Self::Catalogue),
         ("console_journal", Self::Journal),
@@ -70,6 +72,8 @@ impl ConsoleTask {
         ("console_tokens", Self::Tokens),
         ("console_create_token", Self::CreateToken),
         ("console_revoke_token", Self::RevokeToken),
+        ("console_grants", Self::Grants),
+        ("console_revoke_grant", Self::RevokeGrant),
         ("console_inbox", Self::Inbox(InboxTask::List)),
         ("console_request", Self::Inbox(InboxTask::Request)),
         ("console_preview", Self::Inbox(InboxTask::Preview)),
