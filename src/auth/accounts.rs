@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use argon2::password_hash::phc::PasswordHash;
-use argon2::{Argon2, PasswordVerifier};
+use argon2::{Algorithm, Argon2, Params, PasswordVerifier, Version};
 use dashmap::DashMap;
 use tokio::sync::Semaphore;
 
@@ -24,6 +24,7 @@ pub struct Accounts {
     /// The digest of each user's password once it has passed Argon2. Basic authentication sends the
     /// password with every request.
     verified: DashMap<String, Digest>,
+    fingerprints: DashMap<String, String>,
     /// A hash that is checked for an unknown name, so that the response time does not reveal which
     /// names exist.
     decoy: Option<Box<PasswordHash>>,
@@ -79,6 +80,7 @@ impl Accounts {
             }),
             passwords,
             verified: DashMap::new(),
+            fingerprints: DashMap::new(),
             hashing_lock: state.hashing_lock.clone(),
             hashing_queue: Semaphore::new(MAX_HASHING_QUEUE_LENGTH),
         }
@@ -103,6 +105,37 @@ impl Accounts {
 
     pub fn has_password(&self, user: &str) -> bool {
         self.passwords.contains_key(user)
+    }
+
+    /// Returns a text that changes when the user's password does, or `None` if the user has no
+    /// password. It may be stored: guessing the password from it is as slow as from an Argon2 hash.
+    pub async fn password_fingerprint(&self, name: &str) -> Result<Option<String>, Failure> {
+        if let Some(known) = self.fingerprints.get(name) {
+            return Ok(Some(known.clone()));
+        }
+        let fingerprint = match self.passwords.get(name) {
+            None => return Ok(None),
+            Some((Password::Argon2(hash), _)) => digest(hash.to_string()),
+            Some((Password::Plain(password), _)) => {
+                let (password, salt) = (*password, digest(name));
+                let lock = self.hashing_lock.clone().acquire_owned().await;
+                let hash = move || {
+                    let (_lock, mut output) = (lock, Digest::default());
+                    // Stored grants depend on these numbers, so they are not the crate's defaults.
+                    let params = Params::new(19 << 10, 2, 1, None)?;
+                    Argon2::new(Algorithm::Argon2id, Version::V0x13, params)
+                        .hash_password_into(&password, &salt, &mut output)
+                        .map(|()| output)
+                };
+                let hashed = tokio::task::spawn_blocking(hash).await;
+                hashed
+                    .map_err(Failure::internal)?
+                    .map_err(Failure::internal)?
+            }
+        };
+        let fingerprint = hex::encode(fingerprint);
+        self.fingerprints.insert(name.into(), fingerprint.clone());
+        Ok(Some(fingerprint))
     }
 
     /// Returns `None` if the name is unknown or the password is wrong.

@@ -11,13 +11,15 @@ use crate::sources::{Binding, Environment};
 pub struct AuthorizationServer {
     /// The gateway's public address, with no slash at its end.
     pub issuer: String,
+    /// The path of that address.
+    path: String,
     /// The public address of the MCP endpoint. Every grant is for this resource.
     pub resource: String,
     pub token_lifetime: Duration,
     pub grant_lifetime: Duration,
     /// If this is set, people sign in there, and not with a password.
     pub provider: Option<Provider>,
-    grants: GrantCache,
+    pub(super) grants: GrantCache,
 }
 
 impl AuthorizationServer {
@@ -45,6 +47,7 @@ impl AuthorizationServer {
         Some(Self {
             resource: format!("{issuer}{}{endpoint}", plan.base_path),
             issuer,
+            path: url.path().trim_end_matches('/').into(),
             token_lifetime: sign_in.token_lifetime,
             grant_lifetime: sign_in.grant_lifetime,
             provider,
@@ -55,6 +58,18 @@ impl AuthorizationServer {
     /// Returns the public address of one of the gateway's paths.
     pub fn url_of(&self, path: &str) -> String {
         format!("{}{path}", self.issuer)
+    }
+
+    /// RFC 8414 puts the metadata of an issuer that has a path at that path, below the well-known
+    /// one.
+    pub fn endpoint_at(&self, path: &str) -> Option<OAuthEndpoint> {
+        OAuthEndpoint::ALL
+            .into_iter()
+            .find(|endpoint| match path.strip_prefix(endpoint.path()) {
+                Some("") => true,
+                Some(rest) => *endpoint == OAuthEndpoint::Metadata && rest == self.path,
+                None => false,
+            })
     }
 
     /// Makes a grant that this replica has revoked stop working here at once.

@@ -1,16 +1,177 @@
-//! Finds the caller of an access token, through a short-lived copy in memory.
+//! Finds the caller of a grant. A grant stores who signed in and how, and no rights: those come
+//! from the map at each call.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
 
-use crate::plan::{Caller, Digest};
+use super::stored_tokens::MAX_COPY_AGE;
+use super::{Accounts, AuthorizationServer, Person};
+use crate::call::Failure;
+use crate::plan::{Caller, CredentialKind, Digest, Plan, digest};
+use crate::store::{Grant, Store, micros, now};
 
-#[derive(Default)]
-pub(super) struct GrantCache(DashMap<Digest, Arc<Caller>>);
+const IDENTITY: &str = "grants.identity";
+const MAX_CACHED_TOKENS: usize = 4096;
+/// Made-up tokens must not take all of the state's connections from the journal.
+const MAX_LOOKUPS: usize = 4;
+const MAX_WAIT: Duration = Duration::from_secs(5);
+/// A call waits no longer than this for its grant's last use to be stored.
+const TOUCH_TIMEOUT: Duration = Duration::from_millis(200);
+
+/// How a person has proved who they are.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Identity {
+    /// The fingerprint of the user's password.
+    Password(String),
+    Provider(Person),
+}
+
+/// The callers of the access tokens that were used a moment ago.
+pub(super) struct GrantCache {
+    by_digest: DashMap<Digest, Found>,
+    lookups: Semaphore,
+}
+
+struct Found {
+    requested_at: Instant,
+    expires: i64,
+    caller: Arc<Caller>,
+}
+
+/// The authorization server, with the parts of its snapshot that decide who a grant's caller is.
+#[derive(Clone, Copy)]
+pub struct Grants<'a> {
+    pub server: &'a AuthorizationServer,
+    pub plan: &'a Plan,
+    pub accounts: &'a Accounts,
+    pub store: &'a Store,
+}
+
+impl Default for GrantCache {
+    fn default() -> Self {
+        Self {
+            by_digest: DashMap::new(),
+            lookups: Semaphore::new(MAX_LOOKUPS),
+        }
+    }
+}
 
 impl GrantCache {
     pub fn clear(&self) {
-        self.0.clear();
+        self.by_digest.clear();
+    }
+
+    fn get(&self, token: &Digest, arrived: Instant) -> Option<Arc<Caller>> {
+        let found = self.by_digest.get(token)?;
+        let is_fresh = arrived < found.requested_at + MAX_COPY_AGE && now() < found.expires;
+        is_fresh.then(|| found.caller.clone())
+    }
+
+    fn insert(&self, token: Digest, found: Found) {
+        if self.by_digest.len() >= MAX_CACHED_TOKENS {
+            self.clear();
+        }
+        self.by_digest.insert(token, found);
+    }
+}
+
+impl Grants<'_> {
+    /// Returns `None` if the token is unknown or expired, or if its grant gives nothing today.
+    pub async fn by_access_token(self, token: &[u8]) -> Result<Option<Arc<Caller>>, Failure> {
+        let arrived = Instant::now();
+        match self.server.grants.get(&digest(token), arrived) {
+            Some(caller) => Ok(Some(caller)),
+            None => Box::pin(self.look_up(token, arrived)).await,
+        }
+    }
+
+    async fn look_up(self, token: &[u8], arrived: Instant) -> Result<Option<Arc<Caller>>, Failure> {
+        let cache = &self.server.grants;
+        let turn = tokio::time::timeout(MAX_WAIT, cache.lookups.acquire()).await;
+        let turn = turn.map_err(|_| Store::unavailable("too many tokens wait to be checked"))?;
+        if let Some(caller) = cache.get(&digest(token), arrived) {
+            return Ok(Some(caller));
+        }
+        let requested_at = Instant::now();
+        let found = self.store.grant_of_access_token(token).await?;
+        let Some((grant, expires)) = found.filter(|(_, expires)| now() < *expires) else {
+            return Ok(None);
+        };
+        let Some(caller) = self.caller(&grant).await?.map(Arc::new) else {
+            return Ok(None);
+        };
+        let found = Found {
+            requested_at,
+            expires: expires.min(self.end_of(&grant)),
+            caller: caller.clone(),
+        };
+        cache.insert(digest(token), found);
+        drop(turn);
+        // The call does not depend on this, and a later one tries again.
+        let _ = tokio::time::timeout(TOUCH_TIMEOUT, self.store.touch_grant(&grant)).await;
+        Ok(Some(caller))
+    }
+
+    /// Returns the grant's caller under this map. Returns `None` if the grant has ended, if it is
+    /// for another resource, or if its person could not sign in as that caller today.
+    pub async fn caller(self, grant: &Grant) -> Result<Option<Caller>, Failure> {
+        if self.end_of(grant) <= now() || grant.resource != self.server.resource {
+            return Ok(None);
+        }
+        let Some(identity) = self.identity(grant).await? else {
+            return Ok(None);
+        };
+        let Some(mut caller) = self.person(&grant.caller, &identity).await? else {
+            return Ok(None);
+        };
+        caller.rights.read_only |= grant.is_read_only();
+        let id = grant.id.clone();
+        caller.credential = if grant.is_console() {
+            CredentialKind::Console { grant: id }
+        } else {
+            let client = grant.client_label();
+            CredentialKind::Grant { id, client }
+        };
+        Ok(Some(caller))
+    }
+
+    /// Returns the caller with this name, if the identity still proves that name.
+    pub async fn person(self, name: &str, identity: &Identity) -> Result<Option<Caller>, Failure> {
+        let caller = match identity {
+            Identity::Password(fingerprint) => {
+                let current = self.accounts.password_fingerprint(name).await?;
+                let user = self.plan.user(name);
+                user.filter(|_| current.as_ref() == Some(fingerprint))
+                    .map(|user| Caller::clone(&user.caller))
+            }
+            Identity::Provider(person) => {
+                let provider = self.server.provider.as_ref();
+                provider.and_then(|provider| provider.caller(person, self.plan))
+            }
+        };
+        Ok(caller.filter(|caller| caller.name.as_deref() == Some(name)))
+    }
+
+    /// A shorter `grant_lifetime` applies to the grants that exist, and a longer one does not.
+    pub fn end_of(self, grant: &Grant) -> i64 {
+        let by_the_map = grant.created + micros(self.server.grant_lifetime);
+        grant.expires.min(by_the_map)
+    }
+
+    /// Returns `None` if the identity was encrypted with another `state.key`.
+    pub async fn identity(self, grant: &Grant) -> Result<Option<Identity>, Failure> {
+        let key = self.store.key().await?;
+        Ok(key.decrypt(IDENTITY, &grant.id, &grant.identity).ok())
+    }
+
+    pub async fn set_identity(self, grant: &mut Grant, identity: &Identity) -> Result<(), Failure> {
+        let key = self.store.key().await?;
+        grant.identity = key.encrypt(IDENTITY, &grant.id, identity)?;
+        Ok(())
     }
 }

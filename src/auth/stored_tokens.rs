@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwapOption;
 
 use crate::call::Failure;
-use crate::plan::digest;
-use crate::store::{Store, Token};
+use crate::store::{Store, Token, stored_digest};
 
 /// An older copy is never used, so a token works only while the store can confirm that it is not
 /// revoked.
-const MAX_COPY_AGE: Duration = Duration::from_millis(500);
+pub(super) const MAX_COPY_AGE: Duration = Duration::from_millis(500);
 
 /// A cache of all tokens in the store.
 #[derive(Default)]
@@ -37,7 +36,7 @@ impl StoredTokens {
     /// Returns `None` if the token is unknown, revoked or expired.
     pub async fn find(&self, token: &[u8], store: &Store) -> Result<Option<Arc<Token>>, Failure> {
         let arrived = Instant::now();
-        let token_digest = hex::encode(digest(token));
+        let token_digest = stored_digest(token);
         // The outer `None` means that the store must be read again.
         let find_in_copy = || {
             let copy = self.copy.load_full()?;

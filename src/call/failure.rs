@@ -32,6 +32,8 @@ pub enum Failure {
         allow: String,
     },
     Forbidden,
+    /// The token is a client's, and the route is not one that the client was allowed.
+    NotForClients,
     MissingAttribute(String),
     /// The caller has the attribute, but its value is empty or does not fit the argument that it
     /// fills.
@@ -247,6 +249,7 @@ impl Failure {
             }
             Self::Unauthorized(_) => (401, "UNAUTHORIZED"),
             Self::Forbidden
+            | Self::NotForClients
             | Self::MissingAttribute(_)
             | Self::UnusableAttribute(_)
             | Self::MissingSecret(_)

@@ -163,6 +163,11 @@ impl Failure {
                     "Этот путь принимает только {allow}."
                 )
             }
+            Self::NotForClients => phrase!(
+                language,
+                "A token that was issued to a client works only for the MCP endpoint and its tools.",
+                "Токен, выданный клиенту, действует только для точки MCP и её инструментов."
+            ),
             Self::Forbidden => phrase!(
                 language,
                 "You are not allowed to call this.",

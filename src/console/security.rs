@@ -4,7 +4,7 @@
 
 use crate::call::{Failure, SignInProblem};
 use crate::pipeline::{self, Admission, Context};
-use crate::plan::{ConsoleTarget, CredentialKind, Origin, Plan, ResultKind, Route};
+use crate::plan::{ConsoleTarget, Origin, Plan, ResultKind, Route};
 
 /// The content security policy of the console's own responses.
 pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -23,7 +23,7 @@ pub struct BrowserHeaders<'a> {
 impl BrowserHeaders<'_> {
     /// The origins that the map lists do not count here. A page that uses DNS rebinding passes
     /// this check, but it has no user's credentials.
-    fn is_same_origin(&self) -> bool {
+    pub fn is_same_origin(&self) -> bool {
         match (self.sec_fetch_site, self.origin) {
             // Browsers send this header over HTTPS and on loopback. It stays correct behind a
             // proxy that rewrites the host.
@@ -51,10 +51,6 @@ pub async fn admit<'a>(
     cx.origin = Origin::Absent;
     let plan = &cx.snapshot.plan;
     let caller = match (pipeline::check_access(cx, console).await, &cx.record.caller) {
-        // A client must not see or revoke its user's other grants, whatever the map opens.
-        (_, Some(caller)) if matches!(caller.credential, CredentialKind::Grant { .. }) => {
-            return Err(Failure::Forbidden);
-        }
         (Err(Failure::Forbidden), Some(caller)) if plan.admits_without_profile(target, caller) => {
             caller.clone()
         }

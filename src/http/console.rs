@@ -66,7 +66,7 @@ pub fn isolate_upstream_page(plan: &Plan, route: &Route, response: &mut HttpResp
     }
 }
 
-fn browser_headers(request: &HttpRequest) -> BrowserHeaders<'_> {
+pub fn browser_headers(request: &HttpRequest) -> BrowserHeaders<'_> {
     // HTTP/2 sends the host as the authority of the URI, and not as a header.
     let authority = request.uri().authority();
     BrowserHeaders {

@@ -9,7 +9,7 @@ use actix_web::{HttpRequest, HttpResponse};
 use super::response::set;
 use super::{Target, method_list};
 use crate::call::ArgumentLocation;
-use crate::plan::{Origin, Plan, Route, RouteType};
+use crate::plan::{Method, Origin, Plan, Route, RouteType};
 
 const COMMON_HEADERS: &str = "Authorization, Content-Type, Accept";
 const MCP_HEADERS: &str =
@@ -37,13 +37,18 @@ impl CorsGrant {
         if matches!(origin, Origin::Absent | Origin::Foreign) {
             return None;
         }
-        // No page of another origin may read the console's responses.
-        if matches!(target, Target::Console(_)) {
-            return None;
-        }
+        // A client needs these paths before it can use the endpoint, so they are open like it.
+        let oauth_method = match target {
+            // No page of another origin may read the gateway's own pages.
+            Target::Console(_) => return None,
+            Target::OAuth(endpoint) if endpoint.is_page() => return None,
+            Target::OAuth(endpoint) => Some(endpoint.method()),
+            Target::ResourceMetadata(_) => Some(Method::Get),
+            _ => None,
+        };
         let routes = target.routes(request);
-        let is_metadata = matches!(target, Target::ResourceMetadata(_));
-        let at_endpoint = is_metadata || routes.iter().any(|route| route.is_at_endpoint());
+        let at_endpoint =
+            oauth_method.is_some() || routes.iter().any(|route| route.is_at_endpoint());
         if origin == Origin::Local && !at_endpoint {
             return None;
         }
@@ -57,8 +62,9 @@ impl CorsGrant {
                 };
                 Some((methods, allowed_headers(plan, routes, is_mcp)))
             }
-            _ if is_metadata && request.method() == "OPTIONS" => {
-                Some(("GET".into(), MCP_HEADERS.into()))
+            _ if request.method() == "OPTIONS" => {
+                let headers = format!("{COMMON_HEADERS}, {MCP_HEADERS}");
+                oauth_method.map(|method| (method.name().into(), headers))
             }
             _ => None,
         };

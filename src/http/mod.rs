@@ -7,6 +7,7 @@ mod cors;
 mod endpoint;
 mod events;
 mod listener;
+mod oauth;
 mod response;
 
 pub use listener::Listener;
@@ -23,7 +24,9 @@ use serde_json::Value;
 
 use crate::call::{CallResult, Failure, Reply};
 use crate::pipeline::{self, Context};
-use crate::plan::{Builtin, ConsoleTarget, Match, Method, Origin, Plan, Resolution, Route};
+use crate::plan::{
+    Builtin, ConsoleTarget, Match, Method, OAuthEndpoint, Origin, Plan, Resolution, Route,
+};
 use crate::runtime::{LiveSnapshot, Snapshot};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -45,6 +48,7 @@ enum Target<'a> {
     OtherMethods(Vec<&'a Route>),
     /// What OAuth clients read to find the issuer.
     ResourceMetadata(Value),
+    OAuth(OAuthEndpoint),
     Nothing,
 }
 
@@ -87,6 +91,9 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
             respond_to_other_method(&mut cx, listener, &routes, grant.is_some(), request).await
         }
         Target::ResourceMetadata(metadata) => Ok(serve_metadata(&mut cx, &metadata, request)),
+        Target::OAuth(endpoint) => {
+            Box::pin(oauth::serve(&mut cx, endpoint, request, payload)).await
+        }
         Target::Nothing => {
             cx.record.request = format!(
                 "{} {}",
@@ -200,6 +207,12 @@ impl<'a> Target<'a> {
         {
             return Self::Route(plan.route(route), values);
         }
+        if let Some(server) = &snapshot.sign_in
+            && plan.api_enabled
+            && let Some(endpoint) = server.endpoint_at(path)
+        {
+            return Self::OAuth(endpoint);
+        }
         let routes: Vec<_> = plan
             .router
             .all_at(path)
@@ -225,7 +238,7 @@ impl<'a> Target<'a> {
                     .position(|route| asked == Some(route.method.name().as_bytes()));
                 position.map_or(routes, |position| &routes[position..=position])
             }
-            Self::Console(_) | Self::ResourceMetadata(_) | Self::Nothing => &[],
+            Self::Console(_) | Self::ResourceMetadata(_) | Self::OAuth(_) | Self::Nothing => &[],
         }
     }
 }

@@ -9,7 +9,7 @@ use super::Context;
 use crate::call::{Failure, SignInProblem};
 use crate::plan::{Caller, Plan};
 use crate::runtime::Snapshot;
-use crate::store::{TOKEN_PREFIX, Token};
+use crate::store::{ACCESS_TOKEN_PREFIX, TOKEN_PREFIX, Token};
 
 /// A request with no credentials has the anonymous caller. Wrong credentials fail, even on a public
 /// route.
@@ -36,7 +36,7 @@ pub fn is_basic(header: &[u8]) -> bool {
     credentials(header, "basic ").is_some()
 }
 
-/// Finds the caller of a token that `routegate token create` or the OAuth issuer made.
+/// Finds the caller of a token that `routegate token create`, a sign-in or the JWT issuer made.
 async fn by_issued_token(
     snapshot: &Snapshot,
     token: &[u8],
@@ -47,6 +47,12 @@ async fn by_issued_token(
         issuer,
         ..
     } = snapshot;
+    if token.starts_with(ACCESS_TOKEN_PREFIX.as_bytes()) {
+        return match snapshot.grants() {
+            Some(grants) => grants.by_access_token(token).await,
+            None => Ok(None),
+        };
+    }
     if !token.starts_with(TOKEN_PREFIX.as_bytes()) {
         let Some(issuer) = issuer else {
             return Ok(None);
@@ -71,13 +77,26 @@ pub fn owner_of(stored: &Token, plan: &Plan) -> Option<Arc<Caller>> {
 }
 
 async fn by_password(cx: &Context<'_>, header: &[u8]) -> Result<Arc<Caller>, Failure> {
-    let decoded =
-        credentials(header, "basic ").and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
-    let pair = decoded
-        .as_deref()
-        .and_then(|bytes| str::from_utf8(bytes).ok()?.split_once(':'));
-    let (name, password) = pair.ok_or(Failure::Unauthorized(SignInProblem::Malformed))?;
+    let (name, password) =
+        basic_credentials(header).ok_or(Failure::Unauthorized(SignInProblem::Malformed))?;
+    check_password(cx, &name, &password).await
+}
 
+/// Returns the name and the password in an `Authorization` header.
+pub fn basic_credentials(header: &[u8]) -> Option<(String, String)> {
+    let decoded = BASE64_STANDARD
+        .decode(credentials(header, "basic ")?)
+        .ok()?;
+    let (name, password) = str::from_utf8(&decoded).ok()?.split_once(':')?;
+    Some((name.into(), password.into()))
+}
+
+/// Returns the user with this password. A wrong one counts against the request's address.
+pub async fn check_password(
+    cx: &Context<'_>,
+    name: &str,
+    password: &str,
+) -> Result<Arc<Caller>, Failure> {
     let attempt = cx
         .snapshot
         .state

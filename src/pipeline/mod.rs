@@ -18,6 +18,7 @@ mod wait_record;
 mod write;
 
 pub use arguments::check as check_arguments;
+pub use authenticate::{basic_credentials, check_password};
 pub use confirm::Consent;
 pub use invocation::Invocation;
 pub use request_record::{ABANDONED, RecordedOutcome, RequestRecord};
@@ -232,6 +233,7 @@ pub async fn check_access<'a>(
     route.check_gate(cx.snapshot.gate())?;
     origin::check(cx, route)?;
     let caller = authenticate::caller(cx).await?;
+    cx.snapshot.plan.check_credential(route, &caller)?;
     route.requirements.check(&caller.rights)?;
     Ok(caller)
 }

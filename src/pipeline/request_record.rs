@@ -116,6 +116,12 @@ impl<'a> RequestRecord<'a> {
         self.comment = Some(failure.for_journal(self.snapshot.plan.project.language));
     }
 
+    /// Records a refusal whose code another protocol defines.
+    pub fn refuse(&mut self, code: &'static str, cause: String) {
+        self.end_with_code(code);
+        self.cause = Some(cause);
+    }
+
     /// Records that the call ended with a question for a person.
     pub(super) fn end_with_question(&mut self) {
         self.outcome.get_or_insert(RecordedOutcome::QUESTION);
@@ -151,26 +157,30 @@ impl<'a> RequestRecord<'a> {
         Ok(())
     }
 
-    /// Returns the journal's record of the call so far. Returns `None` if the journal is off or no
-    /// route matched.
-    pub fn journal_record(&self) -> Option<Record> {
-        if !self.snapshot.plan.journal.enabled {
-            return None;
-        }
-        let route = self.route?;
-        Some(Record {
-            seq: 0,
+    /// Returns the start of a record about this request. Returns `None` if the journal is off.
+    pub fn record_of_event(&self, event: &str) -> Option<Record> {
+        self.snapshot.plan.journal.enabled.then(|| Record {
             id: self.id.clone(),
             time: self.time,
             caller: self.caller_name().map(truncate_text),
             client: self.client().map(truncate_text),
             address: self.address.map(|address| address.to_string()),
-            event: truncate_text(self.event(route)),
-            route: route.key.clone(),
-            writes: (route.writes && !self.is_dry_run).into(),
+            event: truncate_text(event),
+            route: self.request.clone(),
             level: RecordedOutcome::UNKNOWN.level.into(),
             outcome: RecordedOutcome::UNKNOWN.code.into(),
-            duration: 0,
+            ..Record::default()
+        })
+    }
+
+    /// Returns the journal's record of the call so far. Returns `None` if the journal is off or no
+    /// route matched.
+    pub fn journal_record(&self) -> Option<Record> {
+        let route = self.route?;
+        let record = self.record_of_event(self.event(route))?;
+        Some(Record {
+            route: route.key.clone(),
+            writes: (route.writes && !self.is_dry_run).into(),
             arguments: self
                 .args
                 .as_ref()
@@ -178,7 +188,7 @@ impl<'a> RequestRecord<'a> {
             comment: self.approval.as_deref().map(truncate_text),
             subject: self.subject.map(truncate_text),
             write_outcome: route.writes.then_some(self.write_outcome),
-            reversal: None,
+            ..record
         })
     }
 

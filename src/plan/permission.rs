@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{
-    ConsoleTask, DataTool, Export, GateState, Object, Plan, Profile, Publication, Requirement,
-    Requirements, Rights, Route, RouteType,
+    Builtin, Caller, ConsoleTask, CredentialKind, DataTool, Export, GateState, Object, Plan,
+    Profile, Publication, Requirement, Requirements, Rights, Route, RouteType,
 };
 use crate::call::Failure;
 
@@ -105,6 +105,22 @@ impl Rights {
 }
 
 impl Plan {
+    /// A person allows a client what the consent page lists. So a grant opens the MCP endpoint and
+    /// what that leads to, and no other route that the person could call.
+    pub fn check_credential(&self, route: &Route, caller: &Caller) -> Result<(), Failure> {
+        let completes_an_argument = || {
+            let mut completions = self.publications().flat_map(|(_, tool)| &tool.completions);
+            completions.any(|completion| completion.route == route.id)
+        };
+        let is_open = !matches!(caller.credential, CredentialKind::Grant { .. })
+            || route.is_at_endpoint()
+            || route.publication.is_some()
+            || (route.is_public() && !route.is(Builtin::Console))
+            || self.calling_tool(route).is_some()
+            || completes_an_argument();
+        is_open.then_some(()).ok_or(Failure::NotForClients)
+    }
+
     /// Returns every permission that this map can give.
     pub fn permissions(&self) -> Vec<Permission<'_>> {
         let mut permissions = Vec::new();

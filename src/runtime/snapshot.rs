@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::State;
 use super::sources::{self, DataSource, ODataData, SqlData};
-use crate::auth::{Accounts, AuthorizationServer, Issuer};
+use crate::auth::{Accounts, AuthorizationServer, Grants, Issuer};
 use crate::cache::Cache;
 use crate::call::Failure;
 use crate::compile::check_license;
@@ -176,6 +176,16 @@ impl Snapshot {
             credentials: self.services[source.service].index_of(signer)?,
         });
         source.models.get(data, errand, viewer, deadline).await
+    }
+
+    /// Returns `None` if the map has no `sign_in`.
+    pub fn grants(&self) -> Option<Grants<'_>> {
+        Some(Grants {
+            server: self.sign_in.as_ref()?,
+            plan: &self.plan,
+            accounts: &self.accounts,
+            store: self.state.store(),
+        })
     }
 
     pub fn gate(&self) -> GateState {

@@ -97,6 +97,7 @@ async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
             let _ = state.store().prune_confirmations().await;
             let _ = state.store().prune_mail().await;
             let _ = state.store().prune_source_tokens().await;
+            let _ = state.store().prune_grants().await;
             let _ = state.store().prune_requests().await;
             let oldest = now() - micros(journal.keep);
             let _ = state.store().prune_undo_records(oldest).await;

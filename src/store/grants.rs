@@ -17,11 +17,14 @@ pub struct Grant {
     /// The client has chosen this name itself.
     pub client_name: String,
     pub redirect_uri: String,
-    read_only: u8,
+    pub resource: String,
+    pub read_only: u8,
     pub created: i64,
     pub expires: i64,
     /// It may be up to a minute behind.
     pub last_used: Option<i64>,
+    /// How the person signed in, encrypted.
+    pub identity: String,
 }
 
 impl Grant {
@@ -32,6 +35,11 @@ impl Grant {
     /// Whether this is a person's sign-in to the console, and not a connected client.
     pub fn is_console(&self) -> bool {
         self.client_id == crate::plan::CONSOLE_CLIENT_ID
+    }
+
+    /// Any client can take any name, so the grant's id tells them apart.
+    pub fn client_label(&self) -> String {
+        format!("{} ({})", self.client_name, self.id)
     }
 
     /// Names the grant in the journal, which is kept for longer than the grant's row.
@@ -81,5 +89,21 @@ impl Store {
             vec![InternalQuery::new(removal, [json!(id), json!(user)]).must_affect()];
         statements.extend(journal::insert_statements(record.as_slice()));
         self.write(statements).await
+    }
+
+    /// Deletes the grants, registrations and sign-ins that have expired.
+    pub async fn prune_grants(&self) -> Result<(), Failure> {
+        let tables = [
+            "routegate_grants",
+            "routegate_clients",
+            "routegate_sign_ins",
+        ];
+        let removal = |table| {
+            InternalQuery::new(
+                format!("DELETE FROM {table} WHERE expires < ?"),
+                [json!(now())],
+            )
+        };
+        self.change(tables.map(removal).into()).await.map(drop)
     }
 }

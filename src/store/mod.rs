@@ -4,10 +4,12 @@
 
 mod activity;
 mod backfill;
+mod clients;
 mod confirmations;
 mod encryption;
 mod filter;
 pub mod folder;
+mod grant_tokens;
 mod grants;
 pub mod history;
 mod idempotency;
@@ -22,14 +24,17 @@ mod redis;
 mod request;
 mod requests;
 mod schema;
+mod sign_ins;
 mod time;
 mod tokens;
 mod undo_records;
 
 pub use self::redis::{Redis, Verdict};
 pub use activity::Grouping;
+pub use clients::{CLIENT_SECRET_PREFIX, Client};
 pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
+pub use grant_tokens::{ACCESS_TOKEN_PREFIX, GrantTokens, REFRESH_TOKEN_PREFIX, Redemption};
 pub use grants::Grant;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, PENDING, Record, UNKNOWN};
@@ -292,6 +297,11 @@ impl std::fmt::Display for PrepareError {
             Self::Unavailable(cause) => formatter.write_str(cause),
         }
     }
+}
+
+/// Returns what the state keeps in place of a secret.
+pub fn stored_digest(secret: impl AsRef<[u8]>) -> String {
+    hex::encode(crate::plan::digest(secret))
 }
 
 /// Returns this many random bytes, in hex.

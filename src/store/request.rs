@@ -86,6 +86,8 @@ pub enum Credential {
     StoredToken(String),
     /// The claims of a JWT.
     Jwt(Map<String, Value>),
+    /// The id of a grant. Its tokens change while the request waits.
+    Grant(String),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]

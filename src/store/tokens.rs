@@ -5,9 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Record, Store, iso_second, journal, micros, now, random_text};
+use super::{Record, Store, iso_second, journal, micros, now, random_text, stored_digest};
 use crate::call::Failure;
-use crate::plan::digest;
 use crate::sources::sql::InternalQuery;
 
 /// The prefix lets secret scanners find a token. A token without it needs no lookup in the store.
@@ -59,7 +58,7 @@ impl Store {
         let expires = lifetime.map(|lifetime| now() + micros(lifetime));
         let values = [
             json!(id),
-            json!(hex::encode(digest(&token))),
+            json!(stored_digest(&token)),
             json!(user),
             json!(u8::from(read_only)),
             json!(now()),
@@ -97,9 +96,14 @@ pub fn redact_tokens(text: &str) -> String {
     let mut parts = text.split(TOKEN_PREFIX);
     let mut masked = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let rest = part.trim_start_matches(|letter: char| letter.is_ascii_hexdigit());
+        // The tokens of a grant have a word before their digits.
+        let digits = match part.split_once('_') {
+            Some((word, digits)) if word.bytes().all(|byte| byte.is_ascii_lowercase()) => digits,
+            _ => part,
+        };
+        let rest = digits.trim_start_matches(|letter: char| letter.is_ascii_hexdigit());
         // Half of a token's digits are enough, so that a truncated token is masked too.
-        let is_token = part.len() - rest.len() >= SECRET_BYTES;
+        let is_token = digits.len() - rest.len() >= SECRET_BYTES;
         masked.extend(if is_token {
             ["***", rest]
         } else {

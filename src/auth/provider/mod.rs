@@ -34,7 +34,7 @@ pub struct Provider {
 }
 
 /// The secrets that tie the provider's answer to one sign-in.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Challenge {
     nonce: String,
     verifier: String,

@@ -4,11 +4,16 @@ use std::sync::Arc;
 
 use crate::call::{ApprovalError, Failure};
 use crate::pipeline::{Context, authenticate};
-use crate::plan::{Caller, Digest, digest};
+use crate::plan::{Caller, CredentialKind, Digest, digest};
 use crate::runtime::Snapshot;
 use crate::store::{Credential, Request, TOKEN_PREFIX};
 
 pub fn of(cx: &Context, caller: &Caller) -> Credential {
+    if let CredentialKind::Grant { id, .. } | CredentialKind::Console { grant: id } =
+        &caller.credential
+    {
+        return Credential::Grant(id.clone());
+    }
     let Some(header) = cx.authorization else {
         return if caller.is_operator {
             Credential::Operator
@@ -62,6 +67,11 @@ pub async fn caller(
                 .find(|token| token.digest == *text && !token.has_expired());
             token.and_then(|token| authenticate::owner_of(token, plan))
         }
+        Credential::Grant(id) => match (snapshot.grants(), snapshot.state.store().grant(id).await?)
+        {
+            (Some(grants), Some(grant)) => grants.caller(&grant).await?.map(Arc::new),
+            _ => None,
+        },
         Credential::Jwt(claims) => {
             let issuer = snapshot.issuer.as_ref();
             issuer
@@ -83,7 +93,7 @@ pub fn lacks_asker_settings(snapshot: &Snapshot, request: &Request) -> bool {
     };
     let lacks_credential = match call.credential {
         Credential::MapToken(_) => user.token.is_some() && !snapshot.accounts.has_token(&user.name),
-        Credential::Password => {
+        Credential::Password | Credential::Grant(_) => {
             user.password.is_some() && !snapshot.accounts.has_password(&user.name)
         }
         _ => false,
