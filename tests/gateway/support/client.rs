@@ -23,7 +23,16 @@ pub struct ToolResult(pub Value);
 
 impl Client {
     pub fn new(url: &str) -> Self {
+        Self::with_redirects(url, 10)
+    }
+
+    pub fn without_redirects(url: &str) -> Self {
+        Self::with_redirects(url, 0)
+    }
+
+    fn with_redirects(url: &str, most: u32) -> Self {
         let config = Agent::config_builder()
+            .max_redirects(most)
             .http_status_as_error(false)
             .allow_non_standard_methods(true)
             .proxy(None);
