@@ -18,7 +18,7 @@ pub use daemon::Daemon;
 pub use database::{Database, Engine, PrivateServer, SERVER_ENGINES};
 pub use events::EventStream;
 pub use mock::{Mock, ReceivedPart, ReceivedRequest, Socket, respond};
-pub use probes::{OfficialClient, probe_with_official_clients, run_script};
+pub use probes::{OfficialClient, Script, probe_with_official_clients, run_script};
 pub use process::Usage;
 pub use project::{Project, Run};
 pub use relay::Relay;

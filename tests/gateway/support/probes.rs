@@ -56,40 +56,65 @@ pub fn run_script(arguments: &[&str]) {
     assert!(output.status.success(), "{errors}");
 }
 
-/// The official TypeScript client, connected and waiting for calls.
-pub struct OfficialClient {
+/// A running script of `tests/clients` that reads lines, and prints lines of JSON.
+pub struct Script {
     process: Child,
-    results: BufReader<ChildStdout>,
+    output: BufReader<ChildStdout>,
 }
 
-impl OfficialClient {
-    pub fn connect(server: &Server, token: &str) -> Self {
-        let mut node = Command::new("node");
-        node.args(["relay.mjs", &format!("{}/mcp", server.url), token])
-            .current_dir(required_env("MCP_PROBES_DIR"));
-        let mut process = node
+impl Script {
+    /// The first argument is the script's file, for Node or Python.
+    pub fn start(arguments: &[&str]) -> Self {
+        let probes = PathBuf::from(required_env("MCP_PROBES_DIR"));
+        let program = if arguments[0].ends_with(".py") {
+            probes.join(".venv/bin/python")
+        } else {
+            "node".into()
+        };
+        let mut process = Command::new(program)
+            .args(arguments)
+            .current_dir(probes)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
         Self {
-            results: BufReader::new(process.stdout.take().unwrap()),
+            output: BufReader::new(process.stdout.take().unwrap()),
             process,
         }
     }
 
-    pub fn call(&mut self, name: &str, arguments: Value) -> ToolResult {
-        let request = json!(["callTool", { "name": name, "arguments": arguments }]);
-        writeln!(self.process.stdin.as_ref().unwrap(), "{request}").unwrap();
+    /// Sends a line, and returns the next line that the script prints.
+    pub fn ask(&mut self, line: &str) -> Value {
+        writeln!(self.process.stdin.as_ref().unwrap(), "{line}").unwrap();
+        self.next_line()
+    }
+
+    pub fn next_line(&mut self) -> Value {
         let mut line = String::new();
-        self.results.read_line(&mut line).unwrap();
-        ToolResult(serde_json::from_str(&line).unwrap())
+        self.output.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).expect("the script prints JSON")
     }
 }
 
-impl Drop for OfficialClient {
+impl Drop for Script {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
+    }
+}
+
+/// The official TypeScript client, connected and waiting for calls.
+pub struct OfficialClient(Script);
+
+impl OfficialClient {
+    pub fn connect(server: &Server, token: &str) -> Self {
+        let url = format!("{}/mcp", server.url);
+        Self(Script::start(&["relay.mjs", &url, token]))
+    }
+
+    pub fn call(&mut self, name: &str, arguments: Value) -> ToolResult {
+        let request = json!(["callTool", { "name": name, "arguments": arguments }]);
+        ToolResult(self.0.ask(&request.to_string()))
     }
 }
