@@ -14,7 +14,7 @@ map:
   users: named user | Who may sign in
   sources: named source | The databases, HTTP services and OData services behind the routes
   routes: named route | Each route, under a key such as GET /orders/{id}
-  auth: auth | Sign-in by an OAuth issuer
+  auth: auth | Sign-in by OAuth, with an outside issuer or the gateway's own
   journal: journal | The record of calls
   state: state | The stores that replicas share
   data: data | A database or an OData service described as business objects
@@ -239,13 +239,31 @@ item:
   role: one of user assistant | Who says a prompt's message. user by default
 auth:
   jwt: jwt | Accepts tokens that this issuer has signed
+  sign_in: sign_in | Makes the gateway an authorization server, so that a client needs only the endpoint's URL
 jwt:
   issuer!: text | The iss of its tokens
   audience!: text | The endpoint's public URL, which tokens must name in aud
+  resource: text | The endpoint's public URL, if it is not the audience
+  scopes: list of text | The scopes that a token must have
   jwks_url: text | Where the issuer's keys are
   jwks_file: text | A file that holds the issuer's keys
+  user_claim: text | The claim, such as email, whose value may be the name of a user of the map
   groups_claim: text | The claim that lists a caller's groups
+  groups: named list of text | The map's groups for each of the issuer's names. No other name then counts
   read_only: flag | Blocks every writing route for these callers
+sign_in:
+  url!: text | The gateway's public address, with https
+  token_lifetime: text | How long an access token lasts, 1h by default
+  grant_lifetime: text | How long a client keeps its access, 30d by default
+  provider: provider | The OpenID Connect provider at which people sign in. Without it they use passwords
+provider:
+  issuer!: text | The provider's issuer URL
+  client_id!: text | The gateway's id at the provider
+  client_secret: text | The gateway's secret at the provider, as "${VARIABLE}"
+  scopes: list of text | The scopes that the gateway asks for
+  user_claim: text | The claim, such as email, whose value may be the name of a user of the map
+  groups_claim: text | The claim that lists a person's groups
+  groups: named list of text | The map's groups for each of the provider's names. No other name then counts
 journal:
   enabled: flag | True by default
   keep: text | How long records are kept, 90d by default

@@ -5,6 +5,7 @@ mod map;
 mod map_schema;
 mod requests;
 mod responses;
+mod security;
 mod triggers;
 
 pub use map::{HOLE, MergedMap, SecretPlace, replace_secrets};
@@ -40,15 +41,12 @@ pub fn openapi(plan: &Plan, gate: GateState, rights: Option<&Rights>) -> Value {
         "openapi": "3.1.0",
         "info": { "title": plan.project.name, "version": plan.revision },
         "servers": [{ "url": if plan.base_path.is_empty() { "/" } else { &plan.base_path } }],
-        "security": [{ "token": [] }, { "password": [] }],
+        "security": security::of_document(),
         "paths": paths,
         "components": {
             "schemas": schemas.0,
             "responses": responses::shared_responses(),
-            "securitySchemes": {
-                "token": { "type": "http", "scheme": "bearer" },
-                "password": { "type": "http", "scheme": "basic" },
-            },
+            "securitySchemes": security::schemes(plan),
         },
     })
 }
@@ -59,8 +57,8 @@ fn operation(plan: &Plan, route: &Route, path: &str, schemas: &mut Schemas) -> V
         operation["operationId"] = json!(tool.code);
         operation["description"] = json!(tool.description);
     }
-    if route.is_public() {
-        operation["security"] = json!([]);
+    if let Some(accepted) = security::of_route(plan, route) {
+        operation["security"] = accepted.into();
     }
     let parameters = requests::parameters(route, path, schemas);
     if !parameters.is_empty() {

@@ -67,7 +67,7 @@ impl Plan {
     /// Whether any user could sign in to the console.
     pub fn has_console_users(&self) -> bool {
         self.served_console().is_some_and(|console| {
-            self.jwt.is_some()
+            self.has_outsiders()
                 || self
                     .users
                     .iter()

@@ -101,18 +101,6 @@ impl Groups {
 }
 
 impl Plan {
-    /// Builds the caller who holds a JWT and is no user. Returns `None` if the map accepts no JWTs.
-    pub fn token_holder<'n>(
-        &self,
-        name: &str,
-        groups: impl Iterator<Item = &'n str>,
-        claims: Map<String, Value>,
-    ) -> Option<Caller> {
-        let mut caller = self.outsider(name, groups, claims);
-        caller.rights.read_only = self.jwt.as_ref()?.read_only;
-        Some(caller)
-    }
-
     /// Builds a caller whom an issuer vouches for, and who is no user of the map. Groups that the
     /// map does not define are ignored.
     pub fn outsider<'n>(

@@ -158,6 +158,11 @@ impl Setting {
         text.filter(|text| !text.is_empty())
     }
 
+    /// Returns the text if it has no reference, so that it is the same wherever the map is served.
+    pub fn fixed_text(&self) -> Option<String> {
+        self.literal().filter(|text| *self == Self::text(text))
+    }
+
     /// Returns the text with each reference replaced by its default, or by `placeholder` if it has
     /// no default.
     pub fn written_with(&self, placeholder: &str) -> String {

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::caller_pair::{ANYONE, CallerPair, caller_names};
-use super::change::{Diff, Impact};
+use super::change::{Diff, Impact, are_same_set};
 use super::empty_groups::EmptyGroups;
 use super::extent::ExtentComparison;
 use super::policy::{Claims, Policy, reason_refused};
 use crate::call::Failure;
-use crate::plan::{CallerValue, Data, Permission, Plan, Route};
+use crate::plan::{CallerValue, Data, IssuerKind, Outsiders, Permission, Plan, Route};
 
 /// One direction of the comparison. It finds what callers have under `to` and lack under `from`. To
 /// find losses, it runs from the new map to the old one.
@@ -23,8 +23,8 @@ struct Comparison<'a> {
     users: Vec<CallerPair>,
     /// Set only when looking for gains, because a group without members cannot lose anything.
     empty_groups: Option<EmptyGroups<'a>>,
-    /// The groups that only one of the maps declares.
-    unshared_groups: Vec<&'a str>,
+    /// For each issuer of both maps, the claimed names that give other groups under each.
+    changed_names: Vec<(IssuerKind, &'a str)>,
     /// Whether both maps declare the same groups in the same order.
     has_same_groups: bool,
 }
@@ -53,17 +53,13 @@ impl<'a> Comparison<'a> {
                 .map(|caller| Arc::clone(caller));
             CallerPair::new(user.name.value.clone(), before, user.caller.clone())
         });
-        let groups = |plan| group_names(plan).collect::<BTreeSet<_>>();
         Self {
             from,
             to,
             impact,
             users: std::iter::once(anyone).chain(users).collect(),
             empty_groups: (impact == Impact::Widened).then(|| EmptyGroups::new(from, to)),
-            unshared_groups: groups(from.plan)
-                .symmetric_difference(&groups(to.plan))
-                .copied()
-                .collect(),
+            changed_names: changed_names(from.plan, to.plan),
             has_same_groups: group_names(from.plan).eq(group_names(to.plan)),
         }
     }
@@ -181,26 +177,25 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Returns the holder of a JWT with these claims, or `None` if the map `to` accepts no JWTs.
+    /// Returns the outsider with these claims, or `None` if the map `to` has no such issuer.
     fn token_holder(&self, claims: &Claims) -> Option<CallerPair> {
         let before = self.from.token_holder(claims).map(Arc::new);
-        Some(CallerPair::new(
-            claims.holder_name(),
-            before,
-            self.to.token_holder(claims)?.into(),
-        ))
+        let after = self.to.token_holder(claims)?.into();
+        let mut holder = CallerPair::new(claims.holder_name(), before, after);
+        holder.issuer = Some(claims.issuer);
+        Some(holder)
     }
 
-    /// Returns JWT holders who have the permission under both maps and claim more groups than it
-    /// needs. A template sees only those groups of a JWT that the map declares, in the map's order.
-    /// So a change to the declared groups can change what such a holder gets.
+    /// Returns outsiders who have the permission under both maps and claim more groups than it
+    /// needs. A template sees only the groups that the map gives for a claim, in the map's order.
+    /// So a change to the declared or mapped groups can change what such an outsider gets.
     fn holders_of_more_groups(
         &self,
         before: Permission<'a>,
         after: Permission<'a>,
     ) -> Vec<CallerPair> {
-        if self.has_same_groups
-            || self.to.plan.jwt.is_none()
+        if (self.has_same_groups && self.changed_names.is_empty())
+            || !self.to.plan.has_outsiders()
             || !after
                 .route()
                 .is_some_and(|route| route.depends_on(&CallerValue::Groups))
@@ -208,20 +203,27 @@ impl<'a> Comparison<'a> {
             return Vec::new();
         }
         let mut holders = Vec::new();
-        for group in &self.unshared_groups {
+        for (issuer, name) in &self.changed_names {
             for mut claims in self.to.minimal_claims(after) {
-                claims.groups.push((*group).into());
-                holders.extend(self.token_holder(&claims));
+                if claims.issuer == *issuer {
+                    claims.groups.push((*name).into());
+                    holders.extend(self.token_holder(&claims));
+                }
             }
         }
         // If any two groups have changed order, a holder of every group sees that change.
-        if let Some(mut claims) = self.to.minimal_claims(after).pop() {
-            claims.groups = group_names(self.from.plan)
-                .chain(group_names(self.to.plan))
-                .map(str::to_owned)
-                .collect();
-            if let Some(holder) = self.token_holder(&claims) {
-                holders.push(holder.with_name("a JWT with every group"));
+        for outsiders in self.to.plan.outsiders() {
+            let issuer = outsiders.issuer;
+            let mut all = self.to.minimal_claims(after).into_iter();
+            if let Some(mut claims) = all.rfind(|claims| claims.issuer == issuer) {
+                let earlier = self.from.plan.outsiders_of(issuer);
+                let names = earlier
+                    .into_iter()
+                    .chain([outsiders])
+                    .flat_map(Outsiders::names);
+                claims.groups = names.map(str::to_owned).collect();
+                let name = issuer.holder_with("every group");
+                holders.extend(self.token_holder(&claims).map(|it| it.with_name(&name)));
             }
         }
         holders.retain(|holder| {
@@ -231,18 +233,26 @@ impl<'a> Comparison<'a> {
         holders
     }
 
-    /// Returns JWT holders who have the permission under both maps, and also claim a group that
+    /// Returns outsiders who have the permission under both maps, and also claim a group that
     /// sees a hidden column under the map `to`.
     fn excepted_holders(&self, before: Permission<'a>, after: Permission<'a>) -> Vec<CallerPair> {
         let columns = after.hidden_columns().iter();
         let excepted = columns.flat_map(|column| &column.except);
         let groups: BTreeSet<_> = excepted.map(|group| &group.value).collect();
         let mut holders = Vec::new();
-        for group in groups {
-            for mut claims in self.to.minimal_claims(after) {
-                if !claims.groups.contains(group) {
-                    claims.groups.push(group.clone());
-                    holders.extend(self.token_holder(&claims));
+        for group in groups
+            .into_iter()
+            .filter_map(|name| self.to.plan.groups.id(name))
+        {
+            for claims in self.to.minimal_claims(after) {
+                let outsiders = self.to.plan.outsiders_of(claims.issuer);
+                let names = outsiders.and_then(|outsiders| outsiders.names_for(&[group]));
+                for name in names.into_iter().flatten().map(str::to_owned) {
+                    if !claims.groups.contains(&name) {
+                        let mut claims = claims.clone();
+                        claims.groups.push(name);
+                        holders.extend(self.token_holder(&claims));
+                    }
                 }
             }
         }
@@ -320,6 +330,19 @@ impl<'a> Comparison<'a> {
 
 fn served_routes(plan: &Plan) -> impl Iterator<Item = &Route> {
     plan.routes.iter().filter(|route| route.is_served)
+}
+
+fn changed_names<'a>(from: &'a Plan, to: &'a Plan) -> Vec<(IssuerKind, &'a str)> {
+    let mut changed = Vec::new();
+    for after in to.outsiders() {
+        let Some(before) = from.outsiders_of(after.issuer) else {
+            continue;
+        };
+        let mut names = BTreeSet::from_iter([before.names(), after.names()].concat());
+        names.retain(|name| !are_same_set(&before.groups_of(name), &after.groups_of(name)));
+        changed.extend(names.into_iter().map(|name| (after.issuer, name)));
+    }
+    changed
 }
 
 fn group_names(plan: &Plan) -> impl Iterator<Item = &str> {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::policy::Policy;
 use crate::call::items;
 use crate::plan::{
-    Caller, CallerValue, Condition, ConditionTest, Flow, Input, Permission, ValueUse,
+    Caller, CallerValue, Condition, ConditionTest, Flow, Input, IssuerKind, Permission, ValueUse,
     is_empty_value,
 };
 
@@ -24,6 +24,8 @@ pub struct CallerPair {
     pub from: Option<Arc<Caller>>,
     /// The caller under the map whose permissions are being examined.
     pub to: Arc<Caller>,
+    /// Set for an outsider.
+    pub issuer: Option<IssuerKind>,
     views: OnceCell<TemplateViews>,
 }
 
@@ -63,6 +65,7 @@ impl CallerPair {
             name,
             from,
             to,
+            issuer: None,
             views: OnceCell::new(),
         }
     }
@@ -94,8 +97,12 @@ impl CallerPair {
         dependency.effect(&self.views().to, &self.views().from)
     }
 
-    /// Whether the caller is a named user of the map, and so may have stored tokens.
-    pub fn is_user(&self) -> bool {
+    /// Whether the caller may hold a read-only stored token, or allow a client only to read.
+    pub fn may_have_read_only_token(&self) -> bool {
+        self.is_user() || self.issuer == Some(IssuerKind::Provider)
+    }
+
+    fn is_user(&self) -> bool {
         self.to.name.as_ref().is_some_and(|name| !name.is_empty())
     }
 

@@ -10,7 +10,7 @@ use super::caller_pair::CallerPair;
 use super::change::{Change, Diff, Impact};
 use super::extent::ExtentComparison;
 use super::policy::Policy;
-use crate::plan::{AccessPath, GroupId, Permission, Requirement};
+use crate::plan::{AccessPath, GroupId, Outsiders, Permission, Requirement};
 
 /// Imaginary future users, who show what the groups without members would get.
 pub struct EmptyGroups<'a> {
@@ -38,14 +38,17 @@ impl<'a> EmptyGroups<'a> {
             .filter_map(Requirement::attribute);
         let attributes = attributes.map(|name| (name.into(), Value::Null)).collect();
         let member = |groups: &[GroupId]| future_member(old, new, groups, &attributes);
-        let groups_with_members: BTreeSet<_> = new
+        let outsiders: Vec<_> = new
             .plan
-            .users
-            .iter()
-            .flat_map(|user| &user.caller.rights.groups)
+            .outsiders()
+            .map(Outsiders::with_every_group)
             .collect();
-        // A JWT may claim any group, so no group is empty in a map that accepts JWTs.
-        let is_empty = |id: &GroupId| new.plan.jwt.is_none() && !groups_with_members.contains(id);
+        let users = new.plan.users.iter().map(|user| &*user.caller);
+        let groups_with_members: BTreeSet<_> = users
+            .chain(&outsiders)
+            .flat_map(|caller| &caller.rights.groups)
+            .collect();
+        let is_empty = |id: &GroupId| !groups_with_members.contains(id);
         let future_members = new
             .plan
             .groups

@@ -60,7 +60,7 @@ impl ExtentComparison<'_> {
             policy.decide(permission, &read_only_rights).is_ok()
         };
         let gains = |caller: &CallerPair| {
-            caller.is_user()
+            caller.may_have_read_only_token()
                 && allows_read_only(to, after, &caller.to.rights)
                 && caller
                     .from

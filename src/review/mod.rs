@@ -10,6 +10,7 @@
 mod access;
 mod approval;
 mod arguments;
+mod auth;
 mod caller_pair;
 mod change;
 mod empty_groups;

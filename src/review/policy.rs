@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::call::{DataError, Failure};
 use crate::plan::{
-    AUTHENTICATED, AccessPath, Caller, GateState, GroupId, Permission, Plan, Profile, Requirement,
-    Rights,
+    AUTHENTICATED, AccessPath, Caller, GateState, GroupId, IssuerKind, Outsiders, Permission, Plan,
+    Profile, Requirement, Rights,
 };
 
 /// A plan, together with the facts outside the map that affect access.
@@ -29,9 +29,11 @@ pub struct DiskContext {
     pub signing_keys: Vec<Value>,
 }
 
-/// The groups and attributes that a JWT claims.
-#[derive(PartialEq)]
+/// The groups and attributes that an issuer claims for an outsider.
+#[derive(Clone, PartialEq)]
 pub struct Claims {
+    pub issuer: IssuerKind,
+    /// These are the issuer's names, which `groups` may map to other ones.
     pub groups: Vec<String>,
     attributes: Map<String, Value>,
 }
@@ -73,44 +75,36 @@ impl<'a> Policy<'a> {
         Ok(())
     }
 
-    /// Returns each minimal set of groups and attributes with which a JWT gets the permission.
+    /// Returns each minimal set of groups and attributes with which an outsider gets the
+    /// permission.
     ///
-    /// More claims never remove a right. So if any token gains a permission, then a token with one
+    /// More claims never remove a right. So if any outsider gains a permission, then one with one
     /// of these sets does too.
     pub fn minimal_claims(&self, permission: Permission<'a>) -> Vec<Claims> {
-        if self.plan.jwt.is_none() {
-            return Vec::new();
-        }
         let mut all = Vec::new();
-        for path in self.plan.access_paths(permission) {
-            let attributes = path.requirements().filter_map(Requirement::attribute);
-            let attributes: Map<_, _> = attributes.map(|name| (name.into(), Value::Null)).collect();
-            for set in self.minimal_group_sets(path) {
-                let groups = set
-                    .into_iter()
-                    .map(|id| self.plan.groups.name(id).to_owned())
-                    .collect();
-                let claims = Claims {
-                    groups,
-                    attributes: attributes.clone(),
-                };
-                if !all.contains(&claims) {
-                    all.push(claims);
+        for outsiders in self.plan.outsiders() {
+            for path in self.plan.access_paths(permission) {
+                let names = path.requirements().filter_map(Requirement::attribute);
+                let attributes: Map<_, _> = names.map(|name| (name.into(), Value::Null)).collect();
+                for set in self.minimal_name_sets(outsiders, path) {
+                    let claims = Claims {
+                        issuer: outsiders.issuer,
+                        groups: set.into_iter().map(str::to_owned).collect(),
+                        attributes: attributes.clone(),
+                    };
+                    if !all.contains(&claims) {
+                        all.push(claims);
+                    }
                 }
             }
         }
         all
     }
 
-    /// Returns the caller who holds a JWT with these claims, or `None` if the map accepts no JWTs.
+    /// Returns the outsider who has these claims, or `None` if the map has no such issuer.
     pub fn token_holder(&self, claims: &Claims) -> Option<Caller> {
-        let groups = claims.groups.iter().map(String::as_str);
-        let mut holder = self
-            .plan
-            .token_holder("", groups, claims.attributes.clone())?;
-        // The issuer chooses the attributes' values, so assume that they are usable.
-        holder.rights.broken_rules.clear();
-        Some(holder)
+        let outsiders = self.plan.outsiders_of(claims.issuer)?;
+        Some(outsiders.caller("", &claims.groups, claims.attributes.clone()))
     }
 
     /// Describes why a caller has the permission, such as `in SALES`.
@@ -147,16 +141,21 @@ impl<'a> Policy<'a> {
             .filter_map(|requirement| requirement.groups(&self.plan.groups))
     }
 
-    /// Returns each minimal set of groups that meets all the group requirements of the path.
-    fn minimal_group_sets(&self, path: AccessPath<'a>) -> Vec<Vec<GroupId>> {
+    /// Returns each minimal set of claimed names that meets all the group requirements of the path.
+    fn minimal_name_sets(
+        &self,
+        outsiders: Outsiders<'a>,
+        path: AccessPath<'a>,
+    ) -> Vec<Vec<&'a str>> {
         let mut sets = vec![Vec::new()];
-        for choice in self.group_choices(path) {
-            let extend = |set: Vec<GroupId>| {
-                if choice.iter().any(|group| set.contains(group)) {
+        let choices = self.group_choices(path);
+        for choice in choices.filter_map(|groups| outsiders.names_for(&groups)) {
+            let extend = |set: Vec<&'a str>| {
+                if choice.iter().any(|name| set.contains(name)) {
                     return vec![set];
                 }
-                let with_group = |group: &GroupId| [&set[..], &[*group]].concat();
-                choice.iter().map(with_group).collect()
+                let with_name = |name: &&'a str| [&set[..], &[*name]].concat();
+                choice.iter().map(with_name).collect()
             };
             sets = sets.into_iter().flat_map(extend).collect();
         }
@@ -165,7 +164,7 @@ impl<'a> Policy<'a> {
 }
 
 impl Claims {
-    /// Returns the name that reports give to the holder of such a JWT.
+    /// Returns the name that reports give to an outsider with these claims.
     pub fn holder_name(&self) -> String {
         let groups: Vec<_> = self
             .groups
@@ -174,9 +173,9 @@ impl Claims {
             .filter(|name| *name != AUTHENTICATED)
             .collect();
         if groups.is_empty() {
-            "any JWT".into()
+            self.issuer.any_holder().into()
         } else {
-            format!("a JWT with {}", groups.join(" and "))
+            self.issuer.holder_with(&groups.join(" and "))
         }
     }
 }

@@ -217,7 +217,7 @@ fn describe_limits(permission: Permission, plan: &Plan, only: Option<&Caller>) -
     limits
 }
 
-/// Returns a caller for each minimal set of groups with which a JWT gets the permission.
+/// Returns a caller for each minimal set of groups with which an outsider gets the permission.
 fn token_holders<'a>(permission: Permission<'a>, policy: &Policy<'a>) -> Vec<Caller> {
     let holder = |claims: Claims| {
         Some(Caller {

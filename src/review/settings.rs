@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::change::{Diff, Impact, are_same_set};
 use super::policy::Policy;
-use super::{sources, users};
+use super::{auth, sources, users};
 use crate::plan::{Cors, FilePath, License, McpSettings, Plan, Project, StateSettings, Toolset};
 
 pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
@@ -34,6 +34,9 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         services: _,
         servers: _,
         pins: _,
+        // `auth` compares these.
+        jwt: _,
+        sign_in: _,
         project,
         base_path,
         cors,
@@ -42,8 +45,6 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         limits,
         quota,
         trusted_proxies,
-        jwt,
-        sign_in: _,
         journal,
         state,
         users,
@@ -51,11 +52,13 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         endpoint,
     } = after.plan;
     let old = before.plan;
-    users::compare(&old.users, users, diff);
+    let has_user_claim = after
+        .plan
+        .outsiders()
+        .any(|it| it.mapping.user_claim.is_some());
+    users::compare(&old.users, users, has_user_claim, diff);
     sources::compare(before, after, diff);
-    if let Some(jwt) = jwt {
-        users::compare_issuer(jwt, before, after, diff);
-    }
+    auth::compare(before, after, diff);
     compare_toolsets(toolsets, old, after.plan, diff);
     compare_cors(&old.cors, cors, diff);
     compare_paths("api.base_path", &old.base_path, base_path, diff);

@@ -1,15 +1,12 @@
-//! Compares who can sign in under two maps: the users and the issuer of JWTs.
+//! Compares the users of two maps, and their credentials.
 
 use std::collections::HashMap;
-use std::mem::discriminant;
 
 use super::change::{Diff, Impact};
-use super::policy::Policy;
-use crate::plan::{Caller, Jwt, Setting, User, token_digest};
+use crate::plan::{Caller, Setting, User, token_digest};
 
-const JWT: &str = "auth.jwt";
-
-pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
+/// `has_user_claim` tells whether the new map matches an issuer's callers to its users.
+pub fn compare(old: &[User], new: &[User], has_user_claim: bool, diff: &mut Diff) {
     let mut unmatched: HashMap<_, &User> =
         old.iter().map(|user| (user.name.as_str(), user)).collect();
     for User {
@@ -77,59 +74,17 @@ pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
         .iter()
         .filter(|user| unmatched.contains_key(user.name.as_str()))
     {
-        diff.add(
-            Impact::Narrowed,
-            &format!("user {}", removed.name.value),
-            "removed",
-        );
-    }
-}
-
-/// Compares the JWT settings. `jwt` belongs to the new map.
-pub fn compare_issuer(jwt: &Jwt, old: &Policy, new: &Policy, diff: &mut Diff) {
-    let Jwt {
-        issuer,
-        audience,
-        keys,
-        keys_location,
-        claims,
-        read_only,
-        resource: _,
-        scopes: _,
-    } = jwt;
-    let is_new_key = |key| !old.disk.signing_keys.contains(key);
-    if new.disk.signing_keys.iter().any(is_new_key) {
-        diff.add(Impact::Widened, JWT, "`jwks_file` has a new key");
-    }
-    let is_same_signer = |before: &Jwt| {
-        before.issuer == *issuer
-            && before.audience == *audience
-            && discriminant(&before.keys) == discriminant(keys)
-            && before.keys_location == *keys_location
-            && before.claims.groups_claim == claims.groups_claim
-    };
-    if !old.plan.jwt.as_ref().is_some_and(is_same_signer) {
-        diff.add(
-            Impact::Widened,
-            JWT,
-            "tokens are accepted from another issuer, keys, audience or claim",
-        );
-    }
-    let was_read_only = old.plan.jwt.as_ref().map(|before| before.read_only);
-    match (was_read_only, *read_only) {
-        (Some(true), false) => diff.add(Impact::Review, JWT, "its tokens are no longer read-only"),
-        (Some(false), true) => diff.add(Impact::Narrowed, JWT, "its tokens are now read-only"),
-        _ => {}
+        let subject = format!("user {}", removed.name.value);
+        diff.add(Impact::Narrowed, &subject, "removed");
+        if has_user_claim {
+            let message = "a person of this name now has the groups that their issuer claims";
+            diff.add(Impact::Review, &subject, message);
+        }
     }
 }
 
 /// Whether both are the same written token, as its text or as its digest.
 fn is_same_token(one: &Setting, other: &Setting) -> bool {
-    let digest = |token: &Setting| {
-        let text = token
-            .literal()
-            .filter(|text| *token == Setting::text(text))?;
-        token_digest(&text).ok()
-    };
+    let digest = |token: &Setting| token_digest(&token.fixed_text()?).ok();
     digest(one).is_some_and(|one| Some(one) == digest(other))
 }

@@ -6,7 +6,7 @@ use std::io::Write as _;
 
 use serde_json::json;
 
-use crate::plan::{GateState, Plan, Route};
+use crate::plan::{GateState, OAuthEndpoint, Plan, Route};
 use crate::runtime::Snapshot;
 
 /// Prints the server's address and, under `--dev`, the tokens and client setup.
@@ -32,6 +32,9 @@ impl Banner {
             snapshot.plan.base_path,
             summary(snapshot)
         ));
+        if let Some(notice) = sign_in_notice(snapshot) {
+            log.notice(&notice);
+        }
         log.flush();
         let tokens = self.new_tokens(snapshot);
         if !tokens.is_empty() {
@@ -117,6 +120,18 @@ pub fn log_reload(snapshot: &Snapshot) {
         .state
         .log
         .notice(&format!("reloaded: {}", summary(snapshot)));
+}
+
+fn sign_in_notice(snapshot: &Snapshot) -> Option<String> {
+    let server = snapshot.sign_in.as_ref()?;
+    let means = match snapshot.plan.sign_in.as_ref()?.provider {
+        Some(_) => format!(
+            "through a provider whose redirect address must be {}",
+            server.url_of(OAuthEndpoint::Callback.path())
+        ),
+        None => "with the users' passwords".into(),
+    };
+    Some(format!("sign-in is on for {}, {means}", server.resource))
 }
 
 /// Returns whether the route only reads, and needs no argument and no confirmation.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Approval, Plan, RequestTask, Route, User};
+use crate::plan::{Approval, Plan, RequestTask, Requirement, Route, User};
 
 const AGENTS: &str = "NATIVE_MCP_CLIENT";
 
@@ -54,12 +54,18 @@ fn why_nobody_approves(
     }
     let may_ask = |user: &&User| route.allows(&user.caller.rights);
     let askers: Vec<_> = plan.users.iter().filter(may_ask).take(2).collect();
+    // An outsider may have any attribute, so only the groups decide.
+    let has_outside_asker = plan.outsiders().any(|outsiders| {
+        let rights = outsiders.with_every_group().rights;
+        let mut unmet = route.requirements.unmet(&rights);
+        !unmet.any(Requirement::is_membership)
+    });
     match (&approvers[..], &askers[..]) {
         ([], _) => Some((
             "its tool has `approve` too, and no user is in the groups of both",
             "put a user in a group of each `by`",
         )),
-        ([approver], [asker]) if approver.name == asker.name && plan.jwt.is_none() => Some((
+        ([approver], [asker]) if approver.name == asker.name && !has_outside_asker => Some((
             "its only approver is its only caller",
             "put another user in one of the groups of `by`",
         )),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::Plan;
+use crate::plan::{Outsiders, Plan};
 
 /// Common clients accept no more tools than this.
 const MAX_TOOLS: usize = 128;
@@ -19,19 +19,13 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     if plan.mcp.search {
         return;
     }
-    let jwt_caller = plan.jwt.as_ref().map(|_| {
-        plan.groups.caller(
-            "a JWT with every group",
-            plan.groups.ids().collect(),
-            Default::default(),
-        )
-    });
+    let outsiders: Vec<_> = plan.outsiders().map(Outsiders::with_every_group).collect();
     let callers = plan
         .users
         .iter()
         .map(|user| &*user.caller)
         .chain([&*plan.anonymous])
-        .chain(&jwt_caller);
+        .chain(&outsiders);
     let mut seen = HashSet::new();
     for caller in callers {
         if !endpoint.allows(&caller.rights) || !seen.insert(&caller.rights) {

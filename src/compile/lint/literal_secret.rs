@@ -21,6 +21,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     check_user_secrets(plan, report);
     check_attributes(map, plan, report);
     check_sources(plan, report);
+    check_provider(plan, report);
     check_commands(plan, report);
     check_requests(map, plan, report);
     check_forwards(plan, report);
@@ -77,6 +78,17 @@ fn check_sources(plan: &Plan, report: &mut Report) {
                 check(&service.name, secret, secret.has_written_value());
             }
         }
+    }
+}
+
+fn check_provider(plan: &Plan, report: &mut Report) {
+    let providers = plan.sign_in.iter().flat_map(|sign_in| &sign_in.provider);
+    let secrets = providers.flat_map(|provider| &provider.client_secret);
+    for secret in secrets.filter(|secret| is_written(secret)) {
+        let message = "the provider's `client_secret` is written in the map";
+        report
+            .warning("literal-secret", secret.span, message)
+            .hint("write \"${NAME}\" or \"${file:PATH}\" in its place");
     }
 }
 

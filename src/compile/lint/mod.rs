@@ -3,7 +3,10 @@
 
 mod approvers;
 mod argument_key;
+mod editable_claim;
+mod hidden_sign_in_path;
 mod ignored_publication;
+mod insecure_issuer;
 mod large_tool_list;
 pub mod license_expiry;
 mod literal_secret;
@@ -15,6 +18,7 @@ mod read_only_bypass;
 mod same_name_argument;
 mod shared_recorder;
 mod shared_token;
+mod two_issuers;
 mod unconditional_write;
 mod unguarded_register;
 pub mod unguarded_write;
@@ -23,6 +27,7 @@ mod unportable_schema;
 mod unreachable_route;
 mod unrecorded_write;
 mod unusable_attribute;
+mod unusable_sign_in;
 mod unused_argument;
 mod unused_group;
 mod unused_secret;
@@ -38,7 +43,10 @@ type Rule = fn(&RouteMap, &Plan, &mut Report);
 const RULES: &[Rule] = &[
     approvers::check,
     argument_key::check,
+    editable_claim::check,
+    hidden_sign_in_path::check,
     ignored_publication::check,
+    insecure_issuer::check,
     large_tool_list::check,
     literal_secret::check,
     loose_schema::check,
@@ -49,6 +57,7 @@ const RULES: &[Rule] = &[
     same_name_argument::check,
     shared_recorder::check,
     shared_token::check,
+    two_issuers::check,
     unconditional_write::check,
     unguarded_register::check,
     unknown_template_name::check,
@@ -56,6 +65,7 @@ const RULES: &[Rule] = &[
     unreachable_route::check,
     unrecorded_write::check,
     unusable_attribute::check,
+    unusable_sign_in::check,
     unused_argument::check,
     unused_group::check,
     unused_secret::check,

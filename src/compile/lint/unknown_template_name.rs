@@ -38,7 +38,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         .flat_map(|user| user.caller.attributes.keys().map(String::as_str));
     let caller_members: BTreeSet<_> = attributes.chain(["name", "groups", "attrs"]).collect();
     let caller_members = Vec::from_iter(caller_members);
-    let caller_members = (plan.jwt.is_none() && map.complete).then_some(&caller_members[..]);
+    let caller_members = (!plan.has_outsiders() && map.complete).then_some(&caller_members[..]);
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         let mut scope = Scope {
             owner: if route.is_notification() {

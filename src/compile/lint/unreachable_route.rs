@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::{Gate, Plan, Requirement, Rights, Route, RouteType};
+use crate::plan::{Gate, Outsiders, Plan, Requirement, Rights, Route, RouteType};
 
 pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
     if !map.complete
@@ -14,14 +14,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
         return;
     }
     let users: HashSet<_> = plan.users.iter().map(|user| &user.caller.rights).collect();
-    // If the map accepts JWTs, one of them may claim every group.
-    let max_jwt_rights = plan.jwt.as_ref().map(|jwt| Rights {
-        read_only: jwt.read_only,
-        ..plan
-            .groups
-            .caller("", plan.groups.ids().collect(), Default::default())
-            .rights
-    });
+    let outsiders: Vec<_> = plan.outsiders().map(Outsiders::with_every_group).collect();
     // `mcp.read_only` and `enabled: false` close routes on purpose, so they cause no warning.
     let lacks_only = |route: &Route, rights: &Rights, is_excused: fn(&Requirement) -> bool| {
         route
@@ -37,10 +30,10 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
             .iter()
             .any(|rights| lacks_only(route, rights, is_excused))
     };
-    let is_open_to_a_jwt = |route: &Route| {
-        max_jwt_rights
-            .as_ref()
-            .is_some_and(|rights| lacks_only(route, rights, is_attribute))
+    let is_open_to_an_outsider = |route: &Route| {
+        outsiders
+            .iter()
+            .any(|outsider| lacks_only(route, &outsider.rights, is_attribute))
     };
     for (written, route) in map.routes.iter().zip(&plan.routes) {
         if written.access.is_none()
@@ -58,7 +51,7 @@ pub fn check(map: &RouteMap, plan: &Plan, report: &mut Report) {
                 "add `mcp: { enabled: true }`, or remove `type: mcp`",
             )
         } else if route.is_public()
-            || is_open_to_a_jwt(route)
+            || is_open_to_an_outsider(route)
             || is_open_to_a_user(route, |_| false)
         {
             continue;

@@ -8,6 +8,7 @@ mod harmless_edits;
 mod needs_review;
 mod object_edits;
 mod paths_and_exceptions;
+mod sign_in;
 
 use serde_json::{Value, json};
 

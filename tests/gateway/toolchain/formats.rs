@@ -111,7 +111,7 @@ limits: *z
 groups: { A: *z }
 users: { a: *z }
 sources: { a: { zzzz: , http: x, oauth: *z, errors: [*z] } }
-auth: { zzzz: , jwt: *z }
+auth: { zzzz: , jwt: *z, sign_in: { zzzz: , provider: *z } }
 journal: *z
 state: *z
 approvals: *z

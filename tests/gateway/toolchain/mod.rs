@@ -11,6 +11,7 @@ mod requests;
 mod rights;
 mod rules;
 mod safeguards;
+mod sign_in;
 mod suites;
 mod widening;
 

@@ -1,0 +1,18 @@
+//! Warns of two issuers whose outsiders can get the same name.
+
+use crate::diagnostic::Report;
+use crate::map::RouteMap;
+use crate::plan::Plan;
+
+pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
+    let provider = plan.sign_in.as_ref().and_then(|it| it.provider.as_ref());
+    if let Some((jwt, provider)) = plan.jwt.as_ref().zip(provider)
+        && jwt.issuer != provider.issuer
+    {
+        let message = "`jwt` has another issuer, and the callers of both share the names `jwt:…`";
+        report
+            .warning("two-issuers", provider.issuer.span, message)
+            .related(jwt.issuer.span, "the other issuer")
+            .hint("write one issuer in both, or make sure that no two people get the same name");
+    }
+}
