@@ -4,14 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
+use super::claim_path::{self, FoundClaim};
 use crate::plan::{Caller, ClaimMapping, Plan};
 use crate::sources::Binding;
 
-/// Anyone can type these at a provider. Each counts only if the claim beside it is true.
-pub(super) const ADDRESSES: [(&str, &str); 2] = [
-    ("email", "email_verified"),
-    ("phone_number", "phone_number_verified"),
-];
+/// Anyone can type these at a provider. Each counts only if `NAME_verified` beside it is true.
+const ADDRESSES: [&str; 2] = ["email", "phone_number"];
 
 /// A [`ClaimMapping`] with its variables expanded.
 pub struct ClaimRules {
@@ -47,30 +45,39 @@ impl ClaimRules {
     /// Returns `None` if the claims have no subject.
     pub fn caller(&self, mut claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {
         claims.retain(|_, value| !value.is_null());
-        for (address, proof) in ADDRESSES {
-            if self.user_claim.as_deref() == Some(address)
-                && claims.get(proof) != Some(&Value::Bool(true))
-            {
-                claims.shift_remove(address);
-            }
-        }
-        let text = |name| {
-            claim(&claims, name)?
-                .as_str()
-                .filter(|text| !text.is_empty())
-        };
-        let subject = text("sub")?;
-        let name = self.user_claim.as_deref().and_then(text);
-        if let Some(user) = name.and_then(|name| plan.user(name)) {
+        let subject = text(claims.get("sub")?)?.to_owned();
+        let name = self.trusted_name(&mut claims);
+        if let Some(user) = name.as_deref().and_then(|name| plan.user(name)) {
             return Some(Caller::clone(&user.caller));
         }
+        // No user's name has a colon, so this caller is never taken for a user.
         let name = format!("jwt:{}", name.unwrap_or(subject));
         Some(plan.outsider(&name, self.groups(&claims).into_iter(), claims.clone()))
     }
 
+    /// Returns the value of `user_claim`. An address that is not verified is removed instead, so
+    /// that no route takes it for the caller's.
+    fn trusted_name(&self, claims: &mut Map<String, Value>) -> Option<String> {
+        let path = self.user_claim.as_deref()?;
+        let found = claim_path::find(claims, path)?;
+        if is_unverified_address(&found) {
+            claim_path::remove(claims, path);
+            return None;
+        }
+        text(found.value).map(Into::into)
+    }
+
     fn groups<'a>(&'a self, claims: &'a Map<String, Value>) -> Vec<&'a str> {
-        let claimed: Vec<_> = match claim(claims, &self.groups_claim) {
+        let is_listed = |name| {
+            self.groups
+                .as_ref()
+                .is_some_and(|all| all.contains_key(name))
+        };
+        let claim = claim_path::find(claims, &self.groups_claim);
+        let claimed: Vec<_> = match claim.map(|claim| claim.value) {
             Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
+            // Some providers send a person's only group as a string, with the spaces in its name.
+            Some(Value::String(name)) if is_listed(name) => vec![name],
             Some(Value::String(names)) => names.split(' ').collect(),
             _ => Vec::new(),
         };
@@ -82,10 +89,20 @@ impl ClaimRules {
     }
 }
 
-fn claim<'a>(claims: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
-    claims.get(name).or_else(|| {
-        let (first, rest) = name.split_once('.')?;
-        rest.split('.')
-            .try_fold(claims.get(first)?, |value, key| value.get(key))
-    })
+/// Returns `None` for a value that is not a string, or is empty.
+pub(super) fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+/// If the claim `name` is an address, returns the name of the claim that says whether it is
+/// verified. A name may have a namespace, as in `https://app.example/email`.
+pub(super) fn proof_of_address(name: &str) -> Option<String> {
+    let own_name = name.rsplit(['/', ':', '.']).next()?;
+    ADDRESSES
+        .contains(&own_name)
+        .then(|| format!("{name}_verified"))
+}
+
+fn is_unverified_address(FoundClaim { name, parent, .. }: &FoundClaim) -> bool {
+    proof_of_address(name).is_some_and(|proof| parent.get(&proof) != Some(&Value::Bool(true)))
 }

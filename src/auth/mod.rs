@@ -4,20 +4,23 @@
 
 mod accounts;
 mod authorization_server;
+mod claim_path;
 mod claims;
 mod grants;
 mod jwt;
 mod password_throttle;
 mod provider;
+mod resource;
 mod state;
 mod stored_tokens;
 
 pub use accounts::Accounts;
-pub use authorization_server::AuthorizationServer;
+pub use authorization_server::{AuthorizationServer, READ, WRITE};
 pub use claims::ClaimRules;
 pub use grants::{Grants, Identity};
-pub use jwt::Issuer;
+pub use jwt::{Issuer, claims_of_accepted};
 pub use password_throttle::PasswordThrottle;
 pub use provider::{Challenge, Person, ProviderError};
+pub use resource::ProtectedResource;
 pub use state::AuthState;
 pub use stored_tokens::StoredTokens;

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::progress::Progress;
 use super::{
     ApprovalError, ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem,
-    RecordingError, ReportedError, ServerError, StepRefusal, XmlError, redacted,
+    RecordingError, ReportedError, ServerError, StepRefusal, TokenProblem, TokenRefusal, XmlError,
+    redacted,
 };
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
@@ -21,6 +22,7 @@ pub const CODES: [&str; 16] = [
 pub enum Failure {
     InvalidArguments(Vec<ArgumentError>),
     Unauthorized(SignInProblem),
+    TokenRefused(Box<TokenRefusal>),
     NoRoute,
     NoRow,
     /// `undo` knows of no call with the id that it was given.
@@ -173,6 +175,12 @@ impl From<DataError> for Failure {
     }
 }
 
+impl From<TokenProblem> for Failure {
+    fn from(problem: TokenProblem) -> Self {
+        Self::TokenRefused(Box::new(problem.into()))
+    }
+}
+
 impl From<StepRefusal> for Failure {
     fn from(refusal: StepRefusal) -> Self {
         Self::StepRefused(Box::new(refusal))
@@ -248,6 +256,7 @@ impl Failure {
                 (400, "INVALID_ARGUMENT")
             }
             Self::Unauthorized(_) => (401, "UNAUTHORIZED"),
+            Self::TokenRefused(refusal) => refusal.class(),
             Self::Forbidden
             | Self::NotForClients
             | Self::MissingAttribute(_)
@@ -310,6 +319,7 @@ impl Failure {
             | Self::Recording(RecordingError::Unavailable { cause })
             | Self::NoAccessToken { cause, .. }
             | Self::UpstreamFailed { cause, .. } => Some(cause),
+            Self::TokenRefused(refusal) => Some(refusal.cause()),
             Self::UpstreamReported(error) => error.cause.as_deref(),
             Self::UpstreamPages {
                 problem: PagesProblem::NoList(cause),

@@ -79,6 +79,7 @@ impl Failure {
                 retry_after: None,
             }
             .message(language),
+            Self::TokenRefused(refusal) => refusal.for_journal(language),
             Self::UpstreamReported(error) if error.is_private => error.plain_message(language),
             Self::ServerReported(error) if error.is_private => error.plain_message(language),
             Self::StepRefused(refusal) if refusal.is_private => refusal.plain_message(language),
@@ -133,7 +134,12 @@ impl Failure {
                 "The Authorization header cannot be read.",
                 "Не удалось прочитать заголовок Authorization."
             ),
-            Self::Unauthorized(SignInProblem::WrongToken) => {
+            Self::TokenRefused(refusal) if let Some(scope) = refusal.missing_scope() => phrase!(
+                language,
+                "The token lacks the scope `{scope}`.",
+                "У токена нет области доступа `{scope}`."
+            ),
+            Self::Unauthorized(SignInProblem::WrongToken) | Self::TokenRefused(_) => {
                 phrase!(language, "The token is not valid.", "Токен недействителен.")
             }
             Self::Unauthorized(SignInProblem::WrongPassword) => {

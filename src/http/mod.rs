@@ -2,6 +2,7 @@
 //! uses actix-web.
 
 mod arguments;
+mod challenge;
 mod console;
 mod cors;
 mod endpoint;
@@ -47,7 +48,7 @@ enum Target<'a> {
     /// The routes at this path, none of which has this method.
     OtherMethods(Vec<&'a Route>),
     /// What OAuth clients read to find the issuer.
-    ResourceMetadata(Value),
+    ResourceMetadata(&'a Value),
     OAuth(OAuthEndpoint),
     Nothing,
 }
@@ -90,7 +91,7 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
         Target::OtherMethods(routes) => {
             respond_to_other_method(&mut cx, listener, &routes, grant.is_some(), request).await
         }
-        Target::ResourceMetadata(metadata) => Ok(serve_metadata(&mut cx, &metadata, request)),
+        Target::ResourceMetadata(metadata) => Ok(serve_metadata(&mut cx, metadata, request)),
         Target::OAuth(endpoint) => {
             Box::pin(oauth::serve(&mut cx, endpoint, request, payload)).await
         }
@@ -195,10 +196,12 @@ impl<'a> Target<'a> {
             Some(Resolution::Route(found)) => Some(found),
             None => None,
         };
-        if let Some(issuer) = &snapshot.issuer
+        // With `auth.jwt`, the metadata has always come before a map's own route.
+        if let Some(resource) = &snapshot.resource
+            && (found.is_none() || plan.jwt.is_some())
             && plan.api_enabled
             && matches!(method, "GET" | "HEAD" | "OPTIONS")
-            && let Some(metadata) = issuer.metadata_at(path)
+            && let Some(metadata) = resource.metadata_at(path)
         {
             return Self::ResourceMetadata(metadata);
         }

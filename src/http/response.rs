@@ -9,7 +9,8 @@ use actix_web::http::header::{
     ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
 };
 
-use crate::call::{Failure, Reply, SignInProblem};
+use super::challenge;
+use crate::call::{Failure, Reply};
 use crate::runtime::Snapshot;
 
 pub fn from_reply(reply: Reply) -> HttpResponse {
@@ -44,40 +45,17 @@ pub fn from_failure(failure: &Failure, snapshot: &Snapshot) -> HttpResponse {
         status: failure.status(),
         ..Reply::json(body)
     });
-    match failure {
-        Failure::Unauthorized(problem) => set(
-            &mut response,
-            WWW_AUTHENTICATE,
-            challenge(*problem, snapshot),
-        ),
-        Failure::MethodNotAllowed { allow } => set(&mut response, ALLOW, allow.clone()),
-        _ => {}
+    if let Some(challenge) = challenge::of(failure, snapshot) {
+        set(&mut response, WWW_AUTHENTICATE, challenge);
+    }
+    if let Failure::MethodNotAllowed { allow } = failure {
+        set(&mut response, ALLOW, allow.clone());
     }
     response
 }
 
 fn status_code(status: u16) -> StatusCode {
     StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-}
-
-fn challenge(problem: SignInProblem, snapshot: &Snapshot) -> String {
-    let metadata = snapshot
-        .issuer
-        .as_ref()
-        .and_then(|issuer| issuer.metadata_url())
-        .map(|url| format!(" resource_metadata=\"{url}\""));
-    let error = (problem == SignInProblem::WrongToken).then(|| " error=\"invalid_token\"".into());
-    let parameters = metadata
-        .into_iter()
-        .chain(error)
-        .collect::<Vec<_>>()
-        .join(",");
-    let basic = if snapshot.accounts.accepts_passwords() {
-        ", Basic realm=\"routegate\", charset=\"UTF-8\""
-    } else {
-        ""
-    };
-    format!("Bearer{parameters}{basic}")
 }
 
 pub fn set(response: &mut HttpResponse, name: HeaderName, value: impl Into<Cow<'static, str>>) {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::oauth::Scope;
 use super::platform::LongDuration;
-use super::scalar::FromNode;
+use super::scalar::{FromNode, parse_scalar};
 use super::secret::mark_secret;
 use super::section::{Section, SectionKeys, expect_mapping};
+use super::variables::contains_variable;
 use super::yaml::{MapEntry, Node};
 use crate::diagnostic::{Report, Spanned};
-use crate::plan::{ClaimMapping, Jwt, KeySet, Provider, Setting, SignIn};
+use crate::plan::{ClaimMapping, Jwt, KeySet, Provider, Setting, SignIn, resource_url};
 
 const AUTH: SectionKeys = SectionKeys {
     label: "`auth`",
@@ -86,7 +86,7 @@ impl FromNode for Jwt {
                 )
                 .map(|url| (url, KeySet::Url)),
         };
-        let resource = section.get("resource");
+        let resource = resource(&mut section);
         let scopes = scopes(&mut section).unwrap_or_default();
         let claims = claim_mapping(&mut section);
         let read_only = section.get_or("read_only", false);
@@ -138,6 +138,34 @@ impl FromNode for Provider {
             claims: claim_mapping(&mut section),
             issuer: issuer?,
             client_id: client_id?,
+        })
+    }
+}
+
+fn resource(section: &mut Section) -> Option<Spanned<Setting>> {
+    let setting: Spanned<Setting> = section.get("resource")?;
+    if let Some(text) = setting.literal()
+        && let Err(problem) = resource_url(&text)
+    {
+        section
+            .report
+            .error("invalid-value", setting.span, problem)
+            .hint("give the public URL of the MCP endpoint");
+    }
+    Some(setting)
+}
+
+/// A scope as RFC 6749 defines it, so it can stand in a list and in a quoted header value.
+struct Scope(String);
+
+impl FromNode for Scope {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let hint = "write each scope as an item of a list, in ASCII, \
+                    with no space, double quote, backslash or variable";
+        let is_allowed = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
+        parse_scalar(node, "the name of a scope", hint, report, |text| {
+            let is_scope = !text.is_empty() && text.bytes().all(is_allowed);
+            (is_scope && !contains_variable(text)).then(|| Self(text.into()))
         })
     }
 }

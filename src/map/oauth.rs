@@ -136,7 +136,7 @@ impl FromNode for TokenMethod {
     }
 }
 
-pub struct Scope(pub String);
+struct Scope(String);
 
 impl FromNode for Scope {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {

@@ -7,11 +7,9 @@ use super::error::{ClientError, Error};
 use super::parameters::Parameters;
 use super::sign_in::{BrowserCookie, ClientRequest, ReplyAddress, SignIn, Step};
 use super::{Response, clients, pages, redirect_uri};
-use crate::auth::{AuthorizationServer, Grants};
+use crate::auth::{AuthorizationServer, Grants, READ, WRITE};
 use crate::store::{Client, random_text};
 
-pub const READ: &str = "read";
-pub const WRITE: &str = "write";
 const MAX_STATE_BYTES: usize = 4000;
 
 pub async fn serve(

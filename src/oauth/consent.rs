@@ -3,12 +3,11 @@
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use serde_json::json;
 
-use super::authorize::WRITE;
 use super::error::Error;
 use super::parameters::Parameters;
 use super::sign_in::{SignIn, Signer, Step};
 use super::{Response, pages};
-use crate::auth::Grants;
+use crate::auth::{Grants, WRITE};
 use crate::call::Failure;
 use crate::plan::CONSOLE_CLIENT_ID;
 

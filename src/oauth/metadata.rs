@@ -2,10 +2,9 @@
 
 use serde_json::json;
 
-use super::authorize::{READ, WRITE};
 use super::client_auth::METHODS;
 use super::{Body, Response};
-use crate::auth::AuthorizationServer;
+use crate::auth::{AuthorizationServer, READ, WRITE};
 use crate::plan::OAuthEndpoint;
 
 pub fn serve(server: &AuthorizationServer) -> Response {

@@ -7,13 +7,12 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::json;
 
-use super::authorize::{READ, WRITE};
 use super::error::{ClientError, Error};
 use super::parameters::Parameters;
 use super::revoke::{self, Reason};
 use super::sign_in::{ClientRequest, SignIn, Step};
 use super::{Body, Response, client_auth, clients, journal};
-use crate::auth::{Grants, Identity};
+use crate::auth::{Grants, Identity, READ, WRITE};
 use crate::pipeline::Context;
 use crate::plan::{CONSOLE_CLIENT_ID, digest};
 use crate::store::{Grant, GrantTokens, Redemption, micros, now, random_text};

@@ -57,7 +57,7 @@ async fn by_issued_token(
         let Some(issuer) = issuer else {
             return Ok(None);
         };
-        return Ok(issuer.caller(token, plan).await?.map(Arc::new));
+        return Ok(Some(issuer.caller(token, plan).await?.into()));
     }
     let Some(stored) = state.stored_tokens.find(token, state.store()).await? else {
         return Ok(None);

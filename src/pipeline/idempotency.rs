@@ -88,12 +88,13 @@ pub fn attributes(call: &Call) -> Value {
         used.iter()
             .any(|value| value.includes(&CallerValue::named(name)))
     };
-    let has_jwt = caller
+    // A user of the map has the attributes from the map, even with a JWT.
+    let has_claims = caller
         .name
         .as_ref()
         .is_some_and(|name| snapshot.plan.user(name).is_none());
     let affects_rights =
-        |name: &str| is_used(name) && !(has_jwt && PER_TOKEN_CLAIMS.contains(&name));
+        |name: &str| is_used(name) && !(has_claims && PER_TOKEN_CLAIMS.contains(&name));
     caller
         .attributes
         .iter()

@@ -38,6 +38,7 @@ mod pin;
 mod platform;
 mod publication;
 mod requirement;
+mod resource;
 mod respond;
 mod route;
 mod router;
@@ -97,6 +98,7 @@ pub use publication::{
     Completion, Output, Publication, PublicationKind, Question, Uri, is_portable_name,
 };
 pub use requirement::{Requirement, Requirements};
+pub use resource::resource_url;
 pub use respond::{Body, Item, ItemSource, Respond};
 pub use route::flow::{Destination, Flow, Input, InputSource};
 pub use route::operation::{

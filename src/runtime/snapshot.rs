@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::State;
 use super::sources::{self, DataSource, ODataData, SqlData};
-use crate::auth::{Accounts, AuthorizationServer, Grants, Issuer};
+use crate::auth::{Accounts, AuthorizationServer, Grants, Issuer, ProtectedResource};
 use crate::cache::Cache;
 use crate::call::Failure;
 use crate::compile::check_license;
@@ -37,6 +37,8 @@ pub struct Snapshot {
     pub accounts: Accounts,
     pub issuer: Option<Issuer>,
     pub sign_in: Option<AuthorizationServer>,
+    /// This is set if the map has `auth.jwt` or `auth.sign_in`.
+    pub resource: Option<ProtectedResource>,
     pub cache: Cache,
     /// In the order of the plan's databases.
     pub databases: Vec<Arc<Database>>,
@@ -87,6 +89,13 @@ impl Snapshot {
             .sign_in
             .as_ref()
             .and_then(|sign_in| AuthorizationServer::bind(sign_in, &plan, environment, report));
+        let resource = ProtectedResource::bind(
+            &plan,
+            issuer.as_ref(),
+            sign_in.as_ref(),
+            environment,
+            report,
+        );
         check_license(&plan.gate, Timestamp::now(), report);
         if report.has_errors() {
             return None;
@@ -103,6 +112,7 @@ impl Snapshot {
             accounts,
             issuer,
             sign_in,
+            resource,
             cache: Cache::default(),
             traffic: plan
                 .routes

@@ -6,9 +6,10 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::signature::PublicKey;
+use super::token::SignedToken;
 use crate::call::Failure;
 use crate::disk;
 use crate::plan::{Deadline, Method};
@@ -40,17 +41,12 @@ pub struct IssuerKeys {
 
 struct CachedKeys {
     read_at: Instant,
-    keys: Vec<Key>,
+    keys: Vec<Arc<PublicKey>>,
 }
 
 struct ReadAttempt {
     ended: Instant,
     error: Option<String>,
-}
-
-struct Key {
-    jwk: Value,
-    key: DecodingKey,
 }
 
 /// Keeps the issuer's keys across each reload that leaves their location the same.
@@ -78,22 +74,22 @@ impl IssuerKeys {
         }
     }
 
-    /// Returns the keys that may have signed a token with this header.
-    pub async fn matching(&self, header: &Header) -> Result<Vec<DecodingKey>, Failure> {
+    /// Returns the keys that may have signed the token.
+    pub async fn matching(&self, token: &SignedToken<'_>) -> Result<Vec<Arc<PublicKey>>, Failure> {
         let arrived = Instant::now();
         let refresh_interval = if let KeysLocation::Url(_) = self.location {
             URL_REFRESH_INTERVAL
         } else {
             MIN_READ_INTERVAL
         };
-        let keys = self.cached_matching(header, refresh_interval);
+        let keys = self.cached_matching(token, refresh_interval);
         if !keys.is_empty() {
             return Ok(keys);
         }
 
         // A caller whose token matches an old key does not wait in line for the issuer, and does
         // not retry a read that failed recently.
-        let old_keys = || self.cached_matching(header, MAX_STALE_AGE);
+        let old_keys = || self.cached_matching(token, MAX_STALE_AGE);
         let has_old_key = !old_keys().is_empty();
         let failed_recently =
             |read: &ReadAttempt| read.error.is_some() && read.ended.elapsed() <= refresh_interval;
@@ -117,7 +113,7 @@ impl IssuerKeys {
             });
         }
 
-        let keys = self.cached_matching(header, MAX_STALE_AGE);
+        let keys = self.cached_matching(token, MAX_STALE_AGE);
         let error = last_read.as_ref().and_then(|read| read.error.as_ref());
         match error {
             Some(cause) if keys.is_empty() => Err(Failure::SourceUnavailable {
@@ -128,14 +124,14 @@ impl IssuerKeys {
         }
     }
 
-    /// Returns the cached keys that match the header, or no keys if the cache is too old.
-    fn cached_matching(&self, header: &Header, max_age: Duration) -> Vec<DecodingKey> {
+    /// Returns the cached keys that match the token, or no keys if the cache is too old.
+    fn cached_matching(&self, token: &SignedToken<'_>, max_age: Duration) -> Vec<Arc<PublicKey>> {
         match self.cached.load_full() {
             Some(cached) if cached.read_at.elapsed() < max_age => cached
                 .keys
                 .iter()
-                .filter(|key| key.matches(header))
-                .map(|key| key.key.clone())
+                .filter(|key| token.may_be_signed_by(key))
+                .cloned()
                 .collect(),
             _ => Vec::new(),
         }
@@ -149,7 +145,7 @@ impl IssuerKeys {
         Ok(())
     }
 
-    async fn read(&self) -> Result<Vec<Key>, String> {
+    async fn read(&self) -> Result<Vec<Arc<PublicKey>>, String> {
         let bytes = match &self.location {
             KeysLocation::File(path) => disk::read(path)
                 .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?,
@@ -187,30 +183,7 @@ impl IssuerKeys {
             .as_array()
             .ok_or("the key set is not JSON with a list `keys`")?;
         // A key of an unsupported type is skipped, so that the other keys still work.
-        let parse_key = |jwk: &Value| {
-            Some(Key {
-                key: DecodingKey::from_jwk(&serde_json::from_value(jwk.clone()).ok()?).ok()?,
-                jwk: jwk.clone(),
-            })
-        };
-        Ok(jwks
-            .iter()
-            .filter_map(parse_key)
-            .filter(|key| key.key.family() != AlgorithmFamily::Hmac)
-            .collect())
-    }
-}
-
-impl Key {
-    fn matches(&self, header: &Header) -> bool {
-        let allows =
-            |field: &str, wanted: Value| self.jwk.get(field).is_none_or(|actual| *actual == wanted);
-        self.key.family() == header.alg.family()
-            && allows("alg", json!(header.alg))
-            && allows("use", json!("sig"))
-            && header
-                .kid
-                .as_ref()
-                .is_none_or(|id| allows("kid", json!(id)))
+        let keys = jwks.iter().filter_map(PublicKey::from_jwk);
+        Ok(keys.map(Arc::new).collect())
     }
 }

@@ -1,30 +1,39 @@
 //! Verifies JWTs as `auth.jwt` configures it, which makes the gateway an OAuth resource server.
 
 mod keys;
+mod signature;
+mod token;
 
 pub use keys::KeysCache;
+pub use token::claims_of_accepted;
 
 use std::sync::Arc;
 
-use jsonwebtoken::{AlgorithmFamily, Validation};
-use serde_json::{Map, Value, json};
-use url::Url;
+use jiff::Timestamp;
+use serde_json::{Map, Value};
 
 use self::keys::{IssuerKeys, KeysLocation};
-use super::ClaimRules;
-use crate::call::{Failure, items};
+use self::token::SignedToken;
+use super::claims::{ClaimRules, text};
+use crate::call::{Failure, TokenProblem, items};
 use crate::diagnostic::Report;
 use crate::plan::{Caller, CredentialKind, Jwt, KeySet, Plan, is_secure, service_url};
 use crate::sources::{Binding, Environment};
 
-const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 /// How far the issuer's clock may run ahead, in seconds. An expired token gets no extra time.
 const CLOCK_SKEW: u64 = 5;
+/// A refusal names only the first of a token's audiences.
+const MAX_SHOWN_VALUES: usize = 3;
+
+type Claims = Map<String, Value>;
 
 /// The authorization server whose JWTs the gateway accepts.
 pub struct Issuer {
-    name: String,
-    audience: String,
+    pub(super) name: String,
+    pub(super) audience: String,
+    /// A token must have all of these.
+    pub(super) scopes: Vec<String>,
+    read_only: bool,
     rules: ClaimRules,
     keys: Arc<IssuerKeys>,
 }
@@ -62,78 +71,97 @@ impl Issuer {
         Some(Self {
             name: name?,
             audience: audience?,
+            scopes: jwt.scopes.clone(),
+            read_only: jwt.read_only,
             rules: rules?,
             keys: keys_cache.get(location),
         })
     }
 
-    /// Returns the token's caller. Returns `None` unless this issuer signed the token for this
-    /// gateway and the token is valid now.
-    pub async fn caller(&self, token: &[u8], plan: &Plan) -> Result<Option<Caller>, Failure> {
-        let header = jsonwebtoken::decode_header(token)
-            .ok()
-            .filter(|header| header.alg.family() != AlgorithmFamily::Hmac);
-        let Some(header) = header else {
-            return Ok(None);
-        };
-        let mut validation = Validation::new(header.alg);
-        validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
-        validation.set_issuer(&[&self.name]);
-        validation.set_audience(&[&self.audience]);
-        validation.validate_nbf = true;
-        validation.leeway = CLOCK_SKEW;
-        validation.reject_tokens_expiring_in_less_than = CLOCK_SKEW;
-        let keys = self.keys.matching(&header).await?;
-        let verified = keys.iter().find_map(|key| {
-            jsonwebtoken::decode::<Map<String, Value>>(token, key, &validation).ok()
-        });
-        Ok(verified.and_then(|token| self.caller_from_claims(token.claims, plan)))
+    /// Returns the token's caller. It fails unless this issuer signed the token for this gateway,
+    /// and the token is valid now.
+    pub async fn caller(&self, token: &[u8], plan: &Plan) -> Result<Caller, Failure> {
+        let token = SignedToken::parse(token)?;
+        let claims = token.verify(&self.keys.matching(&token).await?)?;
+        check_lifetime(&claims, Timestamp::now())?;
+        Ok(self.caller_from_claims(claims, plan)?)
     }
 
     /// Returns the caller of a token that was verified earlier, and may have expired since. Returns
-    /// `None` if the map now has another issuer or audience.
-    pub fn caller_from_stored(&self, claims: &Map<String, Value>, plan: &Plan) -> Option<Caller> {
-        let names = |claim: &str, wanted: &str| {
-            claims
-                .get(claim)
-                .is_some_and(|values| items(values).iter().any(|value| value == wanted))
-        };
-        let is_ours = names("iss", &self.name) && names("aud", &self.audience);
-        self.caller_from_claims(claims.clone(), plan)
-            .filter(|_| is_ours)
+    /// `None` if today's map would refuse the token for another reason.
+    pub fn caller_from_stored(&self, claims: &Claims, plan: &Plan) -> Option<Caller> {
+        self.caller_from_claims(claims.clone(), plan).ok()
     }
 
-    fn caller_from_claims(&self, claims: Map<String, Value>, plan: &Plan) -> Option<Caller> {
-        let mut caller = self.rules.caller(claims, plan)?;
-        caller.rights.read_only |= plan.jwt.as_ref()?.read_only;
-        caller.credential = CredentialKind::Jwt { client: None };
-        Some(caller)
+    fn caller_from_claims(&self, claims: Claims, plan: &Plan) -> Result<Caller, TokenProblem> {
+        check_names(&claims, "iss", &self.name, TokenProblem::Issuer)?;
+        check_names(&claims, "aud", &self.audience, TokenProblem::Audience)?;
+        let no_subject = || TokenProblem::UnusableClaim("sub");
+        let subject = claims.get("sub").and_then(text).ok_or_else(no_subject)?;
+        if let Some(missing) = self.scopes.iter().find(|scope| !has_scope(&claims, scope)) {
+            return Err(TokenProblem::Scope {
+                subject: TokenProblem::shown(subject),
+                missing: missing.clone(),
+            });
+        }
+        let client = ["client_id", "azp"]
+            .iter()
+            .find_map(|name| text(claims.get(*name)?));
+        let client = client.map(str::to_owned);
+        let mut caller = self.rules.caller(claims, plan).ok_or_else(no_subject)?;
+        caller.rights.read_only |= self.read_only;
+        caller.credential = CredentialKind::Jwt { client };
+        Ok(caller)
     }
+}
 
-    /// Returns the URL that a `WWW-Authenticate` challenge sends a client to. It is built from the
-    /// audience, so it is `None` if the audience is not a URL.
-    pub fn metadata_url(&self) -> Option<Url> {
-        let mut url = service_url(&self.audience).ok()?;
-        url.set_path(&format!(
-            "{METADATA_PATH}{}",
-            url.path().trim_end_matches('/')
-        ));
-        Some(url)
+fn check_lifetime(claims: &Claims, now: Timestamp) -> Result<(), TokenProblem> {
+    let now = now.as_second().unsigned_abs();
+    let time = |name| match claims.get(name) {
+        None | Some(Value::Null) => Ok(None),
+        Some(value) => match value.as_f64() {
+            Some(seconds @ 0.0..) => Ok(Some(seconds.round() as u64)),
+            _ => Err(TokenProblem::UnusableClaim(name)),
+        },
+    };
+    let end = time("exp")?.ok_or(TokenProblem::UnusableClaim("exp"))?;
+    if end < now {
+        return Err(TokenProblem::Expired { seconds: now - end });
     }
+    match time("nbf")? {
+        Some(start) if start > now + CLOCK_SKEW => Err(TokenProblem::NotYetValid {
+            seconds: start - now,
+        }),
+        _ => Ok(()),
+    }
+}
 
-    /// Returns the protected resource metadata (RFC 9728), if it is served at `path`.
-    pub fn metadata_at(&self, path: &str) -> Option<Value> {
-        let rest = path.strip_prefix(METADATA_PATH)?.trim_end_matches('/');
-        let is_metadata_path = rest.is_empty()
-            || self
-                .metadata_url()
-                .is_some_and(|url| url.path() == path.trim_end_matches('/'));
-        is_metadata_path.then(|| {
-            json!({
-                "resource": self.audience,
-                "authorization_servers": [self.name],
-                "bearer_methods_supported": ["header"],
-            })
-        })
+/// Checks that the claim is the wanted text, or a list that has it.
+fn check_names(
+    claims: &Claims,
+    claim: &'static str,
+    wanted: &str,
+    mismatch: fn(String) -> TokenProblem,
+) -> Result<(), TokenProblem> {
+    let values = claims.get(claim).map_or(&[][..], items);
+    let names: Option<Vec<_>> = values.iter().map(Value::as_str).collect();
+    match names {
+        Some(names) if names.contains(&wanted) => Ok(()),
+        Some(names) if !names.is_empty() => {
+            let first = names.into_iter().take(MAX_SHOWN_VALUES);
+            let shown: Vec<_> = first.map(TokenProblem::shown).collect();
+            Err(mismatch(shown.join(", ")))
+        }
+        _ => Err(TokenProblem::UnusableClaim(claim)),
     }
+}
+
+/// RFC 9068 puts the scopes in `scope`, and several providers put them in `scp`.
+fn has_scope(claims: &Claims, scope: &str) -> bool {
+    let values = ["scope", "scp"].map(|claim| claims.get(claim));
+    values.into_iter().flatten().any(|value| match value {
+        Value::String(names) => names.split(' ').any(|name| name == scope),
+        Value::Array(names) => names.iter().any(|name| name == scope),
+        _ => false,
+    })
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::auth::claims::ADDRESSES;
+use crate::auth::claims::proof_of_address;
 
 pub type Claims = Map<String, Value>;
 
@@ -47,7 +47,10 @@ impl PersonClaims {
             claims.retain(|name, value| !value.is_null() && !TOKEN_CLAIMS.contains(&name.as_str()));
         }
         // One document's word that an address is verified says nothing about the other's address.
-        for (address, verified) in ADDRESSES {
+        let addresses: Vec<_> = (id_token.keys().chain(userinfo.keys()))
+            .filter_map(|name| Some((name.clone(), proof_of_address(name)?)))
+            .collect();
+        for (address, verified) in &addresses {
             let says_more = userinfo.get(address).is_some_and(|value| {
                 id_token.get(address) != Some(value) || userinfo.contains_key(verified)
             });

@@ -27,6 +27,7 @@ mod unportable_schema;
 mod unreachable_route;
 mod unrecorded_write;
 mod unusable_attribute;
+mod unusable_resource;
 mod unusable_sign_in;
 mod unused_argument;
 mod unused_group;
@@ -65,6 +66,7 @@ const RULES: &[Rule] = &[
     unreachable_route::check,
     unrecorded_write::check,
     unusable_attribute::check,
+    unusable_resource::check,
     unusable_sign_in::check,
     unused_argument::check,
     unused_group::check,

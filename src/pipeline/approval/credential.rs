@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::auth::claims_of_accepted;
 use crate::call::{ApprovalError, Failure};
 use crate::pipeline::{Context, authenticate};
 use crate::plan::{Caller, CredentialKind, Digest, digest};
@@ -35,7 +36,8 @@ pub fn of(cx: &Context, caller: &Caller) -> Credential {
     if token.starts_with(TOKEN_PREFIX.as_bytes()) {
         Credential::StoredToken(token_digest)
     } else {
-        Credential::Jwt(caller.attributes.clone())
+        // The caller's attributes are not the claims if the caller is a user.
+        Credential::Jwt(claims_of_accepted(token).unwrap_or_default())
     }
 }
 

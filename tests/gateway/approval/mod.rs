@@ -6,6 +6,7 @@ mod deciding;
 mod disclosure;
 mod doors;
 mod failures;
+mod jwt_users;
 mod official;
 mod replicas;
 mod spelling;

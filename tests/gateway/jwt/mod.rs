@@ -1,5 +1,11 @@
 //! Tests tokens from an OAuth issuer.
 
+mod algorithms;
+mod claims;
+mod discovery;
+mod refusals;
+mod users;
+
 use std::sync::{Arc, Mutex};
 
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
@@ -8,9 +14,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
-use crate::support::{
-    Client, Mock, Project, Server, eventually, probe_with_official_clients, respond,
-};
+use crate::support::{Mock, Project, Server, eventually, probe_with_official_clients, respond};
 
 pub const AUDIENCE: &str = "https://gw.example/api/mcp";
 
@@ -64,11 +68,19 @@ version: 1
 mcp: {{ enabled: true, read_only: false }}
 auth: {{ jwt: {{ issuer: 'https://id.example', audience: '{AUDIENCE}', read_only: true, {keys} }} }}
 groups: {{ SALES: {{}}, OPS: {{ profiles: admin }} }}
-users: {{ anna: {{ groups: OPS }} }}
+users: {{ anna: {{ groups: OPS }}, eva@shop.example: {{ groups: SALES, attrs: {{ region: US }} }} }}
 routes:
   GET /me: {{ groups: SALES, params: {{ region: {{ from: caller.region }} }}, respond: {{ text: '{{{{ caller.name }}}} {{{{ args.region }}}}' }} }}
+  GET /who: {{ groups: AUTHENTICATED, respond: {{ json: '{{{{ caller }}}}' }} }}
   POST /me: {{ groups: SALES, respond: {{ text: x }} }}"
     ))
+}
+
+/// Serves the map with these further settings of `auth.jwt`.
+fn serve(settings: &str) -> (Server, Key) {
+    let key = Key::new("one");
+    let project = project(&format!("jwks_file: keys.json, {settings}"));
+    (project.with("keys.json", key.key_set()).serve(), key)
 }
 
 fn serve_with_issuer(key: &Key) -> (Server, Mock, Arc<Mutex<String>>) {
@@ -172,25 +184,6 @@ fn a_rotated_key_replaces_the_old_one() {
     eventually("the issuer to be missed", || {
         (status(&old) == 503).then_some(())
     });
-}
-
-#[test]
-fn a_challenge_leads_to_the_metadata_that_names_the_issuer() {
-    let server = project("jwks_file: keys.json").serve();
-    let path = "/.well-known/oauth-protected-resource";
-    let challenge = format!("Bearer resource_metadata=\"https://gw.example{path}/api/mcp\"");
-    assert_eq!(
-        server
-            .anonymous()
-            .rpc("ping", json!({}))
-            .header("www-authenticate"),
-        Some(&*challenge)
-    );
-    let root = Client::new(&format!("http://{}{path}", server.address));
-    let expected = json!({ "resource": AUDIENCE, "authorization_servers": ["https://id.example"], "bearer_methods_supported": ["header"] });
-    assert_eq!(root.get("").json(), expected.clone());
-    assert_eq!(root.get("/api/mcp").json(), expected);
-    assert_eq!(root.get("/other").status, 404);
 }
 
 #[test]
