@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::grants::GrantCache;
+use super::grant_cache::GrantCache;
 use super::provider::Provider;
 use crate::diagnostic::Report;
 use crate::plan::{OAuthEndpoint, Plan, SignIn, issuer_url};

@@ -4,21 +4,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dashmap::DashMap;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
 
-use super::stored_tokens::MAX_COPY_AGE;
+use super::grant_cache::Found;
 use super::{Accounts, AuthorizationServer, Person};
 use crate::call::Failure;
-use crate::plan::{Caller, CredentialKind, Digest, Plan, digest};
+use crate::plan::{Caller, CredentialKind, Plan, digest};
 use crate::store::{Grant, Store, micros, now};
 
 const IDENTITY: &str = "grants.identity";
-const MAX_CACHED_TOKENS: usize = 4096;
-/// Made-up tokens must not take all of the state's connections from the journal.
-const MAX_LOOKUPS: usize = 4;
-const MAX_WAIT: Duration = Duration::from_secs(5);
 /// A call waits no longer than this for its grant's last use to be stored.
 const TOUCH_TIMEOUT: Duration = Duration::from_millis(200);
 
@@ -31,18 +25,6 @@ pub enum Identity {
     Provider(Person),
 }
 
-/// The callers of the access tokens that were used a moment ago.
-pub(super) struct GrantCache {
-    by_digest: DashMap<Digest, Found>,
-    lookups: Semaphore,
-}
-
-struct Found {
-    requested_at: Instant,
-    expires: i64,
-    caller: Arc<Caller>,
-}
-
 /// The authorization server, with the parts of its snapshot that decide who a grant's caller is.
 #[derive(Clone, Copy)]
 pub struct Grants<'a> {
@@ -50,34 +32,6 @@ pub struct Grants<'a> {
     pub plan: &'a Plan,
     pub accounts: &'a Accounts,
     pub store: &'a Store,
-}
-
-impl Default for GrantCache {
-    fn default() -> Self {
-        Self {
-            by_digest: DashMap::new(),
-            lookups: Semaphore::new(MAX_LOOKUPS),
-        }
-    }
-}
-
-impl GrantCache {
-    pub fn clear(&self) {
-        self.by_digest.clear();
-    }
-
-    fn get(&self, token: &Digest, arrived: Instant) -> Option<Arc<Caller>> {
-        let found = self.by_digest.get(token)?;
-        let is_fresh = arrived < found.requested_at + MAX_COPY_AGE && now() < found.expires;
-        is_fresh.then(|| found.caller.clone())
-    }
-
-    fn insert(&self, token: Digest, found: Found) {
-        if self.by_digest.len() >= MAX_CACHED_TOKENS {
-            self.clear();
-        }
-        self.by_digest.insert(token, found);
-    }
 }
 
 impl Grants<'_> {
@@ -92,8 +46,7 @@ impl Grants<'_> {
 
     async fn look_up(self, token: &[u8], arrived: Instant) -> Result<Option<Arc<Caller>>, Failure> {
         let cache = &self.server.grants;
-        let turn = tokio::time::timeout(MAX_WAIT, cache.lookups.acquire()).await;
-        let turn = turn.map_err(|_| Store::unavailable("too many tokens wait to be checked"))?;
+        let turn = cache.turn().await?;
         if let Some(caller) = cache.get(&digest(token), arrived) {
             return Ok(Some(caller));
         }

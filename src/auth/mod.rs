@@ -6,6 +6,7 @@ mod accounts;
 mod authorization_server;
 mod claim_path;
 mod claims;
+mod grant_cache;
 mod grants;
 mod jwt;
 mod password_throttle;

@@ -7,8 +7,6 @@ use crate::auth::Grants;
 use crate::pipeline::{Context, basic_credentials};
 use crate::store::stored_digest;
 
-pub const METHODS: [&str; 3] = ["none", "client_secret_basic", "client_secret_post"];
-
 /// Returns the client's id. A client with a secret may send it in either way. The ids and secrets
 /// that the gateway makes have no character that Basic would need to escape.
 pub async fn authenticate(

@@ -7,7 +7,6 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use url::Url;
 
-use super::client_auth::METHODS;
 use super::client_metadata::{ClientMetadata, invalid};
 use super::error::Error;
 use super::{Body, MAX_REQUEST_BYTES, Response};
@@ -17,6 +16,7 @@ use crate::plan::CONSOLE_CLIENT_ID;
 use crate::sources::http::public;
 use crate::store::{CLIENT_SECRET_PREFIX, Client, Grant, micros, now, random_text, stored_digest};
 
+pub const AUTH_METHODS: [&str; 3] = ["none", "client_secret_basic", "client_secret_post"];
 const KEEP_UNUSED: Duration = Duration::from_secs(24 * 60 * 60);
 /// A client keeps its id, and signs in with it again after its grant has ended.
 const KEEP_AFTER_GRANT: Duration = Duration::from_secs(90 * 24 * 60 * 60);
@@ -32,7 +32,7 @@ pub async fn register(grants: Grants<'_>, body: &[u8]) -> Result<Response, Error
     let mut metadata = ClientMetadata::parse(body)?;
     let method = metadata.token_endpoint_auth_method.take();
     let method = method.as_deref().unwrap_or("client_secret_basic");
-    if !METHODS.contains(&method) {
+    if !AUTH_METHODS.contains(&method) {
         let problem =
             "`token_endpoint_auth_method` must be none, client_secret_basic or client_secret_post";
         return Err(invalid(problem).into());

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::client_auth::METHODS;
+use super::clients::AUTH_METHODS;
 use super::{Body, Response};
 use crate::auth::{AuthorizationServer, READ, WRITE};
 use crate::plan::OAuthEndpoint;
@@ -20,8 +20,8 @@ pub fn serve(server: &AuthorizationServer) -> Response {
         "response_modes_supported": ["query"],
         "grant_types_supported": ["authorization_code", "refresh_token"],
         "code_challenge_methods_supported": ["S256"],
-        "token_endpoint_auth_methods_supported": METHODS,
-        "revocation_endpoint_auth_methods_supported": METHODS,
+        "token_endpoint_auth_methods_supported": AUTH_METHODS,
+        "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
         "authorization_response_iss_parameter_supported": true,
         "client_id_metadata_document_supported": true,
     });
