@@ -39,7 +39,7 @@ pub fn of_route(plan: &Plan, route: &Route) -> Option<Vec<Value>> {
     if route.is_public() {
         return Some(Vec::new());
     }
-    if plan.sign_in.is_none() || !(route.is_at_endpoint() || route.publication.is_some()) {
+    if plan.sign_in.is_none() || !plan.is_open_to_grants(route) {
         return None;
     }
     let scope = if route.writes { "write" } else { "read" };
