@@ -11,3 +11,10 @@ export async function signIn(page, secret, name = '') {
   await page.keyboard.press('Enter');
   await page.locator('nav').waitFor();
 }
+
+// Fills in the gateway's password page, or the login page of `sign-in-provider.mjs`.
+export async function submitPassword(page, login, password) {
+  await page.locator('[name=username], [name=login]').fill(login);
+  await page.locator('[name=password]').fill(password);
+  await page.keyboard.press('Enter');
+}

@@ -3,6 +3,7 @@
 mod actors;
 mod consent;
 mod grants;
+mod official;
 mod registration;
 mod requests;
 mod tokens;
