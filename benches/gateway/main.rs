@@ -25,6 +25,7 @@ mod reload;
 mod round_trips;
 mod sample_map;
 mod scale;
+mod sign_in;
 mod soak;
 mod start;
 mod toolbox;
@@ -36,9 +37,10 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 16] = [
+const OTHERS: [(&str, fn()); 17] = [
     ("earlier", earlier::run),
     ("forward", forward::run),
+    ("sign_in", sign_in::run),
     ("round_trips", round_trips::run),
     ("scale", scale::run),
     ("soak", soak::run),
