@@ -151,7 +151,8 @@ fn assert_lints_clean(block: &str) {
         ("sources:", "{ db: { sqlite: x.db } }"),
         ("groups:", "{ SALES: {} }"),
     ] {
-        if !block.lines().any(|line| line.starts_with(key)) {
+        let is_needed = key != "sources:" || !block.starts_with("version:");
+        if is_needed && !block.lines().any(|line| line.starts_with(key)) {
             map += &format!("{key} {default}\n");
         }
     }
