@@ -80,9 +80,9 @@ pub fn signal(process: &std::process::Child, name: &str) {
 
 /// Returns whether any part of a map would get this diagnostic, only because the rest is missing.
 pub fn is_about_the_whole(diagnostic: &serde_json::Value) -> bool {
-    diagnostic["rule"]
-        .as_str()
-        .is_some_and(|rule| rule.starts_with("unused-") || rule == "unreachable-route")
+    diagnostic["rule"].as_str().is_some_and(|rule| {
+        rule.starts_with("unused-") || matches!(rule, "unreachable-route" | "unusable-sign-in")
+    })
 }
 
 /// Reads a file of this repository.
