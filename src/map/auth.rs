@@ -144,7 +144,7 @@ impl FromNode for Provider {
 
 fn resource(section: &mut Section) -> Option<Spanned<Setting>> {
     let setting: Spanned<Setting> = section.get("resource")?;
-    if let Some(text) = setting.literal()
+    if let Some(text) = setting.fixed_text()
         && let Err(problem) = resource_url(&text)
     {
         section

@@ -14,7 +14,7 @@ pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
         !jwt.scopes.is_empty() || jwt.claims.user_claim.is_some() || jwt.claims.groups.is_some();
     if is_for_clients
         && jwt.resource.is_none()
-        && let Some(audience) = jwt.audience.literal()
+        && let Some(audience) = jwt.audience.fixed_text()
     {
         jwt.check_audience_as_resource(&audience, report);
     }
