@@ -38,12 +38,16 @@ impl Key {
     }
 
     pub fn sign(&self, changes: Value) -> String {
+        self.sign_exactly(&claims(changes))
+    }
+
+    pub fn sign_exactly(&self, claims: &Value) -> String {
         let header = Header {
             kid: Some(self.0.into()),
             ..Header::new(Algorithm::ES256)
         };
         let key = EncodingKey::from_ec_der(self.1.to_pkcs8v1().unwrap().as_ref());
-        jsonwebtoken::encode(&header, &claims(changes), &key).unwrap()
+        jsonwebtoken::encode(&header, claims, &key).unwrap()
     }
 }
 
@@ -54,11 +58,16 @@ fn now() -> u64 {
 /// Returns valid claims with these changes. A null removes a claim.
 fn claims(changes: Value) -> Value {
     let groups = ["NATIVE_MCP_CLIENT", "SALES", "unheard of"];
-    let mut claims = json!({ "iss": "https://id.example", "aud": AUDIENCE, "sub": "anna", "exp": now() + 600, "groups": groups, "region": "EU" });
-    let members = claims.as_object_mut().unwrap();
+    let claims = json!({ "iss": "https://id.example", "aud": AUDIENCE, "sub": "anna", "exp": now() + 600, "groups": groups, "region": "EU" });
+    changed(claims, &changes)
+}
+
+/// Returns the object with these members added or replaced. A null removes a member.
+pub fn changed(mut object: Value, changes: &Value) -> Value {
+    let members = object.as_object_mut().unwrap();
     members.extend(changes.as_object().unwrap().clone());
     members.retain(|_, value| !value.is_null());
-    claims
+    object
 }
 
 fn project(keys: &str) -> Project {

@@ -2,8 +2,10 @@
 
 mod actors;
 mod consent;
+mod documents;
 mod grants;
 mod official;
+mod provider;
 mod registration;
 mod requests;
 mod tokens;

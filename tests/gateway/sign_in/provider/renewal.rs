@@ -1,0 +1,125 @@
+//! Tests that a client's refresh asks the provider about the person again.
+
+use serde_json::json;
+
+use super::{Company, map_with_scopes};
+use crate::sign_in::actors::{Tokens, error_of};
+
+fn connected() -> (Company, Tokens) {
+    let company = Company::with_map(&map_with_scopes("[groups, offline_access]"));
+    let tokens = company.connect();
+    (company, tokens)
+}
+
+impl Company {
+    fn refreshed(&self, tokens: &Tokens) -> Tokens {
+        Tokens::of(&self.app.refresh(&tokens.refresh, &[]))
+    }
+
+    fn refresh_error(&self, tokens: &Tokens) -> (u16, String) {
+        error_of(&self.app.refresh(&tokens.refresh, &[]))
+    }
+}
+
+fn unavailable() -> (u16, String) {
+    (503, "temporarily_unavailable".into())
+}
+
+#[test]
+fn without_offline_access_the_provider_is_not_asked_again() {
+    let company = Company::new();
+    let tokens = company.refreshed(&company.connect());
+    assert_eq!(company.access(&tokens), "jwt:u-17 leads");
+    assert_eq!(company.provider.take("/token").len(), 1);
+}
+
+#[test]
+fn each_refresh_brings_the_groups_of_that_moment() {
+    let (company, mut tokens) = connected();
+    for (groups, access) in [
+        (json!(["Staff"]), "jwt:u-17"),
+        (json!(["Staff", "Sales Team"]), "jwt:u-17 leads"),
+    ] {
+        let userinfo = json!({ "groups": groups });
+        company.provider.change(|it| it.userinfo = userinfo);
+        tokens = company.refreshed(&tokens);
+        assert_eq!(company.access(&tokens), access);
+    }
+}
+
+#[test]
+fn groups_that_left_the_userinfo_do_not_come_back_from_the_first_id_token() {
+    let (company, _) = connected();
+    company.provider.change(|it| {
+        it.id_token = it.userinfo.clone();
+        it.renews_id_token = false;
+    });
+    let tokens = company.connect();
+    company.provider.change(|it| it.userinfo = json!({}));
+    assert_eq!(company.refreshed(&tokens).status_at(&company.server), 403);
+}
+
+#[test]
+fn a_person_whom_the_provider_has_removed_loses_the_grant() {
+    let (company, tokens) = connected();
+    let error = Some("invalid_grant");
+    company.provider.change(|it| it.token_error = error);
+    assert_eq!(
+        company.refresh_error(&tokens),
+        (400, "invalid_grant".into())
+    );
+    assert_eq!(tokens.status_at(&company.server), 401);
+}
+
+#[test]
+fn a_person_whose_address_has_changed_is_no_longer_that_user() {
+    let (company, _) = connected();
+    let set_address = |address: &str| {
+        let userinfo = json!({ "email": address, "email_verified": true, "groups": ["Staff"] });
+        company.provider.change(|it| it.userinfo = userinfo);
+    };
+    set_address("anna@example.com");
+    let tokens = company.connect();
+    set_address("former@example.com");
+    assert_eq!(
+        company.refresh_error(&tokens),
+        (400, "invalid_grant".into())
+    );
+    assert_eq!(tokens.status_at(&company.server), 401);
+}
+
+#[test]
+fn an_outage_or_a_wrong_client_secret_leaves_the_grant_usable() {
+    let (company, tokens) = connected();
+    for (down, error) in [(Some("/"), None), (None, Some("invalid_client"))] {
+        let provider = &company.provider;
+        provider.change(|it| (it.down, it.token_error) = (down, error));
+        assert_eq!(company.refresh_error(&tokens), unavailable());
+        assert_eq!(tokens.status_at(&company.server), 200);
+    }
+    company.provider.change(|it| it.token_error = None);
+    assert_eq!(
+        company.access(&company.refreshed(&tokens)),
+        "jwt:u-17 leads"
+    );
+}
+
+#[test]
+fn old_claims_serve_for_one_renewal_while_the_userinfo_is_down() {
+    let (company, mut tokens) = connected();
+    for down in [Some("/userinfo"), None, Some("/userinfo")] {
+        company.provider.change(|it| it.down = down);
+        tokens = company.refreshed(&tokens);
+    }
+    assert_eq!(company.refresh_error(&tokens), unavailable());
+}
+
+#[test]
+fn a_renewal_that_names_another_person_gives_no_token() {
+    let (company, tokens) = connected();
+    company.provider.change(|it| {
+        it.id_token = json!({ "sub": "u-18" });
+        it.userinfo["sub"] = "u-18".into();
+    });
+    assert_eq!(company.refresh_error(&tokens), unavailable());
+}
