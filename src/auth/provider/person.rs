@@ -59,7 +59,8 @@ impl PersonClaims {
             } else {
                 &mut userinfo
             };
-            unused.retain(|name, _| name != address && name != verified);
+            unused.swap_remove(address);
+            unused.swap_remove(verified);
         }
         id_token.retain(|name, _| !userinfo.contains_key(name));
         let claims = Self { id_token, userinfo };
