@@ -17,7 +17,6 @@ mod stored_tokens;
 
 pub use accounts::Accounts;
 pub use authorization_server::{AuthorizationServer, READ, WRITE};
-pub use claims::ClaimRules;
 pub use grants::{Grants, Identity};
 pub use jwt::{Issuer, claims_of_accepted};
 pub use password_throttle::PasswordThrottle;
