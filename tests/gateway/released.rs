@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use crate::jwt::{AUDIENCE, Key};
 use crate::oauth::{Provider, REFRESHING, assert_keeps_rotated_tokens, read};
 use crate::odata::base::trade;
 use crate::odata::gateway as odata;
@@ -193,6 +194,68 @@ routes:
     assert_eq!(statuses(), [200, 503]);
     released.project.run(&["token", "list"]);
     assert_eq!(statuses(), [200, 202]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_journal_has_no_clients_until_the_owner_has_upgraded_format_6() {
+    let released = ReleasedState::of_format(6, Engine::Postgres);
+    let map = format!(
+        "
+version: 1
+state: {{ postgres: '${{STATE}}' }}
+auth: {{ jwt: {{ issuer: 'https://id.example', audience: '{AUDIENCE}', jwks_file: keys.json }} }}
+routes:
+  GET /notes: {{ groups: [AUTHENTICATED], respond: {{ text: read }} }}
+  POST /notes: {{ groups: [AUTHENTICATED], respond: {{ text: written }} }}"
+    );
+    let key = Key::new("one");
+    let server = Project::new(&map)
+        .with("keys.json", key.key_set())
+        .env("STATE", &released.limited_account())
+        .serve();
+    let client = server.bearer(&key.sign(json!({ "client_id": "desk" })));
+    let earlier = released.list("journal").len();
+    let journalled_clients = |calls: usize| {
+        assert_eq!(client.get("/notes").status, 200);
+        assert_eq!(client.post("/notes", json!({})).status, 200);
+        let records = server.wait_for_journal(earlier + calls).into_iter();
+        let own = records.filter(|record| record["user"] == "jwt:anna");
+        own.map(|record| record["client"].clone())
+            .collect::<Value>()
+    };
+    assert_eq!(journalled_clients(2), json!([null, null]));
+    released.project.run(&["token", "list"]);
+    assert_eq!(journalled_clients(4), json!([null, null, "desk", "desk"]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_limited_account_manages_tokens_in_format_6() {
+    let released = ReleasedState::of_format(6, Engine::Postgres);
+    let service = released.with_limited_account();
+    let listed = service.run(&["token", "list", "--json"]).json();
+    assert_eq!(listed, released.recorded["listed_tokens"]);
+    let revoke = |id| service.run(&["token", "revoke", id]);
+    assert_eq!(revoke(listed[0]["id"].as_str().unwrap()).status, 0);
+    let refusal = revoke("000000000000").stderr;
+    assert!(refusal.contains("no token has that id"), "{refusal}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_upgrade_gives_a_limited_account_every_new_table() {
+    let released = ReleasedState::of_format(3, Engine::Postgres);
+    released.limited_account();
+    released.project.run(&["token", "list"]);
+    let state = released.state.as_ref().unwrap();
+    let closed = format!(
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'public'
+         AND NOT has_table_privilege('{}', schemaname || '.' || tablename, 'INSERT')",
+        state.name
+    );
+    assert_eq!(state.rows("SELECT version FROM routegate_format"), ["7"]);
+    assert_eq!(state.rows(&closed), [] as [&str; 0]);
 }
 
 #[test]
