@@ -2,9 +2,13 @@
 
 mod actors;
 mod consent;
+mod console;
 mod documents;
 mod grants;
+mod grants;
 mod official;
+mod official;
+mod oversight;
 mod provider;
 mod registration;
 mod requests;
