@@ -2,7 +2,7 @@
 // Usage: node console-provider.mjs BASE_URL LANGUAGE WIDTH REQUEST. Set SCREENSHOTS to a folder to keep pictures.
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { launch, submitPassword } from './chromium.mjs';
+import { launch, signIn, submitPassword } from './chromium.mjs';
 
 const [base, language, width, request] = process.argv.slice(2);
 const { origin } = new URL(base);
@@ -21,9 +21,9 @@ const button = (name, place = page) => place.getByRole('button', { name: t(name)
 const stored = (key) => page.evaluate((name) => sessionStorage.getItem(name), key);
 const overview = (authorization) => fetch(`${base}/console/api/overview`, { method: 'POST', headers: { authorization } });
 
-async function look(name) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${language}.png`, fullPage: true });
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), Number(width), 'the page scrolls sideways');
+async function look(name, tab = page) {
+  if (process.env.SCREENSHOTS) await tab.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${language}.png`, fullPage: true });
+  assert.equal(await tab.evaluate(() => document.documentElement.scrollWidth), Number(width), 'the page scrolls sideways');
 }
 
 /** Begins a sign-in, and comes back to the console with the answer that `change` makes. */
@@ -78,7 +78,7 @@ assert.equal(await stored('routegate-sign-in'), null);
 await button('Approve').click();
 await page.getByText(t('Done'), { exact: true }).waitFor();
 
-// Max has no profile, and still sees and revokes his own client.
+// Max has no profile, and still sees his own client.
 const token = await connect(CLIENT);
 const listTools = () =>
   fetch(`${base}/mcp`, {
@@ -94,6 +94,18 @@ assert.equal(await page.locator('nav a').count(), 2);
 assert.equal(await page.locator('tbody tr').count(), 2);
 await page.locator('tr', { hasText: t('A sign-in to the console') }).getByText(t('This tab')).waitFor();
 await look('clients');
+
+// An admin signs in with a token, and finds Max's client in the list and in the journal.
+const admin = await browser.newPage({ viewport: page.viewportSize() });
+await admin.goto(`${base}/console#clients`);
+await signIn(admin, 'olga');
+await admin.locator('tr', { hasText: CLIENT }).getByText('max@example.com').waitFor();
+await look('all-clients', admin);
+await admin.goto(`${base}/console#journal`);
+await admin.locator('tr', { hasText: 'grant create' }).getByText(CLIENT).waitFor();
+await look('journal', admin);
+
+// Revoking shuts the client out.
 await button('Revoke', row).click();
 await button('Revoke', page.getByRole('dialog')).click();
 await page.getByText(t('The client’s access is revoked.')).waitFor();

@@ -167,9 +167,10 @@ fn go_through_the_provider(language: &str, width: &str) {
 version: 1
 project: {{ name: Desk, language: {language} }}
 mcp: {{ enabled: true, read_only: false }}
-groups: {{ MANAGERS: {{}} }}
+groups: {{ MANAGERS: {{}}, OWNERS: {{ profiles: [user, admin] }} }}
 users:
   agent: {{ token: agent }}
+  olga: {{ groups: [OWNERS], token: olga }}
   max@example.com: {{ groups: [NATIVE_MCP_CLIENT, MANAGERS] }}
 sources:
   db: {{ sqlite: data.db, init: data.sql }}

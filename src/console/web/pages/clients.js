@@ -23,7 +23,7 @@ export default function clients({ admin }) {
 
 function nameOf(grant) {
   if (grant.is_console) return [t('A sign-in to the console'), ' ', grant.is_current && badge(t('This tab'), 'accent')];
-  return [el('strong', exact(grant.client)), el('small.under', exact(grant.redirect_uri))];
+  return [el('strong', exact(grant.client)), el('small.under', exact(grant.redirect_uri)), el('small.under', grant.id)];
 }
 
 function tableOf(grants, showsUsers, revoke) {

@@ -87,7 +87,7 @@ function tableOf(records, showsUsers, undo) {
     outcomeOf(record),
     writeOf(record),
     ...(showsUsers ? [record.user ?? '—'] : []),
-    ...(showsClients ? [record.client ? exact(record.client) : '—'] : []),
+    ...(showsClients ? [record.client ? el('span.client', exact(record.client)) : '—'] : []),
     el('time', time(record.time)),
     el('span.number', millis(record.duration_ms)),
   ];
