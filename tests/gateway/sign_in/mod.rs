@@ -5,8 +5,6 @@ mod consent;
 mod console;
 mod documents;
 mod grants;
-mod grants;
-mod official;
 mod official;
 mod oversight;
 mod provider;
