@@ -179,14 +179,14 @@ async fn ask_provider(
     grants: Grants<'_>,
     grant: &mut Grant,
 ) -> Result<(), Error> {
-    let (Some(provider), Some(Identity::Provider(person))) =
+    let (Some(provider), Some(Identity::Provider(mut person))) =
         (&grants.server.provider, grants.identity(grant).await?)
     else {
         return Ok(());
     };
-    if let Some(identity) = provider.renew(person).await?.map(Identity::Provider)
-        && grants.person(&grant.caller, &identity).await?.is_some()
-    {
+    let has_access = provider.renew(&mut person).await?;
+    let identity = Identity::Provider(person);
+    if has_access && grants.person(&grant.caller, &identity).await?.is_some() {
         return Ok(grants.set_identity(grant, &identity).await?);
     }
     revoke::end(cx, grants, grant, Reason::EndedByProvider).await?;

@@ -21,8 +21,6 @@ pub struct Person {
     pub(super) client_id: String,
     pub(super) claims: PersonClaims,
     pub(super) refresh_token: Option<String>,
-    /// Whether the last renewal got a new refresh token, but could not read the claims.
-    pub(super) has_old_claims: bool,
 }
 
 /// No claim is in both parts. They are kept apart because a renewal may bring no ID token, and a
@@ -122,7 +120,7 @@ mod tests {
     fn a_person_of_state_format_7_can_be_read() {
         let stored = r#"{"issuer":"https://id.example","client_id":"gw",
             "claims":{"id_token":{"sub":"7"},"userinfo":{"groups":["a"]}},
-            "refresh_token":"r","has_old_claims":false}"#;
+            "refresh_token":"r"}"#;
         let person: Person = serde_json::from_str(stored).unwrap();
         let claims = Value::from(person.claims.merged());
         assert_eq!(claims, json!({"sub": "7", "groups": ["a"]}));

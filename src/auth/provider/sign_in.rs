@@ -89,19 +89,19 @@ impl Provider {
             client_id: self.client_id.to_string(),
             claims: PersonClaims::new(id_claims, userinfo).map_err(ProviderError::Refused)?,
             refresh_token: refresh_token.map(|token| token.secret().clone()),
-            has_old_claims: false,
         })
     }
 
-    /// Asks the provider again, if the person has a refresh token. Returns `None` if the provider
-    /// has ended their access. Store the result, because the old refresh token may be spent.
-    pub async fn renew(&self, person: Person) -> Result<Option<Person>, Failure> {
+    /// Asks the provider again, if the person has a refresh token. Returns `false` if the provider
+    /// has ended their access. Store `person` even after a failure, because the old refresh token
+    /// may be spent.
+    pub async fn renew(&self, person: &mut Person) -> Result<bool, Failure> {
         // One provider must never get the refresh token of another.
-        if !self.has_signed_in(&person) {
-            return Ok(None);
+        if !self.has_signed_in(person) {
+            return Ok(false);
         }
         let Some(sent) = person.refresh_token.clone() else {
-            return Ok(Some(person));
+            return Ok(true);
         };
         let discovery = self.discovery.get().await?;
         let answer = self
@@ -114,29 +114,16 @@ impl Provider {
             Err(RequestTokenError::ServerResponse(response))
                 if *response.error() == CoreErrorResponseType::InvalidGrant =>
             {
-                return Ok(None);
+                return Ok(false);
             }
             Err(error) => return Err(self.explain(error, &[&sent]).into_failure()),
         };
-        let refresh_token = tokens.refresh_token().map_or(&sent, RefreshToken::secret);
-        let renewed = self.renewed_claims(&discovery, &tokens, &person).await;
-        let (claims, has_old_claims) = match renewed {
-            Ok(claims) => (claims, false),
-            // A failure would lose the new refresh token, and so end the grant. The old claims
-            // serve for one more renewal instead, but never for two in a row.
-            Err(ProviderError::Unavailable(_))
-                if *refresh_token != sent && !person.has_old_claims =>
-            {
-                (person.claims, true)
-            }
-            Err(error) => return Err(error.into_failure()),
-        };
-        Ok(Some(Person {
-            claims,
-            refresh_token: Some(refresh_token.clone()),
-            has_old_claims,
-            ..person
-        }))
+        if let Some(rotated) = tokens.refresh_token() {
+            person.refresh_token = Some(rotated.secret().clone());
+        }
+        let claims = self.renewed_claims(&discovery, &tokens, person).await;
+        person.claims = claims.map_err(ProviderError::into_failure)?;
+        Ok(true)
     }
 
     async fn renewed_claims(
