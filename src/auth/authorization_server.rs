@@ -21,6 +21,7 @@ pub struct AuthorizationServer {
     pub resource: String,
     pub token_lifetime: Duration,
     pub grant_lifetime: Duration,
+    pub accepts_client_documents: bool,
     /// If this is set, people sign in there, and not with a password.
     pub provider: Option<Provider>,
     pub(super) grants: GrantCache,
@@ -54,6 +55,7 @@ impl AuthorizationServer {
             path: url.path().trim_end_matches('/').into(),
             token_lifetime: sign_in.token_lifetime,
             grant_lifetime: sign_in.grant_lifetime,
+            accepts_client_documents: sign_in.client_documents,
             provider,
             grants: GrantCache::default(),
         })
@@ -77,7 +79,7 @@ impl AuthorizationServer {
     }
 
     /// Makes a grant that this replica has revoked stop working here at once.
-    pub fn forget_grants(&self) {
-        self.grants.clear();
+    pub async fn forget_grants(&self) {
+        self.grants.invalidate().await;
     }
 }

@@ -1,64 +1,69 @@
-//! Remembers the callers of the access tokens that were used a moment ago.
+//! Remembers the callers of access tokens.
+//!
+//! The store has a mark that changes with each revocation. A replica reads only that mark twice a
+//! second, however many tokens are in use, and forgets all callers when it has changed.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use dashmap::DashMap;
-use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::stored_tokens::MAX_COPY_AGE;
+use super::recent::Recent;
 use crate::call::Failure;
 use crate::plan::{Caller, Digest};
 use crate::store::{Store, now};
 
-const MAX_TOKENS: usize = 4096;
-/// Made-up tokens must not take all of the state's connections from the journal.
-const MAX_LOOKUPS: usize = 4;
-const MAX_WAIT: Duration = Duration::from_secs(5);
+const MAX_TOKENS: usize = 10_000;
 
-pub struct GrantCache {
-    by_digest: DashMap<Digest, Found>,
-    lookups: Semaphore,
-}
+#[derive(Default)]
+pub struct GrantCache(Recent<Arc<Callers>>);
 
-pub struct Found {
-    /// When the store was asked.
-    pub requested_at: Instant,
-    pub expires: i64,
-    pub caller: Arc<Caller>,
-}
-
-impl Default for GrantCache {
-    fn default() -> Self {
-        Self {
-            by_digest: DashMap::new(),
-            lookups: Semaphore::new(MAX_LOOKUPS),
-        }
-    }
+/// The callers that were found while the store had one mark.
+pub struct Callers {
+    mark: Option<String>,
+    /// Each has the time until which it may be used.
+    by_digest: DashMap<Digest, (Arc<Caller>, i64)>,
 }
 
 impl GrantCache {
+    /// Returns the token's caller, if that needs no read of the store.
     pub fn get(&self, token: &Digest, arrived: Instant) -> Option<Arc<Caller>> {
-        let found = self.by_digest.get(token)?;
-        let is_fresh = arrived < found.requested_at + MAX_COPY_AGE && now() < found.expires;
-        is_fresh.then(|| found.caller.clone())
+        self.0.get(arrived)?.value.get(token)
     }
 
-    /// Waits for a turn to ask the store about a token.
-    pub async fn turn(&self) -> Result<SemaphorePermit<'_>, Failure> {
-        let turn = tokio::time::timeout(MAX_WAIT, self.lookups.acquire()).await;
-        turn.map_err(|_| Store::unavailable("too many tokens wait to be checked"))?
-            .map_err(Failure::internal)
-    }
-
-    pub fn insert(&self, token: Digest, found: Found) {
-        if self.by_digest.len() >= MAX_TOKENS {
-            self.clear();
+    /// A grant must be read after this, so that a revocation in between changes the mark.
+    pub async fn callers(&self, store: &Store, arrived: Instant) -> Result<Arc<Callers>, Failure> {
+        if let Some(copy) = self.0.get(arrived) {
+            return Ok(copy.value.clone());
         }
-        self.by_digest.insert(token, found);
+        let renewal = self.0.renew(arrived, |last| async {
+            let mark = store.revocation_mark().await?;
+            Ok(match last {
+                Some(last) if last.value.mark == mark => last.value.clone(),
+                _ => Arc::new(Callers {
+                    mark,
+                    by_digest: DashMap::new(),
+                }),
+            })
+        });
+        Ok(renewal.await?.value.clone())
     }
 
-    pub fn clear(&self) {
-        self.by_digest.clear();
+    pub async fn invalidate(&self) {
+        self.0.invalidate().await;
+    }
+}
+
+impl Callers {
+    pub fn get(&self, token: &Digest) -> Option<Arc<Caller>> {
+        let (caller, until) = &*self.by_digest.get(token)?;
+        (now() < *until).then(|| caller.clone())
+    }
+
+    pub fn insert(&self, token: Digest, caller: Arc<Caller>, until: i64) {
+        if self.by_digest.len() >= MAX_TOKENS {
+            self.by_digest.clear();
+        }
+        self.by_digest.insert(token, (caller, until));
     }
 }

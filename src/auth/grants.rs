@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::grant_cache::Found;
 use super::{Accounts, AuthorizationServer, Person};
 use crate::call::Failure;
 use crate::plan::{Caller, CredentialKind, Plan, digest};
@@ -45,12 +44,10 @@ impl Grants<'_> {
     }
 
     async fn look_up(self, token: &[u8], arrived: Instant) -> Result<Option<Arc<Caller>>, Failure> {
-        let cache = &self.server.grants;
-        let turn = cache.turn().await?;
-        if let Some(caller) = cache.get(&digest(token), arrived) {
+        let callers = self.server.grants.callers(self.store, arrived).await?;
+        if let Some(caller) = callers.get(&digest(token)) {
             return Ok(Some(caller));
         }
-        let requested_at = Instant::now();
         let found = self.store.grant_of_access_token(token).await?;
         let Some((grant, expires)) = found.filter(|(_, expires)| now() < *expires) else {
             return Ok(None);
@@ -58,13 +55,11 @@ impl Grants<'_> {
         let Some(caller) = self.caller(&grant).await?.map(Arc::new) else {
             return Ok(None);
         };
-        let found = Found {
-            requested_at,
-            expires: expires.min(self.end_of(&grant)),
-            caller: caller.clone(),
-        };
-        cache.insert(digest(token), found);
-        drop(turn);
+        // The next lookup records the grant's use again.
+        let until = (now() + micros(Grant::LAST_USE_PRECISION))
+            .min(expires)
+            .min(self.end_of(&grant));
+        callers.insert(digest(token), caller.clone(), until);
         // The call does not depend on this, and a later one tries again.
         let _ = tokio::time::timeout(TOUCH_TIMEOUT, self.store.touch_grant(&grant)).await;
         Ok(Some(caller))
@@ -96,6 +91,8 @@ impl Grants<'_> {
     /// Returns the caller with this name, if the identity still proves that name.
     pub async fn person(self, name: &str, identity: &Identity) -> Result<Option<Caller>, Failure> {
         let caller = match identity {
+            // A provider may ask for a second factor, which this person has not given.
+            Identity::Password(_) if self.server.provider.is_some() => None,
             Identity::Password(fingerprint) => {
                 let current = self.accounts.password_fingerprint(name).await?;
                 let user = self.plan.user(name);

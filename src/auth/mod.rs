@@ -11,6 +11,7 @@ mod grants;
 mod jwt;
 mod password_throttle;
 mod provider;
+mod recent;
 mod resource;
 mod state;
 mod stored_tokens;

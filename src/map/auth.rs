@@ -32,7 +32,13 @@ const JWT: SectionKeys = SectionKeys {
 };
 const SIGN_IN: SectionKeys = SectionKeys {
     label: "`auth.sign_in`",
-    known: &["url", "token_lifetime", "grant_lifetime", "provider"],
+    known: &[
+        "url",
+        "token_lifetime",
+        "grant_lifetime",
+        "client_documents",
+        "provider",
+    ],
 };
 const PROVIDER: SectionKeys = SectionKeys {
     label: "`auth.sign_in.provider`",
@@ -118,6 +124,7 @@ impl FromNode for SignIn {
         Some(Self {
             token_lifetime: lifetime("token_lifetime", TOKEN_LIFETIME),
             grant_lifetime: lifetime("grant_lifetime", GRANT_LIFETIME),
+            client_documents: section.get_or("client_documents", true),
             provider: section.get("provider"),
             url: url?,
         })

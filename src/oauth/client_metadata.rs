@@ -85,11 +85,15 @@ impl ClientMetadata {
 /// The name is shown to people in pages, logs and terminals. It may have no markup, and no
 /// character that hides or reorders the text around it.
 fn is_plain_name(name: &str) -> bool {
+    // These are Unicode's default ignorable characters, its line breaks and the blank Braille cell.
     let is_invisible = |letter| {
         matches!(
             letter,
-            '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
-                | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}'
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
+                | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}' | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}'
+                | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fff8}' | '\u{1bca0}'..='\u{1bca3}'
+                | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}'
         )
     };
     name.chars().count() <= MAX_NAME_LENGTH

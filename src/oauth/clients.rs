@@ -67,6 +67,9 @@ pub async fn find(grants: Grants<'_>, id: &str) -> Result<Client, Error> {
     if id == CONSOLE_CLIENT_ID {
         return console(grants).ok_or(Error::UnknownClient);
     }
+    if !grants.server.accepts_client_documents && !is_registered(id) {
+        return Err(Error::UnknownClient);
+    }
     match stored(grants, id).await? {
         Some(client) => Ok(client),
         None => fetch(grants, &document_url(id).ok_or(Error::UnknownClient)?).await,

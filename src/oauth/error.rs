@@ -12,6 +12,8 @@ pub enum Error {
     /// that tells the client. The browser is never sent there unasked: anyone can register any
     /// address, so that would be an open redirect (RFC 9700, 4.11.2).
     Request(ClientError, String),
+    /// The request has ended its grant, for this reason.
+    GrantEnded(String),
     UnknownClient,
     /// The cause is only for the log, because it tells what the gateway's network can reach.
     NoDocument(String),
@@ -76,6 +78,7 @@ impl Error {
     fn code(&self) -> &'static str {
         match self {
             Self::Client(error) | Self::Request(error, _) => error.code,
+            Self::GrantEnded(_) => "invalid_grant",
             Self::UnknownClient | Self::NoDocument(_) => "invalid_client",
             Self::UnknownRedirect | Self::NoSignIn => "invalid_request",
             Self::NotVouchedFor { .. } | Self::NoAccess { .. } => "access_denied",
@@ -104,6 +107,11 @@ impl Error {
                 language,
                 "The application has sent a request that cannot be accepted: {description}.",
                 "Приложение прислало запрос, который нельзя принять: {description}."
+            ),
+            Self::GrantEnded(reason) => phrase!(
+                language,
+                "{reason} The grant has ended.",
+                "{reason} Разрешение отозвано."
             ),
             Self::UnknownClient => phrase!(
                 language,

@@ -23,7 +23,7 @@ pub fn serve(server: &AuthorizationServer) -> Response {
         "token_endpoint_auth_methods_supported": AUTH_METHODS,
         "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
         "authorization_response_iss_parameter_supported": true,
-        "client_id_metadata_document_supported": true,
+        "client_id_metadata_document_supported": server.accepts_client_documents,
     });
     Response::new(200, Body::Json(metadata))
 }

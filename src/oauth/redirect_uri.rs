@@ -5,21 +5,35 @@ use url::Url;
 use crate::plan::{is_loopback, is_secure};
 
 const MAX_LENGTH: usize = 1000;
-/// A browser handles these schemes itself, so no application receives a code through them.
-const BROWSER_SCHEMES: [&str; 13] = [
+/// A browser handles these schemes itself, or hands them to a program that sends them on.
+const REFUSED_SCHEMES: [&str; 14] = [
     "about",
     "blob",
-    "chrome",
     "data",
     "file",
     "filesystem",
     "ftp",
     "intent",
     "javascript",
+    "mailto",
+    "sms",
     "vbscript",
     "view-source",
     "ws",
     "wss",
+];
+/// A scheme with one of these words, such as `x-safari-https`, opens a web address.
+const BROWSER_WORDS: [&str; 10] = [
+    "brave",
+    "chrome",
+    "edge",
+    "firefox",
+    "googlechrome",
+    "googlechromes",
+    "http",
+    "https",
+    "opera",
+    "web",
 ];
 
 /// Where a redirect address leads, in terms that a person can judge.
@@ -38,7 +52,12 @@ pub fn is_acceptable(text: &str) -> bool {
     let has_user = !url.username().is_empty() || url.password().is_some();
     let is_safe_scheme = match url.scheme() {
         "http" | "https" => is_secure(&url),
-        scheme => !BROWSER_SCHEMES.contains(&scheme),
+        scheme => {
+            !REFUSED_SCHEMES.contains(&scheme)
+                && !scheme
+                    .split(['-', '+'])
+                    .any(|word| BROWSER_WORDS.contains(&word))
+        }
     };
     is_safe_scheme && !has_user && url.fragment().is_none()
 }

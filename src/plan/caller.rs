@@ -78,6 +78,11 @@ impl Caller {
         }
     }
 
+    /// Whether the caller is a client that a person has allowed on the consent page.
+    pub fn has_grant(&self) -> bool {
+        matches!(self.credential, CredentialKind::Grant { .. })
+    }
+
     /// Whether a program acts for the person. Such a caller cannot stand for the person's own
     /// decision.
     pub fn is_client(&self) -> bool {

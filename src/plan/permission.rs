@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{
-    Builtin, Caller, ConsoleTask, CredentialKind, DataTool, Export, GateState, Object, Plan,
-    Profile, Publication, Requirement, Requirements, Rights, Route, RouteType,
+    Builtin, Caller, ConsoleTask, DataTool, Export, GateState, Object, Plan, Profile, Publication,
+    Requirement, Requirements, Rights, Route, RouteType,
 };
 use crate::call::Failure;
 
@@ -108,20 +108,14 @@ impl Plan {
     /// A person allows a client what the consent page lists. So a grant opens the MCP endpoint and
     /// what that leads to, and no other route that the person could call.
     pub fn is_open_to_grants(&self, route: &Route) -> bool {
-        let completes_an_argument = || {
-            let mut completions = self.publications().flat_map(|(_, tool)| &tool.completions);
-            completions.any(|completion| completion.route == route.id)
-        };
         route.is_at_endpoint()
             || route.publication.is_some()
             || (route.is_public() && !route.is(Builtin::Console))
             || self.calling_tool(route).is_some()
-            || completes_an_argument()
     }
 
     pub fn check_credential(&self, route: &Route, caller: &Caller) -> Result<(), Failure> {
-        let is_open = !matches!(caller.credential, CredentialKind::Grant { .. })
-            || self.is_open_to_grants(route);
+        let is_open = !caller.has_grant() || self.is_open_to_grants(route);
         is_open.then_some(()).ok_or(Failure::NotForClients)
     }
 

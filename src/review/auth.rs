@@ -88,6 +88,7 @@ fn compare_sign_in(old: &Plan, new: &Plan, diff: &mut Diff) {
         url,
         token_lifetime,
         grant_lifetime,
+        client_documents,
         provider,
     } = after;
     if before.url != *url {
@@ -100,6 +101,12 @@ fn compare_sign_in(old: &Plan, new: &Plan, diff: &mut Diff) {
     };
     compare_lifetime("token_lifetime", before.token_lifetime, token_lifetime);
     compare_lifetime("grant_lifetime", before.grant_lifetime, grant_lifetime);
+
+    match (before.client_documents, client_documents) {
+        (false, true) => diff.add(Impact::Review, SIGN_IN, "it fetches clients' documents"),
+        (true, false) => diff.add(Impact::Narrowed, SIGN_IN, "clients must register"),
+        _ => {}
+    }
 
     let subject = IssuerKind::Provider.key();
     match (&before.provider, provider) {

@@ -47,12 +47,11 @@ impl Store {
         struct Row {
             details: String,
         }
-        self.prepare_for_grants().await?;
         let query = InternalQuery::new(
             "SELECT details FROM routegate_clients WHERE id = ? AND expires > ?",
             [json!(id), json!(now())],
         );
-        let row = self.select::<Row>(query).await?.pop();
+        let row = self.look_up::<Row>(query).await?;
         Ok(row.and_then(|row| serde_json::from_str(&row.details).ok()))
     }
 

@@ -8,10 +8,11 @@ CREATE INDEX routegate_clients_by_end ON routegate_clients (expires);
 CREATE TABLE routegate_sign_ins (
   id TEXT PRIMARY KEY,
   code TEXT UNIQUE,
+  is_signed_in INTEGER NOT NULL DEFAULT 0,
   expires BIGINT NOT NULL,
   details TEXT NOT NULL
 );
-CREATE INDEX routegate_sign_ins_by_end ON routegate_sign_ins (expires);
+CREATE INDEX routegate_sign_ins_by_worth ON routegate_sign_ins (is_signed_in, expires);
 CREATE TABLE routegate_grants (
   id TEXT PRIMARY KEY,
   caller TEXT NOT NULL,
@@ -27,6 +28,8 @@ CREATE TABLE routegate_grants (
   code TEXT NOT NULL UNIQUE,
   family TEXT UNIQUE,
   refresh TEXT,
+  answered BIGINT NOT NULL DEFAULT 0,
+  lease BIGINT NOT NULL DEFAULT 0,
   access TEXT NOT NULL UNIQUE,
   access_expires BIGINT NOT NULL,
   previous_access TEXT UNIQUE,

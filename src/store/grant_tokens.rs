@@ -1,9 +1,7 @@
-//! The tokens of a grant: how they are made, found and replaced.
+//! The tokens of a grant: how they are made and found.
 //!
 //! A refresh token is its grant's family secret, followed by a secret of its own. So any spent
 //! token still leads to its grant, although only the current one is stored.
-
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,9 +14,6 @@ pub const ACCESS_TOKEN_PREFIX: &str = "rg_access_";
 pub const REFRESH_TOKEN_PREFIX: &str = "rg_refresh_";
 const FAMILY_BYTES: usize = 16;
 const SECRET_BYTES: usize = 32;
-/// One more ends the grant that the person has not used for the longest time.
-const MAX_GRANTS_OF_ONE_CALLER: usize = 100;
-const LAST_USE_PRECISION: Duration = Duration::from_secs(60);
 
 /// New tokens, which cannot be read again later.
 pub struct GrantTokens {
@@ -35,31 +30,25 @@ pub struct Redemption<'a> {
 
 /// A grant, with the digests of its tokens.
 #[derive(Deserialize)]
-struct Row {
+pub struct GrantRow {
     #[serde(flatten)]
-    grant: Grant,
-    refresh: Option<String>,
+    pub grant: Grant,
+    pub(super) refresh: Option<String>,
+    /// When the answer to the last refresh left, or will leave. It is zero before the first.
+    pub answered: i64,
     access: String,
-    access_expires: i64,
+    pub access_expires: i64,
     previous_expires: Option<i64>,
 }
 
 impl GrantTokens {
     pub fn first(access_expires: i64, can_refresh: bool) -> Self {
-        let family = || format!("{REFRESH_TOKEN_PREFIX}{}", random_text::<FAMILY_BYTES>());
-        Self::after(
-            &can_refresh.then(family).unwrap_or_default(),
-            access_expires,
-        )
-    }
-
-    /// Returns the tokens that replace a refresh token.
-    pub fn after(refresh: &str, access_expires: i64) -> Self {
-        let new_token = |start| format!("{start}{}", random_text::<SECRET_BYTES>());
+        let token = |start: &str| format!("{start}{}", random_text::<SECRET_BYTES>());
+        let family = format!("{REFRESH_TOKEN_PREFIX}{}", random_text::<FAMILY_BYTES>());
         Self {
-            access: new_token(ACCESS_TOKEN_PREFIX),
+            access: token(ACCESS_TOKEN_PREFIX),
             access_expires,
-            refresh: family(refresh).map(new_token),
+            refresh: can_refresh.then(|| token(&family)),
         }
     }
 }
@@ -71,7 +60,7 @@ impl Redemption<'_> {
     }
 }
 
-fn family(refresh: &str) -> Option<&str> {
+pub(super) fn family(refresh: &str) -> Option<&str> {
     refresh.get(..REFRESH_TOKEN_PREFIX.len() + 2 * FAMILY_BYTES)
 }
 
@@ -84,11 +73,6 @@ impl Store {
         tokens: &GrantTokens,
         record: Option<Record>,
     ) -> Result<bool, Failure> {
-        let make_room = format!(
-            "DELETE FROM routegate_grants WHERE id IN (SELECT id FROM routegate_grants \
-             WHERE caller = ? ORDER BY coalesce(last_used, created) DESC LIMIT 100 OFFSET {})",
-            MAX_GRANTS_OF_ONE_CALLER - 1
-        );
         let insert = "INSERT INTO routegate_grants (id, caller, client_id, client_name, \
             redirect_uri, resource, read_only, created, expires, identity, code, family, refresh, \
             access, access_expires) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
@@ -112,34 +96,10 @@ impl Store {
         ];
         let mut statements = vec![
             sign_ins::spend_code(redemption.code),
-            InternalQuery::new(make_room, [json!(grant.caller)]),
             InternalQuery::new(insert, values),
         ];
         statements.extend(journal::insert_statements(record.as_slice()));
         self.change(statements).await
-    }
-
-    /// Replaces the grant's tokens and its identity. The last access token lasts until it expires,
-    /// because calls with it may be on their way. Returns false if `refresh` is spent.
-    pub async fn rotate_tokens(
-        &self,
-        grant: &Grant,
-        refresh: &str,
-        tokens: &GrantTokens,
-    ) -> Result<bool, Failure> {
-        let update = "UPDATE routegate_grants SET previous_access = access, \
-            previous_expires = access_expires, access = ?, access_expires = ?, refresh = ?, \
-            identity = ? WHERE id = ? AND refresh = ?";
-        let values = [
-            json!(stored_digest(&tokens.access)),
-            json!(tokens.access_expires),
-            json!(tokens.refresh.as_ref().map(stored_digest)),
-            json!(grant.identity),
-            json!(grant.id),
-            json!(stored_digest(refresh)),
-        ];
-        self.change(vec![InternalQuery::new(update, values).must_affect()])
-            .await
     }
 
     pub async fn grant(&self, id: &str) -> Result<Option<Grant>, Failure> {
@@ -173,29 +133,18 @@ impl Store {
         }))
     }
 
-    /// Returns the grant of a refresh token, and whether the token is its current one.
-    pub async fn grant_of_refresh_token(
-        &self,
-        token: &str,
-    ) -> Result<Option<(Grant, bool)>, Failure> {
-        let family = json!(family(token).map(stored_digest));
-        let row = self.find_grant("family = ?", vec![family]).await?;
-        Ok(row.map(|row| (row.grant, row.refresh == Some(stored_digest(token)))))
-    }
-
-    async fn find_grant(
+    pub(super) async fn find_grant(
         &self,
         condition: &str,
         values: Vec<Value>,
-    ) -> Result<Option<Row>, Failure> {
-        self.prepare_for_grants().await?;
+    ) -> Result<Option<GrantRow>, Failure> {
         let query = format!("SELECT * FROM routegate_grants WHERE {condition}");
-        Ok(self.select(InternalQuery::new(query, values)).await?.pop())
+        self.look_up(InternalQuery::new(query, values)).await
     }
 
     /// Records that the grant is in use, unless that was recorded less than a minute ago.
     pub async fn touch_grant(&self, grant: &Grant) -> Result<(), Failure> {
-        if grant.last_used > Some(now() - micros(LAST_USE_PRECISION)) {
+        if grant.last_used > Some(now() - micros(Grant::LAST_USE_PRECISION)) {
             return Ok(());
         }
         let update = InternalQuery::new(

@@ -1,12 +1,17 @@
 //! Stores the access that people have given to clients. Only digests of the tokens are kept, and a
 //! grant that ends loses its row.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Record, Store, iso_second, journal, now};
+use super::{Record, Store, iso_second, journal, meta, now, random_text};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
+
+/// The row of `routegate_meta` that changes with each revocation.
+const REVOCATION_MARK: &str = "grants:1";
 
 /// One person's permission for one client.
 #[derive(Clone, Deserialize)]
@@ -21,13 +26,15 @@ pub struct Grant {
     pub read_only: u8,
     pub created: i64,
     pub expires: i64,
-    /// It may be up to a minute behind.
+    /// It may be up to two minutes behind.
     pub last_used: Option<i64>,
     /// How the person signed in, encrypted.
     pub identity: String,
 }
 
 impl Grant {
+    pub const LAST_USE_PRECISION: Duration = Duration::from_secs(60);
+
     pub fn is_read_only(&self) -> bool {
         self.read_only != 0
     }
@@ -85,10 +92,17 @@ impl Store {
     ) -> Result<bool, Failure> {
         self.prepare_for_grants().await?;
         let removal = "DELETE FROM routegate_grants WHERE id = ? AND caller = coalesce(?, caller)";
-        let mut statements =
-            vec![InternalQuery::new(removal, [json!(id), json!(user)]).must_affect()];
+        let mut statements = vec![
+            InternalQuery::new(removal, [json!(id), json!(user)]).must_affect(),
+            meta::upsert(REVOCATION_MARK, &random_text::<16>()),
+        ];
         statements.extend(journal::insert_statements(record.as_slice()));
         self.write(statements).await
+    }
+
+    /// Returns a text that changes whenever a grant is revoked.
+    pub async fn revocation_mark(&self) -> Result<Option<String>, Failure> {
+        self.meta(REVOCATION_MARK).await
     }
 
     /// Deletes the grants, registrations and sign-ins that have expired.

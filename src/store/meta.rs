@@ -20,10 +20,7 @@ impl Store {
     }
 
     pub(super) async fn set_meta(&self, name: &str, value: &str) -> Result<(), Failure> {
-        let upsert = "INSERT INTO routegate_meta (name, value) VALUES (?, ?) \
-                      ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        let query = InternalQuery::new(upsert, [json!(name), json!(value)]);
-        self.change(vec![query]).await.map(drop)
+        self.change(vec![upsert(name, value)]).await.map(drop)
     }
 
     pub(super) async fn meta(&self, name: &str) -> Result<Option<String>, Failure> {
@@ -37,4 +34,10 @@ impl Store {
         );
         Ok(self.select::<Row>(query).await?.pop().map(|row| row.value))
     }
+}
+
+pub(super) fn upsert(name: &str, value: &str) -> InternalQuery {
+    let upsert = "INSERT INTO routegate_meta (name, value) VALUES (?, ?) \
+                  ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+    InternalQuery::new(upsert, [json!(name), json!(value)])
 }

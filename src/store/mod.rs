@@ -21,6 +21,7 @@ mod odata_metadata;
 mod outcome;
 mod rate_windows;
 mod redis;
+mod refreshes;
 mod request;
 mod requests;
 mod schema;
@@ -34,7 +35,9 @@ pub use activity::Grouping;
 pub use clients::{CLIENT_SECRET_PREFIX, Client};
 pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
-pub use grant_tokens::{ACCESS_TOKEN_PREFIX, GrantTokens, REFRESH_TOKEN_PREFIX, Redemption};
+pub use grant_tokens::{
+    ACCESS_TOKEN_PREFIX, GrantRow, GrantTokens, REFRESH_TOKEN_PREFIX, Redemption,
+};
 pub use grants::Grant;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, PENDING, Record, UNKNOWN};
@@ -53,7 +56,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use serde::de::DeserializeOwned;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::call::Failure;
 use crate::dialect::{Engine, StoreDialect};
@@ -64,6 +67,7 @@ use crate::sources::sql::{Database, InternalQuery};
 const NAME: &str = "state";
 const FILE: &str = "state.db";
 const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_LOOKUPS: usize = 4;
 
 pub struct Store {
     /// This is replaced when the server's password is rotated.
@@ -88,6 +92,7 @@ pub struct Store {
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
     session_key: OnceCell<aws_lc_rs::hmac::Key>,
     key: OnceCell<StateKey>,
+    lookups: Semaphore,
     pub mailbox: Mailbox,
 }
 
@@ -129,6 +134,7 @@ impl Store {
             key: OnceCell::new(),
             confirmation_key: OnceCell::new(),
             session_key: OnceCell::new(),
+            lookups: Semaphore::new(MAX_LOOKUPS),
             mailbox: Mailbox::default(),
         })
     }
@@ -252,6 +258,18 @@ impl Store {
             .select(query, TIMEOUT)
             .await
             .map_err(|failure| Self::unavailable(failure.for_operator()))
+    }
+
+    /// Finds a client, a sign-in or a grant. Anyone can ask for those with a made-up id, so only a
+    /// few lookups run at once, and the journal keeps its connections.
+    async fn look_up<T: DeserializeOwned>(
+        &self,
+        query: InternalQuery,
+    ) -> Result<Option<T>, Failure> {
+        self.prepare_for_grants().await?;
+        let turn = tokio::time::timeout(TIMEOUT, self.lookups.acquire()).await;
+        let _turn = turn.map_err(|_| Self::unavailable("too many lookups wait"))?;
+        Ok(self.select(query).await?.pop())
     }
 
     /// Returns false, and changes nothing, if a statement that must affect a row did not.

@@ -14,7 +14,7 @@ const MAX_SIGN_INS: usize = 10_000;
 const DETAILS: &str = "sign_ins.details";
 
 impl Store {
-    /// If there is no room, the sign-ins that would expire first are forgotten.
+    /// If there is no room, the oldest of those in which nobody has signed in yet are forgotten.
     pub async fn add_sign_in(
         &self,
         handle: &str,
@@ -26,7 +26,7 @@ impl Store {
         let details = self.key().await?.encrypt(DETAILS, &id, details)?;
         let make_room = format!(
             "DELETE FROM routegate_sign_ins WHERE id IN (SELECT id FROM routegate_sign_ins \
-             ORDER BY expires DESC LIMIT 100 OFFSET {})",
+             ORDER BY is_signed_in DESC, expires DESC LIMIT 100 OFFSET {})",
             MAX_SIGN_INS - 1
         );
         let insert = "INSERT INTO routegate_sign_ins (id, expires, details) VALUES (?, ?, ?)";
@@ -37,7 +37,8 @@ impl Store {
         self.change(statements).await.map(drop)
     }
 
-    /// Replaces the sign-in, so a code that it had stops working. Returns false if it has ended.
+    /// Replaces a sign-in whose person is now known, so a code that it had stops working. Returns
+    /// false if it has ended.
     pub async fn update_sign_in(
         &self,
         handle: &str,
@@ -47,8 +48,7 @@ impl Store {
     ) -> Result<bool, Failure> {
         let id = stored_digest(handle);
         let details = self.key().await?.encrypt(DETAILS, &id, details)?;
-        let update =
-            "UPDATE routegate_sign_ins SET details = ?, code = ?, expires = ? WHERE id = ?";
+        let update = "UPDATE routegate_sign_ins SET is_signed_in = 1, details = ?, code = ?, expires = ? WHERE id = ?";
         let values = [
             json!(details),
             json!(code.map(stored_digest)),
@@ -88,14 +88,13 @@ impl Store {
             id: String,
             details: String,
         }
-        self.prepare_for_grants().await?;
         let query = InternalQuery::new(
             format!(
                 "SELECT id, details FROM routegate_sign_ins WHERE {column} = ? AND expires > ?"
             ),
             [json!(stored_digest(secret)), json!(now())],
         );
-        let row = self.select::<Row>(query).await?.pop();
+        let row = self.look_up::<Row>(query).await?;
         let key = self.key().await?;
         Ok(row.and_then(|row| key.decrypt(DETAILS, &row.id, &row.details).ok()))
     }

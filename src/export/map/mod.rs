@@ -108,7 +108,11 @@ fn below_route<'k>(keys: &'k [&'k str]) -> Option<&'k [&'k str]> {
 fn is_setting(keys: &[&str]) -> bool {
     match keys {
         ["users", _, "attrs", ..] | ["sources", _, "errors", ..] => false,
-        ["auth", "sign_in", "token_lifetime" | "grant_lifetime"]
+        [
+            "auth",
+            "sign_in",
+            "token_lifetime" | "grant_lifetime" | "client_documents",
+        ]
         | ["auth", "jwt", "groups" | "scopes", ..]
         | ["auth", "sign_in", "provider", "groups" | "scopes", ..] => false,
         [section, ..] => matches!(*section, "sources" | "users" | "auth" | "state"),

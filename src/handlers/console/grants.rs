@@ -35,7 +35,7 @@ pub async fn revoke(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let grant = grant.ok_or(Failure::NothingChanged)?;
     let revoked = store.revoke_grant(id, owner, None).await;
     if let Some(server) = &call.snapshot.sign_in {
-        server.forget_grants();
+        server.forget_grants().await;
     }
     if !revoked? {
         return Err(Failure::NothingChanged);

@@ -10,7 +10,7 @@ use crate::call::{
 };
 use crate::handlers::{Call, Renderer, canonical_arguments};
 use crate::pipeline::{Context, Invocation, idempotency};
-use crate::plan::{Approval, DryRun, Param, Route};
+use crate::plan::{Approval, CredentialKind, DryRun, Param, Route};
 use crate::store::{self, Claim, Hold, Request, StoredCall, WriteOutcome};
 
 const MAX_OPEN_REQUESTS: usize = 250;
@@ -182,8 +182,13 @@ async fn store_request(
 ) -> Result<CallResult, Failure> {
     let store = call.snapshot.state.store();
     let fingerprint = request.call.as_ref().map(|stored| &stored.fingerprint);
+    // A request fails when its grant ends, so two clients of one person do not share one.
+    let sender = match &call.caller.credential {
+        CredentialKind::Grant { id, .. } => json!([call.sender, id]),
+        _ => json!(call.sender),
+    };
     let identity = json!([
-        call.sender,
+        sender,
         without_zero_fractions(&call.identity()),
         fingerprint
     ]);

@@ -70,8 +70,15 @@ impl Waiting {
 pub async fn find(call: &Call<'_>, id: &str) -> Result<Request, Failure> {
     let store = call.snapshot.state.store();
     let found = store.request(id).await?;
+    let plan = &call.snapshot.plan;
+    // A request has its route's arguments and result, so a client needs a grant that reaches it.
+    let is_in_reach = |request: &Request| {
+        let route = plan.routes.iter().find(|route| route.key == request.route);
+        !call.caller.has_grant() || route.is_some_and(|route| plan.is_open_to_grants(route))
+    };
     let may_see = |request: &Request| {
-        is_asker(request, call.caller) || is_approver(request, call.caller, &call.snapshot.plan)
+        (is_asker(request, call.caller) || is_approver(request, call.caller, plan))
+            && is_in_reach(request)
     };
     let request = found.filter(may_see).ok_or(ApprovalError::NoRequest)?;
     if request.unreadable == Some(Unreadable::OtherKey) {

@@ -50,11 +50,17 @@ fn a_grant_stops_with_the_password_that_made_it() {
 }
 
 #[test]
-fn a_grant_stops_when_the_map_has_no_sign_in() {
+fn a_grant_stops_when_the_map_no_longer_signs_in_by_password() {
     let server = serve();
     let (_, tokens) = connect(&server, "anna", "read");
-    server.reload_map(&MAP.replace("auth:", "x-auth:"));
-    assert_eq!(tokens.status_at(&server), 401);
+    let provider = "sign_in: { provider: { issuer: 'http://127.0.0.1:1', client_id: gateway },";
+    for map in [
+        MAP.replace("auth:", "x-auth:"),
+        MAP.replace("sign_in: {", provider),
+    ] {
+        server.reload_map(&map);
+        assert_eq!(tokens.status_at(&server), 401);
+    }
 }
 
 #[test]
@@ -138,4 +144,57 @@ fn a_client_cannot_approve_for_its_user() {
     let client = server.bearer(&connect(&server, "anna", "write").1.access);
     client.post(&path, json!({})).fails(403, "FORBIDDEN");
     assert_eq!(server.count("notes"), 3);
+}
+
+#[test]
+fn two_clients_of_one_person_do_not_share_a_request() {
+    let server = project(&map_with_approval()).serve();
+    let clients = [(); 2].map(|()| server.bearer(&connect(&server, "boris", "write").1.access));
+    let [first, again, other] =
+        [0, 0, 1].map(|index| clients[index].post("/notes", json!({})).json()["request"].clone());
+    assert_eq!([first == again, first == other], [true, false]);
+}
+
+#[test]
+fn a_client_sees_only_the_requests_of_routes_that_it_reaches() {
+    let map = map_with_approval().replace(
+        "GET /report: {",
+        "POST /report: { approve: { by: [BOSSES] },",
+    );
+    let server = project(&map).serve();
+    let client = server.bearer(&connect(&server, "boris", "write").1.access);
+    let is_shown = |path| {
+        let pending = server
+            .basic("boris", "boris-password")
+            .post(path, json!({}))
+            .json();
+        !client
+            .call(
+                "request_status",
+                json!({ "id": pending["request"].as_str().unwrap() }),
+            )
+            .is_error()
+    };
+    assert_eq!(["/notes", "/report"].map(is_shown), [true, false]);
+}
+
+#[test]
+fn a_route_that_completes_an_argument_gives_a_client_only_its_suggestions() {
+    let routes = "
+  GET /texts: { type: api, groups: [SALES], sql: { query: SELECT * FROM notes } }
+  GET /retell:
+    type: mcp
+    groups: [SALES]
+    params: { text: string }
+    mcp: { kind: prompt, code: retell, description: Retell a note, complete: { text: { route: GET /texts, field: text } } }
+    respond: { text: '{{ args.text }}' }";
+    let server = project(&format!("{MAP}{routes}")).serve();
+    let client = server.bearer(&connect(&server, "anna", "read").1.access);
+    let question = json!({ "ref": { "type": "ref/prompt", "name": "retell" }, "argument": { "name": "text", "value": "o" } });
+    let answer = client.rpc("completion/complete", question).json();
+    assert_eq!(
+        answer["result"]["completion"]["values"][0], "one",
+        "{answer}"
+    );
+    client.get("/texts").fails(403, "FORBIDDEN");
 }

@@ -25,6 +25,7 @@ fn a_name_with_markup_or_hidden_characters_is_refused() {
         "two\nlines",
         "\u{1b}[2Jclear",
         "txt.\u{202e}exe",
+        "\u{3164}",
         &"n".repeat(101),
     ] {
         let response = App::try_register(&server, json!({ "client_name": name }));
@@ -48,6 +49,10 @@ fn a_redirect_address_must_not_expose_the_code() {
         "JaVaScRiPt:alert(1)",
         "data:text/html,x",
         "file:///etc/passwd",
+        "microsoft-edge:https://other.example/",
+        "x-safari-https://other.example/",
+        "web+mail:x",
+        "mailto:x@other.example",
         "https://app.example/#part",
         "https://user@app.example/",
         "https://app.example/\r\nSet-Cookie:a=b",
@@ -133,6 +138,7 @@ fn a_client_that_does_not_refresh_gets_no_refresh_token() {
 fn strangers_cannot_fill_the_state_or_push_out_a_connected_client() {
     let server = serve();
     let (app, tokens) = connect(&server, "anna", "read");
+    let code = Browser::new(&server).allow(&app, "anna", "read");
     for table in ["routegate_clients", "routegate_sign_ins"] {
         let fill = format!(
             "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000) \
@@ -151,6 +157,7 @@ fn strangers_cannot_fill_the_state_or_push_out_a_connected_client() {
     }
     assert_eq!(count(&server, "routegate_clients"), 10_001);
     assert_eq!(count(&server, "routegate_sign_ins"), 10_000);
+    assert_eq!(app.redeem(&code, &[]).status, 200);
     assert_eq!(app.refresh(&tokens.refresh, &[]).status, 200);
 }
 
@@ -211,6 +218,12 @@ fn a_client_with_a_metadata_document_needs_no_registration() {
         page.text
     );
     let code = browser.consent(&page, "read");
+    server.reload_map(&super::MAP.replace("sign_in: {", "sign_in: { client_documents: false,"));
+    assert_eq!(browser.open(&app.authorize_path(&[])).status, 400);
+    let metadata = root(&server)
+        .get("/.well-known/oauth-authorization-server")
+        .json();
+    assert_eq!(metadata["client_id_metadata_document_supported"], false);
     server
         .state()
         .execute("DELETE FROM routegate_clients", [])

@@ -142,8 +142,8 @@ fn a_refresh_token_that_is_used_again_ends_its_grant() {
     assert_eq!([&record["user"], &record["level"]], ["anna", "warning"]);
 }
 
-/// Sends a request to each server four times at once, and returns how many succeeded.
-fn successes(servers: &[&Server], app: &App, send: impl Fn(App) -> Response + Sync) -> usize {
+/// Sends a request to each server four times at once, and returns the access token of each answer.
+fn at_once(servers: &[&Server], app: &App, send: impl Fn(App) -> Response + Sync) -> Vec<String> {
     let apps: Vec<_> = servers
         .repeat(4)
         .iter()
@@ -154,40 +154,57 @@ fn successes(servers: &[&Server], app: &App, send: impl Fn(App) -> Response + Sy
         let run = |app| {
             threads.spawn(|| {
                 start.wait();
-                send(app).status
+                send(app)
             })
         };
         let running: Vec<_> = apps.into_iter().map(run).collect();
-        let statuses: Vec<_> = running
-            .into_iter()
-            .map(|thread| thread.join().unwrap())
-            .collect();
-        assert!(
-            statuses.iter().all(|status| [200, 400].contains(status)),
-            "{statuses:?}"
-        );
-        statuses.iter().filter(|status| **status == 200).count()
+        let responses = running.into_iter().map(|thread| thread.join().unwrap());
+        let accepted = responses.filter(|response| !is_invalid_grant(response));
+        accepted
+            .map(|response| Tokens::of(&response).access)
+            .collect()
     })
 }
 
-fn check_that_one_request_wins(servers: &[&Server]) {
+fn check_parallel_refreshes(servers: &[&Server]) {
     let (app, tokens) = connect(servers[0], "anna", "read");
-    assert_eq!(
-        successes(servers, &app, |app| app.refresh(&tokens.refresh, &[])),
-        1
-    );
+    let answers = at_once(servers, &app, |app| app.refresh(&tokens.refresh, &[]));
+    assert_eq!(answers, vec![answers[0].clone(); 4 * servers.len()]);
+    assert_eq!(servers[0].bearer(&answers[0]).get("/me").status, 200);
+    assert!(is_invalid_grant(&app.refresh(&tokens.refresh, &[])));
+    assert_eq!(servers[0].bearer(&answers[0]).get("/me").status, 401);
+}
+
+fn check_parallel_redemptions(servers: &[&Server]) {
+    let app = App::register(servers[0]);
     let code = Browser::new(servers[0]).allow(&app, "anna", "read");
-    assert_eq!(successes(servers, &app, |app| app.redeem(&code, &[])), 1);
-    let journal = servers[0].journal(&[]);
-    let ended = journal
-        .iter()
-        .filter(|record| record["event"] == "grant revoke");
-    assert_eq!(ended.count(), 2);
+    let answers = at_once(servers, &app, |app| app.redeem(&code, &[]));
+    assert_eq!(answers.len(), 1);
+    let status = || servers[0].bearer(&answers[0]).get("/me").status;
+    eventually("the grant's end", || (status() == 401).then_some(()));
 }
 
 #[test]
-fn of_requests_at_the_same_time_only_one_spends_a_code_or_token() {
-    check_that_one_request_wins(&[&serve()]);
+fn copies_of_a_refresh_get_one_answer_until_it_has_left() {
+    check_parallel_refreshes(&[&serve()]);
+}
+
+#[test]
+fn of_requests_at_the_same_time_only_one_spends_a_code() {
+    check_parallel_redemptions(&[&serve()]);
+}
+
+#[test]
+fn a_grant_that_is_idle_for_two_weeks_ends() {
+    const DAY: i64 = 24 * 60 * 60 * 1_000_000;
+    let server = serve();
+    let status_after = |days: i64| {
+        let (app, tokens) = connect(&server, "anna", "read");
+        let update = "UPDATE routegate_grants SET access_expires = access_expires - ?";
+        server.state().execute(update, [days * DAY]).unwrap();
+        app.refresh(&tokens.refresh, &[]).status
+    };
+    assert_eq!([13, 15].map(status_after), [200, 400]);
 }
 
 #[test]
@@ -196,7 +213,8 @@ fn replicas_share_grants_and_spend_each_code_and_token_once() {
     let state = Database::new(Engine::Postgres, "SELECT 1");
     let map = format!("{MAP}state: {{ postgres: '${{STATE}}' }}");
     let [one, two] = [(); 2].map(|()| project(&map).env("STATE", &state.address()).serve());
-    check_that_one_request_wins(&[&one, &two]);
+    check_parallel_refreshes(&[&one, &two]);
+    check_parallel_redemptions(&[&one, &two]);
     let (app, tokens) = connect(&one, "anna", "read");
     assert_eq!(tokens.status_at(&two), 200);
     app.revoke(&tokens.access);

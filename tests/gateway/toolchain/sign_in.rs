@@ -11,6 +11,7 @@ auth:
   sign_in:
     url: https://gw.example/tea/
     token_lifetime: 10m
+    client_documents: false
     provider:
       issuer: https://id.example
       client_id: '${ID}'
