@@ -262,6 +262,7 @@ provider:
   client_id!: text | The gateway's id at the provider
   client_secret: text | The gateway's secret at the provider, as "${VARIABLE}"
   scopes: list of text | The scopes that the gateway asks for
+  params: named text | More parameters of the authorization request, such as prompt
   user_claim: text | The claim, such as email, whose value may be the name of a user of the map
   groups_claim: text | The claim that lists a person's groups
   groups: named list of text | The map's groups for each of the provider's names. No other name then counts

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::oauth::params;
 use super::platform::LongDuration;
 use super::scalar::{FromNode, parse_scalar};
 use super::secret::mark_secret;
@@ -47,11 +48,29 @@ const PROVIDER: SectionKeys = SectionKeys {
         "client_id",
         "client_secret",
         "scopes",
+        "params",
         "user_claim",
         "groups_claim",
         "groups",
     ],
 };
+
+/// The parameters of an authorization request that keep a sign-in safe, and those that would
+/// override them or show the secret to the browser.
+const OWN_PARAMS: [&str; 12] = [
+    "client_id",
+    "client_secret",
+    "code_challenge",
+    "code_challenge_method",
+    "nonce",
+    "redirect_uri",
+    "request",
+    "request_uri",
+    "response_mode",
+    "response_type",
+    "scope",
+    "state",
+];
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(60 * 60);
 const GRANT_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -141,6 +160,11 @@ impl FromNode for Provider {
         let client_id = section.require("client_id", "write `client_id: \"${NAME}\"`");
         Some(Self {
             client_secret: section.get("client_secret"),
+            params: params(
+                &mut section,
+                &OWN_PARAMS,
+                "remove it, or use a key of `provider`, such as `scopes`",
+            ),
             scopes: scopes(&mut section),
             claims: claim_mapping(&mut section),
             issuer: issuer?,

@@ -61,9 +61,8 @@ impl FromNode for OAuth {
         let client_auth = section.get_or("client_auth", default_auth);
         let refresh_token = section.get("refresh_token");
         let scopes: Vec<Scope> = section.get_or_default("scopes");
-        let params = section
-            .node("params")
-            .map(|node| params(node, section.report));
+        let hint = "use the keys of `oauth`, such as `scopes`";
+        let params = params(&mut section, &OWN_FIELDS, hint);
         let query_param = section.get("query_param").map(|QueryParam(name)| name);
         Some(Self {
             token_url: token_url?,
@@ -73,7 +72,7 @@ impl FromNode for OAuth {
             client_auth,
             refresh_token,
             scopes: scopes.into_iter().map(|Scope(scope)| scope).collect(),
-            params: params.unwrap_or_default(),
+            params,
             query_param,
         })
     }
@@ -98,20 +97,29 @@ fn check_grant(section: &mut Section) {
     }
 }
 
-fn params(node: &Node, report: &mut Report) -> Vec<(String, Spanned<Setting>)> {
+/// Reads the key `params`. `hint` is for a name that is one of `own_fields`.
+pub(super) fn params(
+    section: &mut Section,
+    own_fields: &[&str],
+    hint: &'static str,
+) -> Vec<(String, Spanned<Setting>)> {
     let mut params = Vec::new();
+    let Some(node) = section.node("params") else {
+        return params;
+    };
+    let report = &mut *section.report;
     for param in expect_mapping(node, report).unwrap_or_default() {
         if may_be_credential_name(&param.key) {
             mark_secret(&param.value, report);
         }
-        if OWN_FIELDS.contains(&&*param.key) {
+        if own_fields.contains(&&*param.key) {
             report
                 .error(
                     "invalid-value",
                     param.span,
                     "the gateway sets this field itself",
                 )
-                .hint("use the keys of `oauth`, such as `scopes`");
+                .hint(hint);
         } else if let Some(value) = Spanned::read(&param.value, report) {
             params.push((param.key.to_string(), value));
         }

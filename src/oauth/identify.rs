@@ -5,8 +5,11 @@ use super::parameters::Parameters;
 use super::sign_in::{SignIn, Signer, Step};
 use super::{Response, consent, journal, pages};
 use crate::auth::{Grants, Identity, ProviderError};
-use crate::call::Failure;
+use crate::call::{Failure, abridged};
+use crate::observe::push_value;
 use crate::pipeline::{Context, check_password};
+
+const MAX_LOGGED_NAME_BYTES: usize = 300;
 
 pub async fn by_password(
     cx: &mut Context<'_>,
@@ -87,8 +90,14 @@ pub async fn by_provider(
             return Err(Error::NotVouchedFor { cause, back });
         }
     };
+    let name = caller.name.clone().unwrap_or_default();
+    for remark in provider.remarks(&person, grants.plan) {
+        let mut notice = String::from("sign-in of ");
+        push_value(&mut notice, &abridged(&name, MAX_LOGGED_NAME_BYTES));
+        cx.snapshot.state.log.notice(&format!("{notice}: {remark}"));
+    }
     let signer = Signer {
-        name: caller.name.clone().unwrap_or_default(),
+        name,
         identity: Identity::Provider(person),
     };
     cx.record.caller = Some(caller.into());

@@ -63,6 +63,8 @@ pub struct Provider {
     pub client_id: Spanned<Setting>,
     pub client_secret: Option<Spanned<Setting>>,
     pub scopes: Option<Vec<String>>,
+    /// More parameters of the authorization request, sorted by name.
+    pub params: Vec<(String, Spanned<Setting>)>,
     pub claims: ClaimMapping,
 }
 
@@ -120,6 +122,12 @@ impl OAuthEndpoint {
             Self::Authorize | Self::Password | Self::Callback | Self::Consent
         )
     }
+}
+
+/// Splits a claim's name or path into its namespace, the objects around it, and last its own name.
+/// So `https://app.example/email` and `profile.email` both end with `email`.
+pub fn claim_parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.split(['/', ':', '.'])
 }
 
 /// Whether nobody on the network can read or change what is sent to this URL.

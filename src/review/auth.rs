@@ -128,6 +128,7 @@ fn compare_provider(before: &Provider, after: &Provider, diff: &mut Diff) {
         client_id,
         client_secret,
         scopes,
+        params,
         claims,
     } = after;
     let subject = IssuerKind::Provider.key();
@@ -141,6 +142,8 @@ fn compare_provider(before: &Provider, after: &Provider, diff: &mut Diff) {
         ("issuer", before.issuer == *issuer),
         ("client_id", before.client_id == *client_id),
         ("scopes", has_same_scopes),
+        // A parameter may choose the tenant, or ask for a second factor.
+        ("params", before.params == *params),
         ("groups_claim", has_same_groups_claim),
     ];
     for (key, _) in keys.into_iter().filter(|(_, is_same)| !is_same) {

@@ -33,7 +33,10 @@ const loginPage = (notice) => `<!doctype html>
 const provider = new Provider(`http://127.0.0.1:${port}`, {
   clients: [{ client_id: 'gateway', client_secret: secret, redirect_uris: [redirectAddress] }],
   claims: { email: ['email', 'email_verified', 'groups'], profile: ['name'] },
-  findAccount: (_, sub) => ACCOUNTS.has(sub) && { accountId: sub, claims: () => ({ sub, name: sub, ...ACCOUNTS.get(sub) }) },
+  findAccount(_, sub) {
+    if (!ACCOUNTS.has(sub)) return undefined;
+    return { accountId: sub, claims: () => ({ sub, name: sub, ...ACCOUNTS.get(sub) }) };
+  },
   features: { devInteractions: { enabled: false }, rpInitiatedLogout: { enabled: false } },
   jwks: { keys: [generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' })] },
   cookies: { keys: [randomUUID()] },

@@ -17,7 +17,7 @@ use self::token::SignedToken;
 use super::claims::{ClaimRules, text};
 use crate::call::{Failure, TokenProblem, items};
 use crate::diagnostic::Report;
-use crate::plan::{Caller, CredentialKind, Jwt, KeySet, Plan, is_secure, service_url};
+use crate::plan::{Caller, CredentialKind, IssuerKind, Jwt, KeySet, Plan, is_secure, service_url};
 use crate::sources::{Binding, Environment};
 
 /// How far the issuer's clock may run ahead, in seconds. An expired token gets no extra time.
@@ -54,7 +54,7 @@ impl Issuer {
         // These are unwrapped last, so that problems in the other settings are reported too.
         let name = binding.expand_non_empty(&jwt.issuer);
         let audience = binding.expand_non_empty(&jwt.audience);
-        let rules = ClaimRules::bind(&jwt.claims, &mut binding);
+        let rules = ClaimRules::bind(&jwt.claims, IssuerKind::Jwt, &mut binding);
         let keys_location = binding.expand_non_empty(&jwt.keys_location)?;
         let location = match &jwt.keys {
             KeySet::File(folder) => KeysLocation::File(folder.join(keys_location)),

@@ -3,15 +3,19 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jiff::Timestamp;
-use openidconnect::core::{CoreIdToken, CoreIdTokenVerifier, CoreJwsSigningAlgorithm as Algorithm};
+use openidconnect::core::{
+    CoreIdToken, CoreIdTokenClaims, CoreIdTokenVerifier, CoreJwsSigningAlgorithm as Algorithm,
+};
 use openidconnect::{ClaimsVerificationError, Nonce, NonceVerifier, SignatureVerificationError};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::discovery::Discovery;
 use super::person::Claims;
 use super::{Provider, ProviderError, http};
 use crate::call::{abridged, items};
 
+const HEADER: usize = 0;
+const PAYLOAD: usize = 1;
 /// How far the provider's clock may run ahead, in seconds.
 const CLOCK_SKEW: i64 = 60;
 /// With HMAC, whoever has the client secret could sign for any person.
@@ -33,7 +37,7 @@ impl Provider {
     pub(super) async fn id_token_claims(
         &self,
         discovery: &Discovery,
-        token: &CoreIdToken,
+        text: &str,
         nonce: Option<&Nonce>,
     ) -> Result<Claims, ProviderError> {
         use SignatureVerificationError::{CryptoError, NoMatchingKey};
@@ -42,6 +46,7 @@ impl Provider {
             let reason = abridged(reason, 300);
             ProviderError::Refused(format!("the ID token is not valid: {reason}"))
         };
+        let token = &text.parse().map_err(|_| refused(&why_unreadable(text)))?;
         let mut verified = self.verify(discovery, token, nonce);
         // A provider may also replace a key without giving it a new id.
         if let Err(ClaimsVerificationError::SignatureVerification(NoMatchingKey | CryptoError(_))) =
@@ -53,7 +58,7 @@ impl Provider {
             ClaimsVerificationError::SignatureVerification(cause) => refused(&cause.to_string()),
             _ => refused(&error.to_string()),
         })?;
-        let claims = payload(token).ok_or_else(|| refused("its claims are not JSON"))?;
+        let claims = json_part(text, PAYLOAD).ok_or_else(|| refused("its claims are not JSON"))?;
         self.check_other_claims(&claims).map_err(refused)?;
         Ok(claims)
     }
@@ -121,8 +126,35 @@ pub async fn userinfo(
 
 /// The types of `openidconnect` would turn `"true"` into `true`, and drop the claims that they do
 /// not know.
-fn payload(token: &CoreIdToken) -> Option<Claims> {
-    let token = token.to_string();
-    let json = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?);
+fn json_part(token: &str, index: usize) -> Option<Claims> {
+    let json = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(index)?);
     serde_json::from_slice(&json.ok()?).ok()
+}
+
+/// Names the part of a token that `openidconnect` cannot parse. Its own error would quote the
+/// claim's value, and not its name.
+fn why_unreadable(token: &str) -> String {
+    let (Some(header), Some(claims)) = (json_part(token, HEADER), json_part(token, PAYLOAD)) else {
+        return "it is encrypted, or is not a JWT".into();
+    };
+    if let Some(Value::String(name)) = header.get("alg")
+        && !ALGORITHMS.iter().any(|known| json!(known) == *name)
+    {
+        return format!("its algorithm `{name}` is not supported");
+    }
+    let required = json!({ "iss": "https://id.example", "sub": "a", "exp": 0, "iat": 0 });
+    let mut names = required.as_object().into_iter().flat_map(Claims::keys);
+    if let Some(name) = names.find(|name| !claims.contains_key(*name)) {
+        return format!("its claim `{name}` is missing");
+    }
+    for (name, value) in claims {
+        let mut sample = required.clone();
+        sample[&name] = value;
+        if serde_json::from_value::<CoreIdTokenClaims>(sample).is_err() {
+            return format!(
+                "its claim `{name}` does not have the type that OpenID Connect defines"
+            );
+        }
+    }
+    "its header or signature is malformed, or it has a claim twice".into()
 }

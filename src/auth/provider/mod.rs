@@ -9,6 +9,7 @@ mod discovery;
 mod http;
 mod person;
 mod sign_in;
+mod tokens;
 
 use openidconnect::{ClientId, ClientSecret, IssuerUrl, RedirectUrl};
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ use self::http::Outage;
 pub use self::person::Person;
 use super::claims::ClaimRules;
 use crate::call::Failure;
-use crate::plan::{self, Caller, Plan, issuer_url};
+use crate::plan::{self, Caller, IssuerKind, Plan, issuer_url};
 use crate::sources::Binding;
 
 const SOURCE_NAME: &str = "auth.sign_in.provider";
@@ -29,6 +30,8 @@ pub struct Provider {
     client_secret: Option<ClientSecret>,
     callback: RedirectUrl,
     scopes: Option<Vec<String>>,
+    /// An empty value is not sent, but still replaces the gateway's own.
+    params: Vec<(String, String)>,
     rules: ClaimRules,
     discovery: DiscoveryCache,
 }
@@ -64,7 +67,10 @@ impl Provider {
         };
         let callback = RedirectUrl::new(callback.into()).map_err(|error| error.to_string());
         let callback = binding.usable(provider.issuer.span, callback);
-        let rules = ClaimRules::bind(&provider.claims, binding);
+        let rules = ClaimRules::bind(&provider.claims, IssuerKind::Provider, binding);
+        let params: Vec<_> = (provider.params.iter())
+            .map(|(name, value)| Some((name.clone(), binding.expand(value)?.text().trim().into())))
+            .collect();
         let issuer = issuer?;
         Some(Self {
             discovery: DiscoveryCache::new(issuer.clone()),
@@ -75,6 +81,7 @@ impl Provider {
                 .map(ClientSecret::new),
             callback: callback?,
             scopes: provider.scopes.clone(),
+            params: params.into_iter().collect::<Option<_>>()?,
             rules: rules?,
         })
     }
@@ -86,6 +93,16 @@ impl Provider {
             return None;
         }
         self.rules.caller(person.claims.merged(), plan)
+    }
+
+    /// Returns what an operator may want to know about a sign-in. It has no claim's value.
+    pub fn remarks(&self, person: &Person, plan: &Plan) -> Vec<String> {
+        let mut remarks = self.rules.mismatches(&person.claims.merged(), plan);
+        if self.renews() && person.refresh_token.is_none() {
+            let remark = "the provider gave no refresh token, so it will not be asked about this person again";
+            remarks.push(remark.into());
+        }
+        remarks
     }
 
     fn has_signed_in(&self, person: &Person) -> bool {

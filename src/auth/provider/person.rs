@@ -49,9 +49,12 @@ impl PersonClaims {
             .filter_map(|name| Some((name.clone(), proof_of_address(name)?)))
             .collect();
         for (address, verified) in &addresses {
-            let says_more = userinfo.get(address).is_some_and(|value| {
-                id_token.get(address) != Some(value) || userinfo.contains_key(verified)
-            });
+            // Some providers sign `true`, and send the string "true" in the userinfo.
+            let has_better_flag = (userinfo.get(verified))
+                .is_some_and(|flag| flag.is_boolean() || !id_token.contains_key(verified));
+            let says_more = userinfo
+                .get(address)
+                .is_some_and(|value| id_token.get(address) != Some(value) || has_better_flag);
             let unused = if says_more {
                 &mut id_token
             } else {
@@ -96,7 +99,11 @@ mod tests {
         let same = json!({"email": "a"});
         let other = json!({"email": "b"});
         let flag = json!({"email_verified": true});
+        let as_text = json!({"email": "a", "email_verified": "true"});
         for (id_token, userinfo, expected) in [
+            (&verified, &as_text, &verified),
+            (&denied, &as_text, &denied),
+            (&other, &as_text, &as_text),
             (&verified, &other, &other),
             (&verified, &same, &verified),
             (&verified, &denied, &denied),

@@ -2,20 +2,19 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use openidconnect::core::{
-    CoreAuthPrompt, CoreAuthenticationFlow, CoreClient, CoreErrorResponseType, CoreTokenResponse,
-};
+use openidconnect::core::{self, CoreAuthenticationFlow, CoreErrorResponseType};
 use openidconnect::url::form_urlencoded::byte_serialize;
 use openidconnect::{
-    AuthUrl, AuthorizationCode, CsrfToken, EndpointNotSet, EndpointSet, JsonWebKeySet, Nonce,
-    OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RefreshToken, RequestTokenError,
-    Scope, StandardErrorResponse, TokenResponse, TokenUrl,
+    AuthUrl, AuthorizationCode, CsrfToken, EmptyAdditionalClaims, EndpointNotSet, EndpointSet,
+    JsonWebKeySet, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RefreshToken,
+    RequestTokenError, Scope, StandardErrorResponse, TokenUrl,
 };
 
 use super::claims::userinfo;
 use super::discovery::Discovery;
 use super::http::{Outage, post_form};
 use super::person::PersonClaims;
+use super::tokens::Tokens;
 use super::{Challenge, Person, Provider, ProviderError, unavailable};
 use crate::call::{Failure, abridged, redacted};
 
@@ -23,8 +22,26 @@ use crate::call::{Failure, abridged, redacted};
 const OFFLINE_ACCESS: &str = "offline_access";
 const MAX_REASON_BYTES: usize = 300;
 
-/// A client that has an authorization endpoint and a token endpoint.
-type Client = CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+/// `CoreClient`, but with the gateway's own type for the token endpoint's answer.
+type Client<HasEndpoint = EndpointSet> = openidconnect::Client<
+    EmptyAdditionalClaims,
+    core::CoreAuthDisplay,
+    core::CoreGenderClaim,
+    core::CoreJweContentEncryptionAlgorithm,
+    core::CoreJsonWebKey,
+    core::CoreAuthPrompt,
+    StandardErrorResponse<CoreErrorResponseType>,
+    Tokens,
+    core::CoreTokenIntrospectionResponse,
+    core::CoreRevocableToken,
+    core::CoreRevocationErrorResponse,
+    HasEndpoint,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    HasEndpoint,
+    EndpointNotSet,
+>;
 
 type TokenError = RequestTokenError<Outage, StandardErrorResponse<CoreErrorResponseType>>;
 
@@ -41,8 +58,11 @@ impl Provider {
             .add_scopes(self.scopes(&discovery))
             .set_pkce_challenge(code_challenge);
         // Without this prompt, OpenID Connect tells a provider to ignore `offline_access`.
-        if self.renews() {
-            request = request.add_prompt(CoreAuthPrompt::Consent);
+        if self.renews() && self.param("prompt").is_none() {
+            request = request.add_prompt(core::CoreAuthPrompt::Consent);
+        }
+        for (name, value) in self.params.iter().filter(|(_, value)| !value.is_empty()) {
+            request = request.add_extra_param(name, value);
         }
         let (url, _, nonce) = request.url();
         let challenge = Challenge {
@@ -77,7 +97,7 @@ impl Provider {
             .request_async(&post_form)
             .await
             .map_err(|error| self.explain(error, &[code, &challenge.verifier]))?;
-        let id_token = tokens.id_token();
+        let id_token = tokens.id_token.as_deref();
         let id_token = id_token.ok_or_else(|| refused("the token endpoint gave no ID token"))?;
         let nonce = Nonce::new(challenge.nonce);
         let id_claims = self.id_token_claims(&discovery, id_token, Some(&nonce));
@@ -129,11 +149,11 @@ impl Provider {
     async fn renewed_claims(
         &self,
         discovery: &Discovery,
-        tokens: &CoreTokenResponse,
+        tokens: &Tokens,
         person: &Person,
     ) -> Result<PersonClaims, ProviderError> {
         let old_claims = &person.claims.id_token;
-        let id_claims = match tokens.id_token() {
+        let id_claims = match &tokens.id_token {
             Some(token) => self.id_token_claims(discovery, token, None).await?,
             None => old_claims.clone(),
         };
@@ -148,11 +168,12 @@ impl Provider {
     /// The client needs no keys, because `id_token_claims` makes its own verifier.
     fn client(&self, discovery: &Discovery) -> Client {
         let keys = JsonWebKeySet::default();
-        let client = CoreClient::new(self.client_id.clone(), self.issuer.clone(), keys)
-            .set_auth_uri(AuthUrl::from_url(discovery.authorization_endpoint.clone()))
-            .set_token_uri(TokenUrl::from_url(discovery.token_endpoint.clone()))
-            .set_redirect_uri(self.callback.clone())
-            .set_auth_type(discovery.client_authentication.clone());
+        let client =
+            Client::<EndpointNotSet>::new(self.client_id.clone(), self.issuer.clone(), keys)
+                .set_auth_uri(AuthUrl::from_url(discovery.authorization_endpoint.clone()))
+                .set_token_uri(TokenUrl::from_url(discovery.token_endpoint.clone()))
+                .set_redirect_uri(self.callback.clone())
+                .set_auth_type(discovery.client_authentication.clone());
         match &self.client_secret {
             Some(secret) => client.set_client_secret(secret.clone()),
             None => client,
@@ -170,9 +191,15 @@ impl Provider {
         names.map(|name| Scope::new(name.into())).collect()
     }
 
-    fn renews(&self) -> bool {
+    /// Whether the map asks for a refresh token, in OpenID Connect's way or in Google's.
+    pub(super) fn renews(&self) -> bool {
         let mut scopes = self.scopes.iter().flatten();
-        scopes.any(|scope| scope == OFFLINE_ACCESS)
+        scopes.any(|scope| scope == OFFLINE_ACCESS) || self.param("access_type") == Some("offline")
+    }
+
+    fn param(&self, wanted: &str) -> Option<&str> {
+        let found = self.params.iter().find(|(name, _)| name == wanted);
+        found.map(|(_, value)| value.as_str())
     }
 
     /// Quotes only the fields of an error, because the rest of an answer could hold tokens. `sent`
@@ -181,6 +208,9 @@ impl Provider {
         let reason = match error {
             RequestTokenError::Request(outage) => return outage.into(),
             RequestTokenError::ServerResponse(response) => response.to_string(),
+            RequestTokenError::Parse(error, _) if error.path().iter().next().is_none() => {
+                "its answer is not a JSON object with `access_token` or `error`".into()
+            }
             RequestTokenError::Parse(error, _) => {
                 format!("its answer cannot be read at `{}`", error.path())
             }

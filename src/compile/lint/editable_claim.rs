@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Report;
 use crate::map::RouteMap;
-use crate::plan::Plan;
+use crate::plan::{Plan, claim_parts};
 
 /// OpenID Connect promises of none of these that it is unique or checked.
 const PROFILE_CLAIMS: [&str; 9] = [
@@ -17,16 +17,24 @@ const PROFILE_CLAIMS: [&str; 9] = [
     "website",
 ];
 
+/// Some providers keep what people write about themselves in an object of this name.
+const OWN_DATA: &str = "user_metadata";
+
 pub fn check(_: &RouteMap, plan: &Plan, report: &mut Report) {
     for claim in plan.outsiders().flat_map(|it| &it.mapping.user_claim) {
         if let Some(name) = claim.literal()
-            && PROFILE_CLAIMS.contains(&name.as_str())
+            && is_editable(&name)
         {
             let message =
                 format!("a person who can edit their own `{name}` can become any user of the map");
             report
                 .warning("editable-claim", claim.span, message)
-                .hint("use `email`, `sub`, or a claim that only an administrator sets");
+                .hint("use `sub`, a claim that only an administrator sets, or `email` if the provider sends `email_verified`");
         }
     }
+}
+
+fn is_editable(path: &str) -> bool {
+    let own_name = claim_parts(path).next_back().unwrap_or_default();
+    PROFILE_CLAIMS.contains(&own_name) || claim_parts(path).any(|part| part == OWN_DATA)
 }

@@ -61,11 +61,23 @@ fn with_groups_only_the_listed_names_count() {
     for (claim, expected) in [
         (json!(["Support Team", "OPS"]), &support[..]),
         (json!("Support Team"), &support),
-        (json!("openid Team"), &["OPS"]),
+        (json!("Team"), &["OPS"]),
+        (json!("Former Team"), &[]),
         (json!(["support team", "SALES", 7]), &[]),
     ] {
         let found = groups(&server, &key, json!({ "groups": claim }));
         assert_eq!(found, expected, "{claim}");
+    }
+}
+
+#[test]
+fn a_claim_of_scopes_is_split_even_with_groups() {
+    for claim in ["scope", "scp"] {
+        let (server, key) = serve(&format!("groups_claim: {claim}, groups: {{ ops: OPS }}"));
+        assert_eq!(
+            groups(&server, &key, json!({ claim: "openid ops" })),
+            ["OPS"]
+        );
     }
 }
 

@@ -29,9 +29,11 @@ fn only_the_exact_name_is_the_user() {
         (json!("Anna"), "jwt:Anna"),
         (json!("anna "), "jwt:anna "),
         (json!("local"), "jwt:local"),
-        (json!(["anna"]), "jwt:42"),
-        (json!(""), "jwt:42"),
-        (Value::Null, "jwt:42"),
+        (json!(["anna"]), "jwt:sub:42"),
+        (json!("sub:7"), "jwt:sub:42"),
+        (json!("42"), "jwt:42"),
+        (json!(""), "jwt:sub:42"),
+        (Value::Null, "jwt:sub:42"),
     ] {
         let caller = who(&server, &key, json!({ "sub": "42", "login": login }));
         assert_eq!(caller["name"], name);
@@ -42,7 +44,7 @@ fn only_the_exact_name_is_the_user() {
 fn a_subject_does_not_stand_in_for_a_missing_claim() {
     let (server, key) = serve("user_claim: login");
     let caller = who(&server, &key, json!({ "sub": "anna" }));
-    assert_eq!(caller["name"], "jwt:anna");
+    assert_eq!(caller["name"], "jwt:sub:anna");
 }
 
 #[test]
@@ -56,7 +58,7 @@ fn an_address_that_is_not_verified_is_neither_a_name_nor_an_attribute() {
         assert_eq!(caller(json!(true))["name"], EVA);
         for verified in [json!(false), json!("true"), json!(1), Value::Null] {
             let caller = caller(verified);
-            assert_eq!(caller["name"], "jwt:anna", "{claim}");
+            assert_eq!(caller["name"], "jwt:sub:anna", "{claim}");
             assert_eq!(caller["attrs"].get(claim), None, "{claim}");
         }
     }
@@ -72,9 +74,18 @@ fn a_nested_address_is_verified_by_the_flag_beside_it() {
     };
     assert_eq!(caller(true)["name"], EVA);
     let unverified = caller(false);
-    assert_eq!(unverified["name"], "jwt:anna");
+    assert_eq!(unverified["name"], "jwt:sub:anna");
     let rest = json!({ "profile": { "email_verified": false } });
     assert_eq!(unverified["attrs"]["ext"], rest);
+}
+
+#[test]
+fn a_subject_that_is_the_user_claim_is_the_name_as_it_is() {
+    let (server, key) = serve("user_claim: sub");
+    for subject in ["42", "sub:42"] {
+        let caller = who(&server, &key, json!({ "sub": subject }));
+        assert_eq!(caller["name"], format!("jwt:{subject}"));
+    }
 }
 
 #[test]

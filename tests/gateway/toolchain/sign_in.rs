@@ -17,6 +17,7 @@ auth:
       client_id: '${ID}'
       client_secret: '${SECRET}'
       scopes: [openid, 'api://gateway/key=read']
+      params: { access_type: offline, hd: '${DOMAIN:-shop.example}' }
       groups: { Support Team: [NATIVE_MCP_CLIENT, SUPPORT], Holders of a token: [SUPPORT] }
 routes:
   GET /orders:
@@ -62,6 +63,43 @@ fn a_user_without_credentials_makes_sign_in_usable_only_with_user_claim() {
     assert_eq!(rules(&map), ["unusable-sign-in"]);
     let with_claim = map.replace("scopes:", "user_claim: email\n      scopes:");
     assert_eq!(rules(&with_claim), [""; 0]);
+}
+
+#[test]
+fn a_parameter_that_protects_the_sign_in_cannot_be_set() {
+    for name in [
+        "state",
+        "nonce",
+        "redirect_uri",
+        "code_challenge",
+        "request_uri",
+        "client_secret",
+    ] {
+        assert_eq!(
+            rules(&MAP.replace("hd:", &format!("{name}:"))),
+            ["invalid-value"],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn an_editable_claim_is_reported_under_a_namespace_and_in_an_object() {
+    for (claim, is_editable) in [
+        ("https://app.example/nickname", true),
+        ("ext.name", true),
+        ("user_metadata.login", true),
+        ("https://app.example/user_metadata.email", true),
+        ("app_metadata.login", false),
+        ("https://profile.example/email", false),
+    ] {
+        let map = MAP.replace("scopes:", &format!("user_claim: '{claim}'\n      scopes:"));
+        assert_eq!(
+            rules(&map),
+            Vec::from_iter(is_editable.then_some("editable-claim")),
+            "{claim}"
+        );
+    }
 }
 
 #[test]

@@ -256,7 +256,8 @@ fn find_secrets(keys: &[&str], text: &str, root: &Node) -> Vec<Range<usize>> {
             rest_of(text, 0)
         }
         ["sources", _, "headers", name] => SecretPlace::Header(name).secrets_in(text),
-        ["sources", _, "oauth", "params", name] => in_plain_field(name, text),
+        ["sources", _, "oauth", "params", name]
+        | ["auth", "sign_in", "provider", "params", name] => in_plain_field(name, text),
         ["sources", _, "env", name] => SecretPlace::Variable(name).secrets_in(text),
         // A user without a password is how some services take their key.
         ["sources", source, "user"] if is_like_key(text) || !has_password(source, root) => {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::mock::MockProvider;
-use super::{Company, MAP, map_with_scopes};
+use super::{Company, MAP, map_with, map_with_scopes};
 use crate::jwt::Key;
 use crate::sign_in::actors::redirected;
 use crate::support::{Mock, Project, respond};
@@ -32,6 +32,22 @@ fn the_scopes_come_from_the_map_or_from_what_the_provider_lists() {
         let (_, response) = company.begin();
         assert_eq!(redirected(&response, "scope").unwrap(), scope);
         assert_eq!(redirected(&response, "prompt").as_deref(), prompt);
+    }
+}
+
+#[test]
+fn params_are_added_to_the_request_and_may_replace_the_prompt() {
+    for (params, expected) in [
+        ("hd: '${DOMAIN:-a&b}'", &["prompt=consent", "hd=a%26b"][..]),
+        ("prompt: login", &["prompt=login"]),
+        ("prompt: ''", &[]),
+    ] {
+        let keys = format!("scopes: [offline_access]\n      params: {{ {params} }}");
+        let (_, response) = Company::with_map(&map_with(&keys)).begin();
+        let mut sent: Vec<_> = response.header("location").unwrap().split('&').collect();
+        sent.retain(|pair| pair.starts_with("prompt=") || pair.starts_with("hd="));
+        sent.sort_by(|one, other| other.cmp(one));
+        assert_eq!(sent, expected);
     }
 }
 

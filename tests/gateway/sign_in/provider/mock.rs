@@ -1,7 +1,7 @@
 //! Provides an OpenID Connect provider that signs everyone in at once, and can misbehave.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
@@ -23,6 +23,7 @@ pub struct MockProvider {
     pub issuer: String,
     mock: Mock,
     state: Arc<Mutex<State>>,
+    gate: Arc<Mutex<()>>,
 }
 
 pub enum Signature {
@@ -30,7 +31,8 @@ pub enum Signature {
     OtherKey(Box<Key>),
     /// HS256, with the client secret as the key.
     ClientSecret,
-    None,
+    /// No signature, under a header with this `alg`.
+    Empty(&'static str),
 }
 
 pub struct State {
@@ -42,6 +44,9 @@ pub struct State {
     pub id_token: Value,
     /// Changes to a userinfo that has only `sub`.
     pub userinfo: Value,
+    /// Changes to a valid answer of the token endpoint.
+    pub tokens: Value,
+    pub userinfo_status: u16,
     pub renews_id_token: bool,
     /// The paths that start with this answer 503.
     pub down: Option<&'static str>,
@@ -62,6 +67,8 @@ impl MockProvider {
             discovery: json!({}),
             id_token: json!({}),
             userinfo: json!({}),
+            tokens: json!({}),
+            userinfo_status: 200,
             renews_id_token: true,
             down: None,
             token_error: None,
@@ -69,9 +76,11 @@ impl MockProvider {
             refresh_tokens: Vec::new(),
             issued: 0,
         }));
-        let shared = state.clone();
+        let gate = Arc::<Mutex<()>>::default();
+        let (shared, shared_gate) = (state.clone(), gate.clone());
         let mock = Mock::new(move |request, socket| {
             let (status, body) = shared.lock().unwrap().answer(request);
+            drop(shared_gate.lock());
             match status {
                 302 => respond(socket, status, &format!("Location: {body}\r\n"), ""),
                 _ => respond(socket, status, "Content-Type: application/json\r\n", body),
@@ -81,7 +90,13 @@ impl MockProvider {
             issuer: format!("http://{}", mock.address),
             mock,
             state,
+            gate,
         }
+    }
+
+    /// Until the result is dropped, requests take effect but get no answer.
+    pub fn hold_answers(&self) -> MutexGuard<'_, ()> {
+        self.gate.lock().unwrap()
     }
 
     pub fn change(&self, change: impl FnOnce(&mut State)) {
@@ -107,7 +122,7 @@ impl State {
             "/keys" => (200, self.key.key_set()),
             "/authorize" => (302, self.authorize(&issuer, fields(query))),
             "/token" => match self.token(&issuer, request) {
-                Ok(tokens) => (200, tokens.to_string()),
+                Ok(tokens) => (200, changed(tokens, &self.tokens).to_string()),
                 Err(error) => {
                     let echo = format!("{:?} {}", request.header("authorization"), request.text());
                     let body = json!({ "error": error, "error_description": echo });
@@ -116,7 +131,7 @@ impl State {
             },
             "/userinfo" if request.header("authorization") == Some("Bearer hush-access") => {
                 let userinfo = changed(json!({ "sub": "u-17" }), &self.userinfo);
-                (200, userinfo.to_string())
+                (self.userinfo_status, userinfo.to_string())
             }
             _ => (404, String::new()),
         }
@@ -194,7 +209,9 @@ impl State {
                 let key = EncodingKey::from_secret(CLIENT_SECRET.as_bytes()).unwrap();
                 jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &key).unwrap()
             }
-            Signature::None => format!("{}.{}.", part(&json!({ "alg": "none" })), part(&claims)),
+            Signature::Empty(name) => {
+                format!("{}.{}.", part(&json!({ "alg": name })), part(&claims))
+            }
         }
     }
 

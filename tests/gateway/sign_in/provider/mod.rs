@@ -41,11 +41,13 @@ struct Company {
     app: App,
 }
 
+/// Returns the map with one more key of the provider.
+fn map_with(key: &str) -> String {
+    MAP.replace("user_claim:", &format!("{key}\n      user_claim:"))
+}
+
 fn map_with_scopes(scopes: &str) -> String {
-    MAP.replace(
-        "user_claim:",
-        &format!("scopes: {scopes}\n      user_claim:"),
-    )
+    map_with(&format!("scopes: {scopes}"))
 }
 
 impl Company {

@@ -97,12 +97,47 @@ fn an_id_token_with_a_wrong_claim_is_refused() {
         (json!({ "aud": [CLIENT_ID, "other"] }), "`azp`"),
         (json!({ "azp": "other" }), "`azp`"),
         (json!({ "exp": now - 1 }), "Expired"),
-        (json!({ "exp": null }), "cannot be read"),
+        (json!({ "exp": null }), "claim `exp` is missing"),
         (json!({ "nbf": now + 600 }), "`nbf`"),
         (json!({ "sub": "" }), "`sub` is empty"),
         (json!({ "bio": "x".repeat(70_000) }), "larger than 65536"),
     ] {
         company.provider.change(|it| it.id_token = changes);
+        company.refuses(|callback| callback, reason);
+    }
+}
+
+#[test]
+fn the_log_names_a_claim_of_the_wrong_type_but_not_its_value() {
+    let company = Company::new();
+    for (name, value) in [
+        ("amr", json!("private")),
+        ("address", json!("private")),
+        ("name", json!(["private"])),
+    ] {
+        company
+            .provider
+            .change(|it| it.id_token = json!({ name: value }));
+        company.refuses(
+            |callback| callback,
+            &format!("claim `{name}` does not have the type"),
+        );
+    }
+    assert_eq!(company.server.log().matches("private").count(), 0);
+}
+
+#[test]
+fn only_the_tokens_in_the_answer_of_the_token_endpoint_matter() {
+    let company = Company::new();
+    let odd = json!({ "expires_in": "3599", "scope": ["openid"], "token_type": null });
+    company.provider.change(|it| it.tokens = odd);
+    assert_eq!(company.sign_in().1.status, 200);
+    for (changes, reason) in [
+        (json!({ "access_token": null }), "with `access_token`"),
+        (json!({ "id_token": 7 }), "at `id_token`"),
+        (json!({ "id_token": "a.b.c.d.e" }), "it is encrypted"),
+    ] {
+        company.provider.change(|it| it.tokens = changes);
         company.refuses(|callback| callback, reason);
     }
 }
@@ -125,7 +160,9 @@ fn an_id_token_that_no_published_key_signed_is_refused() {
             "No matching key",
         ),
         (Signature::ClientSecret, "Disallowed signature algorithm"),
-        (Signature::None, "No signature"),
+        (Signature::Empty("none"), "No signature"),
+        (Signature::Empty("ES512"), "algorithm `ES512`"),
+        (Signature::Empty("ES256K"), "algorithm `ES256K`"),
     ] {
         company.provider.change(|it| it.signature = signature);
         company.refuses(|callback| callback, reason);

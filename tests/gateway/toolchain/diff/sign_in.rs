@@ -90,6 +90,11 @@ fn another_address_issuer_or_claim_widens_in_both_directions() {
         ("client_id: gateway", "client_id: other", provider),
         ("user_claim: sub", "user_claim: email", provider),
         ("client_id:", "groups_claim: r\n      client_id:", provider),
+        (
+            "client_id:",
+            "params: { hd: a }\n      client_id:",
+            provider,
+        ),
         ("client_id:", "scopes: [roles]\n      client_id:", provider),
     ] {
         let new = edited(before, after);
