@@ -155,9 +155,7 @@ async fn from_route(
         location: None,
         value: ArgumentValue::Text(text),
     });
-    cx.is_completion = true;
     let result = pipeline::run(cx, route, async |_| Ok(arguments.collect())).await;
-    cx.is_completion = false;
     cx.record.end(&result);
     let reply = match result {
         Ok(CallResult::Done(reply)) if !reply.is_error() => reply,

@@ -17,16 +17,17 @@ pub async fn ask(
     mut sign_in: SignIn,
     signer: Signer,
 ) -> Result<Response, Error> {
+    let plan = grants.plan;
+    let caller = grants.person(&signer.name, &signer.identity).await?;
     // The console is the gateway's own page, and its code can go nowhere else.
     if sign_in.request.client_id == CONSOLE_CLIENT_ID {
-        let address = sign_in.allow(grants, handle, signer, false).await?;
+        let address = match caller.filter(|caller| plan.admits_to_console(caller)) {
+            Some(_) => sign_in.allow(grants, handle, signer, false).await?,
+            None => sign_in.request.reply_to.denied(grants.server),
+        };
         return Ok(Response::redirect(address));
     }
-    let caller = grants.person(&signer.name, &signer.identity).await?;
-    let endpoint = grants.plan.served_endpoint();
-    let Some(caller) =
-        caller.filter(|caller| endpoint.is_some_and(|route| route.allows(&caller.rights)))
-    else {
+    let Some(caller) = caller.filter(|caller| plan.may_connect_clients(&caller.rights)) else {
         return Err(Error::NoAccess {
             name: signer.name,
             back: sign_in.request.reply_to.denied(grants.server),
@@ -35,7 +36,7 @@ pub async fn ask(
     let proof = proof(grants, handle, &signer).await?;
     sign_in.await_consent(grants, handle, signer).await?;
     Ok(pages::consent(
-        grants.plan,
+        plan,
         handle,
         &proof,
         &sign_in.request,

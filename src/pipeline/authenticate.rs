@@ -7,13 +7,14 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::Context;
 use crate::call::{Failure, SignInProblem};
-use crate::plan::{Caller, Plan};
+use crate::plan::{Caller, Plan, Route};
 use crate::runtime::Snapshot;
 use crate::store::{ACCESS_TOKEN_PREFIX, TOKEN_PREFIX, Token};
 
 /// A request with no credentials has the anonymous caller. Wrong credentials fail, even on a public
-/// route.
-pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
+/// route. They must be meant for the route that they are first shown to, such as the MCP endpoint
+/// or the console, and then hold for the calls that the request makes through it.
+pub async fn caller(cx: &mut Context<'_>, route: &Route) -> Result<Arc<Caller>, Failure> {
     let caller = match (&cx.record.caller, cx.authorization) {
         (Some(known), _) => return Ok(known.clone()),
         (None, None) => cx.snapshot.plan.anonymous.clone(),
@@ -25,7 +26,9 @@ pub async fn caller(cx: &mut Context<'_>) -> Result<Arc<Caller>, Failure> {
             None => Box::pin(by_password(cx, header)).await?,
         },
     };
-    Ok(cx.record.caller.insert(caller).clone())
+    cx.record.caller = Some(caller.clone());
+    cx.snapshot.plan.check_credential(route, &caller)?;
+    Ok(caller)
 }
 
 pub fn bearer_token(header: &[u8]) -> Option<&[u8]> {

@@ -45,9 +45,6 @@ pub struct Context<'a> {
     /// Whether the call goes on after a question, within the request that began it. Rate limits
     /// have then counted it already.
     pub is_resumed: bool,
-    /// Whether the call suggests values for an argument of a publication. A client with a grant
-    /// gets those values even from a route that it may not call itself.
-    pub is_completion: bool,
     /// The pipeline sets this, to the route's timeout, if too many calls were running to admit this
     /// one. Nothing has run then.
     pub refused_turn: Option<Duration>,
@@ -81,7 +78,6 @@ impl<'a> Context<'a> {
             idempotency_key: None,
             consent: Consent::default(),
             is_resumed: false,
-            is_completion: false,
             refused_turn: None,
             would_need_approval: false,
             max_result: None,
@@ -236,10 +232,7 @@ pub async fn check_access<'a>(
     cx.record.route = Some(route);
     route.check_gate(cx.snapshot.gate())?;
     origin::check(cx, route)?;
-    let caller = authenticate::caller(cx).await?;
-    if !cx.is_completion {
-        cx.snapshot.plan.check_credential(route, &caller)?;
-    }
+    let caller = authenticate::caller(cx, route).await?;
     route.requirements.check(&caller.rights)?;
     Ok(caller)
 }

@@ -96,7 +96,17 @@ impl Plan {
     /// Whether the caller may see and revoke its own grants without a profile. Whoever can allow a
     /// client must be able to take that back.
     pub fn admits_as_grant_owner(&self, caller: &Caller) -> bool {
-        self.sign_in.is_some() && self.console_has_default_access() && !caller.is_client()
+        self.may_connect_clients(&caller.rights)
+            && self.console_has_default_access()
+            && !caller.is_client()
+    }
+
+    /// Whether the console has any page for the caller.
+    pub fn admits_to_console(&self, caller: &Caller) -> bool {
+        self.served_console()
+            .is_some_and(|console| console.allows(&caller.rights))
+            || self.admits_as_approver(&caller.rights)
+            || self.admits_as_grant_owner(caller)
     }
 
     /// A map that restricts the console also restricts the pages that need no profile.

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{
-    Builtin, Caller, ConsoleTask, DataTool, Export, GateState, Object, Plan, Profile, Publication,
-    Requirement, Requirements, Rights, Route, RouteType,
+    Builtin, Caller, ConsoleTask, CredentialKind, DataTool, Export, GateState, Object, Plan,
+    Profile, Publication, Requirement, Requirements, Rights, Route, RouteType,
 };
 use crate::call::Failure;
 
@@ -114,9 +114,25 @@ impl Plan {
             || self.calling_tool(route).is_some()
     }
 
+    /// Checks that the caller's credential was issued for this route.
     pub fn check_credential(&self, route: &Route, caller: &Caller) -> Result<(), Failure> {
-        let is_open = !caller.has_grant() || self.is_open_to_grants(route);
-        is_open.then_some(()).ok_or(Failure::NotForClients)
+        match caller.credential {
+            CredentialKind::Grant { .. } if !self.is_open_to_grants(route) => {
+                Err(Failure::NotForClients)
+            }
+            CredentialKind::Console { .. } if !route.is(Builtin::Console) => {
+                Err(Failure::Forbidden)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a person with these rights may use the MCP endpoint, and so allow a client.
+    pub fn may_connect_clients(&self, rights: &Rights) -> bool {
+        self.sign_in.is_some()
+            && self
+                .served_endpoint()
+                .is_some_and(|route| route.allows(rights))
     }
 
     /// Returns every permission that this map can give.

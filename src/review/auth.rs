@@ -19,6 +19,9 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     for after in new.plan.outsiders() {
         if let Some(before) = old.plan.outsiders_of(after.issuer) {
             compare_claims(before, after, diff);
+            if before.mapping.user_claim.is_some() {
+                compare_unmatched_users(old.plan, new.plan, after, diff);
+            }
         }
     }
 }
@@ -66,6 +69,10 @@ fn compare_jwt(old: &Policy, new: &Policy, diff: &mut Diff) {
         add(Impact::Narrowed, &message);
     }
     match (before.read_only, *read_only) {
+        // `access` reports what outsiders gain, but it does not know how a user signs in.
+        (true, false) if claims.user_claim.is_some() => {
+            add(Impact::Widened, "its tokens are no longer read-only")
+        }
         (true, false) => add(Impact::Review, "its tokens are no longer read-only"),
         (false, true) => add(Impact::Narrowed, "its tokens are now read-only"),
         _ => {}
@@ -195,6 +202,30 @@ fn compare_claims(before: Outsiders, after: Outsiders, diff: &mut Diff) {
             let message = format!("a claimed name of a group of the map {every_name} by itself");
             add(impact, &message);
         }
+    }
+}
+
+/// A person who is no longer matched to a user can still sign in, as an outsider, and that may give
+/// more than the user had.
+fn compare_unmatched_users(old: &Plan, new: &Plan, outsiders: Outsiders, diff: &mut Diff) {
+    let most = outsiders.with_every_group();
+    let is_matched = |name| outsiders.mapping.user_claim.is_some() && new.user(name).is_some();
+    for user in old.users.iter().filter(|user| !is_matched(&user.name)) {
+        let may_gain = most
+            .group_names
+            .iter()
+            .any(|group| !user.caller.is_in(group))
+            || (user.caller.rights.read_only && !most.rights.read_only);
+        let impact = if may_gain {
+            Impact::Widened
+        } else {
+            Impact::Review
+        };
+        let message = format!(
+            "a person of this name now has the groups that `{}` gives",
+            outsiders.issuer.key()
+        );
+        diff.add(impact, &format!("user {}", user.name.value), message);
     }
 }
 

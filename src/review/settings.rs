@@ -52,11 +52,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         endpoint,
     } = after.plan;
     let old = before.plan;
-    let has_user_claim = after
-        .plan
-        .outsiders()
-        .any(|it| it.mapping.user_claim.is_some());
-    users::compare(&old.users, users, has_user_claim, diff);
+    users::compare(&old.users, users, diff);
     sources::compare(before, after, diff);
     auth::compare(before, after, diff);
     compare_toolsets(toolsets, old, after.plan, diff);

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use super::change::{Diff, Impact};
 use crate::plan::{Caller, Setting, User, token_digest};
 
-/// `has_user_claim` tells whether the new map matches an issuer's callers to its users.
-pub fn compare(old: &[User], new: &[User], has_user_claim: bool, diff: &mut Diff) {
+pub fn compare(old: &[User], new: &[User], diff: &mut Diff) {
     let mut unmatched: HashMap<_, &User> =
         old.iter().map(|user| (user.name.as_str(), user)).collect();
     for User {
@@ -76,10 +75,6 @@ pub fn compare(old: &[User], new: &[User], has_user_claim: bool, diff: &mut Diff
     {
         let subject = format!("user {}", removed.name.value);
         diff.add(Impact::Narrowed, &subject, "removed");
-        if has_user_claim {
-            let message = "a person of this name now has the groups that their issuer claims";
-            diff.add(Impact::Review, &subject, message);
-        }
     }
 }
 

@@ -49,9 +49,16 @@ async fn flush_journal(state: Arc<State>) {
 /// that. If this fails, that reader tries again.
 async fn backfill(state: Arc<State>) {
     // `flush_journal` reports a store that is unavailable.
-    if state.store().prepare().await.is_ok()
-        && let Err(failure) = state.store().backfill().await
-    {
+    if state.store().prepare().await.is_err() {
+        return;
+    }
+    if let Ok(false) = state.store().can_hold_grants().await {
+        state.log.notice(
+            "the state could not be upgraded, and is used in its earlier format; run `routegate token list` with an \
+             account that owns it, while no backup reads it",
+        );
+    }
+    if let Err(failure) = state.store().backfill().await {
         state.log.notice(&format!(
             "the journal's old records cannot be upgraded: {}",
             failure.for_operator()

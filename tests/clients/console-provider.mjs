@@ -63,7 +63,7 @@ await look('other-address');
 const foreign = t('This sign-in was not started in this tab. Sign in again.');
 assert.equal(await comeBackWith({ code: 'any', state: 'forged' }), foreign);
 assert.equal(await comeBackWith({ code: 'any', iss: 'https://other.example' }), foreign);
-assert.equal(await comeBackWith({ error: 'access_denied' }), t('The sign-in was cancelled, or the provider refused it.'));
+assert.equal(await comeBackWith({ error: 'access_denied' }), t('The sign-in was cancelled or refused, or this account may not open the console.'));
 assert.ok((await comeBackWith({ code: 'wrong' })).startsWith(t('The sign-in failed: {}').slice(0, -2)));
 await look('sign-in');
 

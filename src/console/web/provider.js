@@ -52,7 +52,7 @@ export async function finishSignIn() {
 }
 
 function failure({ error, error_description: description }, fallback) {
-  if (error === 'access_denied') return new Error(t('The sign-in was cancelled, or the provider refused it.'));
+  if (error === 'access_denied') return new Error(t('The sign-in was cancelled or refused, or this account may not open the console.'));
   return new Error(t('The sign-in failed: {}', description ?? error?.message ?? error ?? fallback));
 }
 

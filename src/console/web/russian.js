@@ -27,7 +27,7 @@ export default {
   'To sign in with your work account, open the console at its public address:':
     'Чтобы войти с рабочей учётной записью, откройте консоль по её публичному адресу:',
   'This sign-in was not started in this tab. Sign in again.': 'Этот вход был начат не в этой вкладке. Войдите заново.',
-  'The sign-in was cancelled, or the provider refused it.': 'Вход отменён, или провайдер отказал в нём.',
+  'The sign-in was cancelled or refused, or this account may not open the console.': 'Вход отменён или отклонён, либо этой учётной записи нельзя открывать консоль.',
   'The sign-in failed: {}': 'Войти не удалось: {}',
   'This tab has forgotten the sign-in, but the gateway could not end it. You can revoke it under “Connected clients”.':
     'Вкладка забыла этот вход, но шлюз не смог его завершить. Его можно отозвать в разделе «Подключённые клиенты».',

@@ -45,7 +45,8 @@ impl StoreDialect for Postgres {
 
     fn upgrade_statements(&self, steps: &str, format: u64) -> Vec<String> {
         let record = format!("UPDATE routegate_format SET version = greatest(version, {format})");
-        let script = format!("{LOCK_FORMAT}; {steps}; {record}");
+        // While a change of the journal waits for a reader, such as a backup, all writes wait too.
+        let script = format!("{LOCK_FORMAT}; SET LOCAL lock_timeout = 250; {steps}; {record}");
         let statements = script.split(';').chain([COPY_GRANTS]);
         statements.map(String::from).collect()
     }

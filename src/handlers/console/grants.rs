@@ -12,10 +12,13 @@ pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
     let store = call.snapshot.state.store();
     let sees_all = caller.rights.can_see_all_events();
     let grants = store.grants(owner(caller, sees_all)?).await?;
-    let revocable = revocable_owner(caller)?;
+    let revocable = revocable_owner(call);
     let present = |grant: &Grant| {
         let mut json = grant.to_json();
-        json["can_revoke"] = revocable.is_none_or(|user| user == grant.caller).into();
+        json["can_revoke"] = revocable
+            .as_ref()
+            .is_ok_and(|user| user.is_none_or(|user| user == grant.caller))
+            .into();
         json["is_console"] = grant.is_console().into();
         json["is_current"] =
             matches!(&caller.credential, CredentialKind::Console { grant: own } if *own == grant.id)
@@ -28,7 +31,7 @@ pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
 /// Another user's grant gets the same answer as one that does not exist.
 pub async fn revoke(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let id = call.text("id").unwrap_or_default();
-    let owner = revocable_owner(call.caller)?;
+    let owner = revocable_owner(call)?;
     let store = call.snapshot.state.store();
     let grants = store.grants(owner).await?;
     let grant = grants.iter().find(|grant| grant.id == id);
@@ -50,9 +53,17 @@ pub async fn revoke(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     })
 }
 
-/// A caller who may only read can still take back what it has allowed, but nothing of others.
-fn revocable_owner(caller: &Caller) -> Result<Option<&str>, Failure> {
-    let rights = &caller.rights;
+/// A read-only user can still take back what they have allowed, but nothing of others. A token that
+/// was made read-only, as for an agent, takes back nothing.
+fn revocable_owner<'a>(call: &Call<'a>) -> Result<Option<&'a str>, Failure> {
+    let (caller, rights) = (call.caller, &call.caller.rights);
+    let user = caller
+        .name
+        .as_deref()
+        .and_then(|name| call.snapshot.plan.user(name));
+    if rights.read_only && !user.is_some_and(|user| user.caller.rights.read_only) {
+        return Err(Failure::ReadOnly);
+    }
     owner(caller, rights.can_see_all_events() && !rights.read_only)
 }
 

@@ -14,6 +14,11 @@ pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
 }
 
 pub async fn create(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
+    // An admin's agent could otherwise make itself a token that approves requests and never ends.
+    let is_user = |name| call.snapshot.plan.user(name).is_some();
+    if call.caller.is_client() && call.caller.name.as_deref().is_some_and(is_user) {
+        return Err(Failure::Forbidden);
+    }
     let invalid_lifetime = || {
         Failure::invalid(
             "expires",

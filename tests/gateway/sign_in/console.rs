@@ -87,6 +87,38 @@ fn a_read_only_admin_revokes_only_their_own_clients() {
 }
 
 #[test]
+fn a_read_only_token_revokes_no_client() {
+    let server = project(MAP).serve();
+    connect(&server, "boris", "read");
+    let token = server
+        .run(&["token", "create", "boris", "--read-only"])
+        .stdout;
+    let agent = server.bearer(token.trim());
+    assert_eq!(seen(&agent, "can_revoke"), json!([false]));
+    assert_eq!(revoke(&agent, &seen(&agent, "id")[0]), 403);
+}
+
+#[test]
+fn a_person_who_can_allow_no_client_has_no_page() {
+    let server = serve();
+    task(&person(&server, "clerk"), "overview", json!({})).fails(403, "FORBIDDEN");
+}
+
+#[test]
+fn the_jwt_of_an_admin_user_creates_no_stored_token() {
+    let key = Key::new("one");
+    let jwt = format!(
+        "auth:\n  jwt: {{ issuer: 'https://id.example', audience: '{AUDIENCE}', jwks_file: keys.json, user_claim: sub }}"
+    );
+    let server = project(&MAP.replace("auth:", &jwt))
+        .with("keys.json", key.key_set())
+        .serve();
+    let agent = server.bearer(&key.sign(json!({ "sub": "anna" })));
+    assert_eq!(task(&agent, "tokens", json!({})).status, 200);
+    task(&agent, "create_token", json!({ "user": "anna" })).fails(403, "FORBIDDEN");
+}
+
+#[test]
 fn a_restricted_console_has_no_page_for_others() {
     let server = project(&format!("{MAP}  GET /console: {{ profile: admin }}")).serve();
     for name in ["overview", "grants", "revoke_grant"] {

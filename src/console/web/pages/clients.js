@@ -22,7 +22,7 @@ export default function clients({ admin }) {
 }
 
 function nameOf(grant) {
-  if (grant.is_console) return [t('A sign-in to the console'), ' ', grant.is_current && badge(t('This tab'), 'accent')];
+  if (grant.is_console) return [t('A sign-in to the console'), ' ', grant.is_current && badge(t('This tab'), 'accent'), el('small.under', grant.id)];
   return [el('strong', exact(grant.client)), el('small.under', exact(grant.redirect_uri)), el('small.under', grant.id)];
 }
 

@@ -170,7 +170,8 @@ fn a_user_without_credentials_counts_when_added_and_when_removed() {
         about_boris(MAP, &fewer),
         [
             "narrowed user boris: removed []",
-            "review user boris: a person of this name now has the groups that their issuer claims []",
+            "review user boris: a person of this name now has the groups that `auth.jwt` gives []",
+            "widened user boris: a person of this name now has the groups that `auth.sign_in.provider` gives []",
         ]
     );
 }
@@ -181,4 +182,23 @@ fn removing_the_provider_lets_passwords_sign_clients_in() {
         auth_changes(MAP, &without("    provider:", "routes:")),
         ["narrowed auth.sign_in.provider", "review auth.sign_in"]
     );
+}
+
+#[test]
+fn a_read_only_user_who_is_no_longer_matched_may_gain_writes() {
+    let old = edited("boris: {", "boris: { read_only: true,");
+    let found = changes(&old, &old.replace("    user_claim: email\n", ""));
+    let about = |user: &str| {
+        let change = found
+            .iter()
+            .find(|change| change.contains(&format!(" user {user}: ")));
+        change.unwrap().split(' ').next().unwrap()
+    };
+    assert_eq!(["anna", "boris"].map(about), ["review", "widened"]);
+}
+
+#[test]
+fn letting_the_jwts_of_users_write_widens() {
+    let old = edited("scopes: [mcp]", "scopes: [mcp]\n    read_only: true");
+    assert_eq!(auth_changes(&old, MAP), ["widened auth.jwt"]);
 }
