@@ -21,6 +21,7 @@ pub struct AuthorizationServer {
     pub resource: String,
     pub token_lifetime: Duration,
     pub grant_lifetime: Duration,
+    pub refresh_grace: Duration,
     pub accepts_client_documents: bool,
     /// If this is set, people sign in there, and not with a password.
     pub provider: Option<Provider>,
@@ -55,6 +56,7 @@ impl AuthorizationServer {
             path: url.path().trim_end_matches('/').into(),
             token_lifetime: sign_in.token_lifetime,
             grant_lifetime: sign_in.grant_lifetime,
+            refresh_grace: sign_in.refresh_grace,
             accepts_client_documents: sign_in.client_documents,
             provider,
             grants: GrantCache::default(),

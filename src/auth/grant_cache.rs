@@ -33,20 +33,21 @@ impl GrantCache {
 
     /// A grant must be read after this, so that a revocation in between changes the mark.
     pub async fn callers(&self, store: &Store, arrived: Instant) -> Result<Arc<Callers>, Failure> {
-        if let Some(copy) = self.0.get(arrived) {
-            return Ok(copy.value.clone());
-        }
-        let renewal = self.0.renew(arrived, |last| async {
-            let mark = store.revocation_mark().await?;
-            Ok(match last {
-                Some(last) if last.value.mark == mark => last.value.clone(),
-                _ => Arc::new(Callers {
-                    mark,
-                    by_digest: DashMap::new(),
-                }),
-            })
-        });
-        Ok(renewal.await?.value.clone())
+        let copy = self.0.get_or_read(
+            arrived,
+            |_| true,
+            |last| async {
+                let mark = store.revocation_mark().await?;
+                Ok(match last {
+                    Some(last) if last.value.mark == mark => last.value.clone(),
+                    _ => Arc::new(Callers {
+                        mark,
+                        by_digest: DashMap::new(),
+                    }),
+                })
+            },
+        );
+        Ok(copy.await?.value.clone())
     }
 
     pub async fn invalidate(&self) {

@@ -45,25 +45,32 @@ impl<T> Recent<T> {
         copy.filter(|copy| arrived < copy.requested_at + MAX_AGE)
     }
 
-    /// Returns a copy that was asked for after the request arrived. Requests that wait together
-    /// share one read. `read` gets the last copy.
-    pub async fn renew<F: Future<Output = Result<T, Failure>>>(
+    /// Returns a recent copy that `will_do`, or else one that was asked for after the request
+    /// arrived. Requests that wait together share one read. `read` gets the last copy.
+    pub async fn get_or_read<F: Future<Output = Result<T, Failure>>>(
         &self,
         arrived: Instant,
+        will_do: impl Fn(&T) -> bool,
         read: impl FnOnce(Option<Arc<Reading<T>>>) -> F,
     ) -> Result<Arc<Reading<T>>, Failure> {
-        let mut last_failure = self.last_failure.lock().await;
-        let last = match self.copy.load_full() {
-            Some(copy) if arrived <= copy.requested_at => return Ok(copy),
-            last => last,
+        let usable = || {
+            let copy = self.get(arrived);
+            copy.filter(|copy| will_do(&copy.value) || arrived <= copy.requested_at)
         };
+        if let Some(copy) = usable() {
+            return Ok(copy);
+        }
+        let mut last_failure = self.last_failure.lock().await;
+        if let Some(copy) = usable() {
+            return Ok(copy);
+        }
         if let Some((failed_at, cause)) = &*last_failure
             && *failed_at > arrived
         {
             return Err(Store::unavailable(cause));
         }
         let requested_at = Instant::now();
-        let value = read(last).await.inspect_err(|failure| {
+        let value = read(self.copy.load_full()).await.inspect_err(|failure| {
             *last_failure = Some((Instant::now(), failure.for_operator()));
         })?;
         let copy = Arc::new(Reading {

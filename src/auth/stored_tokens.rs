@@ -28,11 +28,9 @@ impl StoredTokens {
                 .map(|token| (token.digest.clone(), Arc::new(token)))
                 .collect())
         };
-        let copy = match self.0.get(arrived) {
-            Some(copy) if copy.value.contains_key(&digest) => copy,
-            // The token may have been created after the copy was made.
-            _ => self.0.renew(arrived, read_all).await?,
-        };
+        // A token that the copy lacks may have been created after it was made.
+        let has_token = |tokens: &HashMap<String, _>| tokens.contains_key(&digest);
+        let copy = self.0.get_or_read(arrived, has_token, read_all).await?;
         let found = copy.value.get(&digest);
         Ok(found.filter(|token| !token.has_expired()).cloned())
     }

@@ -255,6 +255,7 @@ sign_in:
   url!: text | The gateway's public address, with https
   token_lifetime: text | How long an access token lasts, 1h by default
   grant_lifetime: text | How long a client keeps its access, 30d by default
+  refresh_grace: text | How long a spent refresh token still gets its first answer, up to 1m. None by default
   client_documents: flag | Lets a client name its metadata document in place of registering. True by default
   provider: provider | The OpenID Connect provider at which people sign in. Without it they use passwords
 provider:

@@ -10,7 +10,9 @@ use super::section::{Section, SectionKeys, expect_mapping};
 use super::variables::contains_variable;
 use super::yaml::{MapEntry, Node};
 use crate::diagnostic::{Report, Spanned};
-use crate::plan::{ClaimMapping, Jwt, KeySet, Provider, Setting, SignIn, resource_url};
+use crate::plan::{
+    ClaimMapping, Jwt, KeySet, Provider, Setting, SignIn, parse_duration, resource_url,
+};
 
 const AUTH: SectionKeys = SectionKeys {
     label: "`auth`",
@@ -37,6 +39,7 @@ const SIGN_IN: SectionKeys = SectionKeys {
         "url",
         "token_lifetime",
         "grant_lifetime",
+        "refresh_grace",
         "client_documents",
         "provider",
     ],
@@ -73,6 +76,7 @@ const OWN_PARAMS: [&str; 12] = [
 ];
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(60 * 60);
+const MAX_GRACE: Duration = Duration::from_secs(60);
 const GRANT_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 #[derive(Default)]
@@ -143,9 +147,25 @@ impl FromNode for SignIn {
         Some(Self {
             token_lifetime: lifetime("token_lifetime", TOKEN_LIFETIME),
             grant_lifetime: lifetime("grant_lifetime", GRANT_LIFETIME),
+            refresh_grace: section
+                .get("refresh_grace")
+                .map_or(Duration::ZERO, |Grace(time)| time),
             client_documents: section.get_or("client_documents", true),
             provider: section.get("provider"),
             url: url?,
+        })
+    }
+}
+
+struct Grace(Duration);
+
+impl FromNode for Grace {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let hint = "give it with a unit, such as `10s`, or remove the key";
+        parse_scalar(node, "a time of up to a minute", hint, report, |text| {
+            parse_duration(text)
+                .filter(|time| *time <= MAX_GRACE)
+                .map(Self)
         })
     }
 }

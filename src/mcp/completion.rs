@@ -65,6 +65,11 @@ pub async fn complete(
             .any(|param| param.secret && param.name == *name)
     };
     context.arguments.retain(|name, _| !is_secret(name));
+    // A client with a grant may not call that route itself, so it must not choose its arguments.
+    if exchange.caller.has_grant() {
+        let is_declared = |name: &String| route.sent_params().any(|param| param.name == *name);
+        context.arguments.retain(|name, _| is_declared(name));
+    }
     let completion = publication
         .completions
         .iter()

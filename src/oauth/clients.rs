@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::client_metadata::{ClientMetadata, invalid};
-use super::error::Error;
+use super::error::{ClientError, Error};
 use super::{Body, MAX_REQUEST_BYTES, Response};
 use crate::auth::Grants;
 use crate::call::Failure;
@@ -68,7 +68,8 @@ pub async fn find(grants: Grants<'_>, id: &str) -> Result<Client, Error> {
         return console(grants).ok_or(Error::UnknownClient);
     }
     if !grants.server.accepts_client_documents && !is_registered(id) {
-        return Err(Error::UnknownClient);
+        let problem = "this gateway reads no metadata documents, so the client must register";
+        return Err(ClientError::invalid_request(problem).into());
     }
     match stored(grants, id).await? {
         Some(client) => Ok(client),

@@ -22,18 +22,18 @@ const REFUSED_SCHEMES: [&str; 14] = [
     "ws",
     "wss",
 ];
-/// A scheme with one of these words, such as `x-safari-https`, opens a web address.
-const BROWSER_WORDS: [&str; 10] = [
+/// A scheme that begins with one of these opens a web address in a browser.
+const BROWSER_PREFIXES: [&str; 10] = [
+    "android-app",
     "brave",
-    "chrome",
-    "edge",
     "firefox",
     "googlechrome",
-    "googlechromes",
-    "http",
-    "https",
-    "opera",
-    "web",
+    "microsoft-edge",
+    "opera-",
+    "touch-http",
+    "vivaldi",
+    "web+",
+    "x-safari",
 ];
 
 /// Where a redirect address leads, in terms that a person can judge.
@@ -54,9 +54,9 @@ pub fn is_acceptable(text: &str) -> bool {
         "http" | "https" => is_secure(&url),
         scheme => {
             !REFUSED_SCHEMES.contains(&scheme)
-                && !scheme
-                    .split(['-', '+'])
-                    .any(|word| BROWSER_WORDS.contains(&word))
+                && !BROWSER_PREFIXES
+                    .iter()
+                    .any(|prefix| scheme.starts_with(prefix))
         }
     };
     is_safe_scheme && !has_user && url.fragment().is_none()

@@ -2,7 +2,8 @@
 //!
 //! A client whose token expires during parallel calls sends one refresh for each. So the answer to
 //! a refresh is held for a moment, and each copy that arrives before it leaves gets it too. After
-//! that the client has its new token, and whoever sends the old one ends the grant.
+//! that, whoever sends the old token ends the grant. A copy can also cross the answer on its way,
+//! and only the map's `refresh_grace` forgives that.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +18,7 @@ use crate::auth::{Grants, Identity};
 use crate::call::Failure;
 use crate::pipeline::Context;
 use crate::runtime::Snapshot;
-use crate::store::{Grant, GrantRow, GrantTokens, micros, now};
+use crate::store::{Grant, GrantTokens, micros, now};
 
 const HOLD: Duration = Duration::from_millis(500);
 /// Only one request asks the provider, which may rotate its own token. This outlasts its timeouts.
@@ -40,14 +41,25 @@ pub async fn exchange(
     token: &str,
 ) -> Result<(Grant, GrantTokens), Error> {
     let arrived = now();
+    let mut was_unspent = false;
     loop {
         let found = grants.store.grant_of_refresh_token(token).await?;
         let row = found.filter(|row| row.grant.client_id == client_id).ok_or(
             ClientError::invalid_grant("the refresh token is unknown, or its grant has ended"),
         )?;
         if !row.has_refresh_token(token) {
-            return answer(cx, grants, row, token, arrived).await;
+            let is_in_time =
+                was_unspent || arrived < row.answered + micros(grants.server.refresh_grace);
+            return match grants.store.tokens_after(&row, token).await? {
+                Some(tokens) if is_in_time => {
+                    let rest = u64::try_from(row.answered - now()).unwrap_or_default();
+                    sleep(Duration::from_micros(rest).min(HOLD)).await;
+                    Ok((row.grant, tokens))
+                }
+                _ => Err(revoke::refuse(cx, grants, &row.grant, Reason::RefreshTokenReused).await),
+            };
         }
+        was_unspent = true;
         if row.access_expires + micros(MAX_IDLE) < now() {
             return Err(revoke::refuse(cx, grants, &row.grant, Reason::Idle).await);
         }
@@ -55,7 +67,15 @@ pub async fn exchange(
             return Err(Failure::Overloaded.into());
         }
         check_caller(cx, grants, &row.grant).await?;
-        match attempt(cx.snapshot, &row.grant, token).await? {
+        let attempt = match grants.identity(&row.grant).await? {
+            Some(Identity::Provider(_)) => {
+                spend_with_provider(cx.snapshot, &row.grant, token).await?
+            }
+            _ => spend(grants, &row.grant, token)
+                .await
+                .map(|()| Attempt::Made)?,
+        };
+        match attempt {
             Attempt::Made => {}
             Attempt::Busy => sleep(POLL_INTERVAL).await,
             Attempt::EndedByProvider => {
@@ -65,30 +85,29 @@ pub async fn exchange(
     }
 }
 
-/// Answers a request whose token is spent, by this request or by another.
-async fn answer(
-    cx: &Context<'_>,
-    grants: Grants<'_>,
-    row: GrantRow,
-    token: &str,
-    arrived: i64,
-) -> Result<(Grant, GrantTokens), Error> {
-    let tokens = grants.store.tokens_after(&row, token).await?;
-    let Some(tokens) = tokens.filter(|_| arrived < row.answered) else {
-        return Err(revoke::refuse(cx, grants, &row.grant, Reason::RefreshTokenReused).await);
-    };
-    let rest = u64::try_from(row.answered - now()).unwrap_or_default();
-    sleep(Duration::from_micros(rest).min(HOLD)).await;
-    Ok((row.grant, tokens))
+/// Replaces the token, unless another request has done so.
+async fn spend(grants: Grants<'_>, grant: &Grant, token: &str) -> Result<(), Failure> {
+    let answered = now() + micros(HOLD);
+    let expires = grants
+        .end_of(grant)
+        .min(answered + micros(grants.server.token_lifetime));
+    grants
+        .store
+        .complete_refresh(grant, token, answered, expires)
+        .await
 }
 
 /// Goes on if the client leaves, because the provider may already have spent its own token.
-async fn attempt(snapshot: &Arc<Snapshot>, grant: &Grant, token: &str) -> Result<Attempt, Failure> {
+async fn spend_with_provider(
+    snapshot: &Arc<Snapshot>,
+    grant: &Grant,
+    token: &str,
+) -> Result<Attempt, Failure> {
     let (client, _while_waiting) = oneshot::channel::<()>();
     let (own, id, token) = (snapshot.clone(), grant.id.clone(), token.to_owned());
     let task = snapshot.state.detach(async move {
         let grants = own.grants().ok_or(Failure::NoRoute)?;
-        let Grants { server, store, .. } = grants;
+        let store = grants.store;
         if !store.lease_refresh(&id, &token, LEASE).await? {
             return Ok(Attempt::Busy);
         }
@@ -97,16 +116,16 @@ async fn attempt(snapshot: &Arc<Snapshot>, grant: &Grant, token: &str) -> Result
             return Ok(Attempt::Busy);
         };
         let is_vouched_for = ask_provider(grants, &mut grant).await;
-        if matches!(is_vouched_for, Ok(true)) && !client.is_closed() {
-            let answered = now() + micros(HOLD);
-            let expires = grants
-                .end_of(&grant)
-                .min(answered + micros(server.token_lifetime));
-            store
-                .complete_refresh(&grant, &token, answered, expires)
-                .await?;
-        } else {
-            store.release_refresh(&grant, &token).await?;
+        let save = || async {
+            match is_vouched_for {
+                Ok(true) if !client.is_closed() => spend(grants, &grant, &token).await,
+                _ => store.release_refresh(&grant, &token).await,
+            }
+        };
+        // Giving up would lose the provider's token, and leave the lease to run out.
+        if save().await.is_err() {
+            sleep(HOLD).await;
+            save().await?;
         }
         Ok(match is_vouched_for? {
             true => Attempt::Made,

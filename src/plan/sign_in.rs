@@ -51,6 +51,8 @@ pub struct SignIn {
     pub token_lifetime: Duration,
     /// How long a client keeps its access after a person has allowed it.
     pub grant_lifetime: Duration,
+    /// How long a spent refresh token still gets the answer that it got first.
+    pub refresh_grace: Duration,
     /// Whether a client may name its metadata document in place of registering.
     pub client_documents: bool,
     pub provider: Option<Provider>,

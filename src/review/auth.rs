@@ -95,6 +95,7 @@ fn compare_sign_in(old: &Plan, new: &Plan, diff: &mut Diff) {
         url,
         token_lifetime,
         grant_lifetime,
+        refresh_grace,
         client_documents,
         provider,
     } = after;
@@ -108,6 +109,7 @@ fn compare_sign_in(old: &Plan, new: &Plan, diff: &mut Diff) {
     };
     compare_lifetime("token_lifetime", before.token_lifetime, token_lifetime);
     compare_lifetime("grant_lifetime", before.grant_lifetime, grant_lifetime);
+    compare_lifetime("refresh_grace", before.refresh_grace, refresh_grace);
 
     match (before.client_documents, client_documents) {
         (false, true) => diff.add(Impact::Review, SIGN_IN, "it fetches clients' documents"),

@@ -35,9 +35,7 @@ pub use activity::Grouping;
 pub use clients::{CLIENT_SECRET_PREFIX, Client};
 pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
-pub use grant_tokens::{
-    ACCESS_TOKEN_PREFIX, GrantRow, GrantTokens, REFRESH_TOKEN_PREFIX, Redemption,
-};
+pub use grant_tokens::{ACCESS_TOKEN_PREFIX, GrantTokens, REFRESH_TOKEN_PREFIX, Redemption};
 pub use grants::Grant;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, PENDING, Record, UNKNOWN};

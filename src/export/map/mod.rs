@@ -111,7 +111,7 @@ fn is_setting(keys: &[&str]) -> bool {
         [
             "auth",
             "sign_in",
-            "token_lifetime" | "grant_lifetime" | "client_documents",
+            "token_lifetime" | "grant_lifetime" | "refresh_grace" | "client_documents",
         ]
         | ["auth", "jwt", "groups" | "scopes", ..]
         | ["auth", "sign_in", "provider", "groups" | "scopes", ..] => false,

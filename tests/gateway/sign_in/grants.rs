@@ -181,7 +181,7 @@ fn a_client_sees_only_the_requests_of_routes_that_it_reaches() {
 #[test]
 fn a_route_that_completes_an_argument_gives_a_client_only_its_suggestions() {
     let routes = "
-  GET /texts: { type: api, groups: [SALES], sql: { query: SELECT * FROM notes } }
+  GET /texts: { type: api, groups: [SALES], params: { id: integer }, sql: { query: 'SELECT * FROM notes WHERE :id IS NULL OR id = :id' } }
   GET /retell:
     type: mcp
     groups: [SALES]
@@ -190,7 +190,7 @@ fn a_route_that_completes_an_argument_gives_a_client_only_its_suggestions() {
     respond: { text: '{{ args.text }}' }";
     let server = project(&format!("{MAP}{routes}")).serve();
     let client = server.bearer(&connect(&server, "anna", "read").1.access);
-    let question = json!({ "ref": { "type": "ref/prompt", "name": "retell" }, "argument": { "name": "text", "value": "o" } });
+    let question = json!({ "ref": { "type": "ref/prompt", "name": "retell" }, "argument": { "name": "text", "value": "o" }, "context": { "arguments": { "id": "2" } } });
     let answer = client.rpc("completion/complete", question).json();
     assert_eq!(
         answer["result"]["completion"]["values"][0], "one",

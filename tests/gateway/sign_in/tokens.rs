@@ -190,6 +190,37 @@ fn copies_of_a_refresh_get_one_answer_until_it_has_left() {
 }
 
 #[test]
+fn a_grace_repeats_only_the_last_answer_and_only_for_its_time() {
+    let server = project(&MAP.replace("sign_in: {", "sign_in: { refresh_grace: 1m,")).serve();
+    let (app, first) = connect(&server, "anna", "read");
+    let [second, repeated] = [(); 2].map(|()| Tokens::of(&app.refresh(&first.refresh, &[])));
+    assert_eq!(repeated.refresh, second.refresh);
+    let third = Tokens::of(&app.refresh(&second.refresh, &[]));
+    assert!(is_invalid_grant(&app.refresh(&first.refresh, &[])));
+    assert_eq!(third.status_at(&server), 401);
+
+    let (app, first) = connect(&server, "anna", "read");
+    let second = Tokens::of(&app.refresh(&first.refresh, &[]));
+    server.reload_map(&MAP.replace("sign_in: {", "sign_in: { refresh_grace: 1ms,"));
+    assert!(is_invalid_grant(&app.refresh(&first.refresh, &[])));
+    assert_eq!(second.status_at(&server), 401);
+}
+
+#[test]
+fn a_refresh_that_cannot_be_stored_can_be_sent_again() {
+    let server = serve();
+    let (app, tokens) = connect(&server, "anna", "read");
+    let fail = "CREATE TRIGGER fail BEFORE UPDATE OF refresh ON routegate_grants BEGIN SELECT RAISE(ABORT, 'no'); END";
+    server.state().execute(fail, []).unwrap();
+    assert_eq!(
+        error_of(&app.refresh(&tokens.refresh, &[])),
+        (503, "temporarily_unavailable".into())
+    );
+    server.state().execute("DROP TRIGGER fail", []).unwrap();
+    assert_eq!(app.refresh(&tokens.refresh, &[]).status, 200);
+}
+
+#[test]
 fn of_requests_at_the_same_time_only_one_spends_a_code() {
     check_parallel_redemptions(&[&serve()]);
 }

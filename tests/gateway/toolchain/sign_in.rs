@@ -11,6 +11,7 @@ auth:
   sign_in:
     url: https://gw.example/tea/
     token_lifetime: 10m
+    refresh_grace: 10s
     client_documents: false
     provider:
       issuer: https://id.example

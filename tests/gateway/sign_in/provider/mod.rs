@@ -1,6 +1,7 @@
 //! Tests signing in through an OpenID Connect provider.
 
 mod claims;
+mod console;
 mod discovery;
 mod mock;
 mod refusals;
