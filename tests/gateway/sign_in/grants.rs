@@ -198,3 +198,22 @@ fn a_route_that_completes_an_argument_gives_a_client_only_its_suggestions() {
     );
     client.get("/texts").fails(403, "FORBIDDEN");
 }
+
+#[test]
+fn a_grant_that_format_7_has_stored_still_works() {
+    let project = project(&MAP.replace("sign_in: {", "sign_in: { grant_lifetime: 36500d,"));
+    assert_eq!(project.run(&["token", "create", "anna"]).status, 0);
+    let rows = crate::support::own_file("tests/state/grants_7.sql");
+    project.state().execute_batch(&rows).unwrap();
+    let server = project.serve();
+    let client =
+        server.bearer("rg_access_8c86bb024c15411dc9a95ba43e00f28184f70e1cbce5c0296ffccd16ff937e12");
+    assert_eq!(client.get("/me").text, "anna");
+    assert_eq!(client.post("/notes", json!({})).status, 403);
+    let app = App::with_id(&server, "ea3c052ccf4d17d7cad552485ba1989d");
+    let refresh = "rg_refresh_43cced4798a81b2b21befa2cf646eb26d6ff68082923778836f0548bc4e3d9b98ff9313539d9ca309ebb2e4f47a86d49";
+    assert_eq!(
+        Tokens::of(&app.refresh(refresh, &[])).status_at(&server),
+        200
+    );
+}
