@@ -5,11 +5,9 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::claim_path;
-use crate::plan::{Caller, ClaimMapping, IssuerKind, Plan, claim_parts};
+use crate::plan::{Caller, ClaimMapping, IssuerKind, Plan, is_address_claim};
 use crate::sources::Binding;
 
-/// Anyone can type these at a provider. Each counts only if `NAME_verified` beside it is true.
-const ADDRESSES: [&str; 2] = ["email", "phone_number"];
 /// These are lists of words by definition, and no word has a space.
 const SCOPE_CLAIMS: [&str; 2] = ["scope", "scp"];
 /// Keeps a subject apart from the values of `user_claim`, which could be the same text.
@@ -139,10 +137,7 @@ pub(super) fn text(value: &Value) -> Option<&str> {
 /// If the claim `name` is an address, returns the name of the claim that says whether it is
 /// verified. A name may have a namespace, as in `https://app.example/email`.
 pub(super) fn proof_of_address(name: &str) -> Option<String> {
-    let own_name = claim_parts(name).next_back()?;
-    ADDRESSES
-        .contains(&own_name)
-        .then(|| format!("{name}_verified"))
+    is_address_claim(name).then(|| format!("{name}_verified"))
 }
 
 /// Returns the value of the claim at `path`, if it can be trusted as a name.

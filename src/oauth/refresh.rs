@@ -18,7 +18,7 @@ use crate::auth::{Grants, Identity};
 use crate::call::Failure;
 use crate::pipeline::Context;
 use crate::runtime::Snapshot;
-use crate::store::{Grant, GrantTokens, micros, now};
+use crate::store::{Grant, GrantRow, GrantTokens, micros, now};
 
 const HOLD: Duration = Duration::from_millis(500);
 /// Only one request asks the provider, which may rotate its own token. This outlasts its timeouts.
@@ -47,17 +47,17 @@ pub async fn exchange(
         let row = found.filter(|row| row.grant.client_id == client_id).ok_or(
             ClientError::invalid_grant("the refresh token is unknown, or its grant has ended"),
         )?;
+        let is_in_grace = arrived < row.answered + micros(grants.server.refresh_grace);
         if !row.has_refresh_token(token) {
-            let is_in_time =
-                was_unspent || arrived < row.answered + micros(grants.server.refresh_grace);
-            return match grants.store.tokens_after(&row, token).await? {
-                Some(tokens) if is_in_time => {
-                    let rest = u64::try_from(row.answered - now()).unwrap_or_default();
-                    sleep(Duration::from_micros(rest).min(HOLD)).await;
-                    Ok((row.grant, tokens))
-                }
-                _ => Err(revoke::refuse(cx, grants, &row.grant, Reason::RefreshTokenReused).await),
-            };
+            let next = grants.store.successor(token, row.answered).await?;
+            if row.has_refresh_token(&next) && (was_unspent || is_in_grace) {
+                return Ok(answer(grants, row, next).await?);
+            }
+            return Err(revoke::refuse(cx, grants, &row.grant, Reason::RefreshTokenReused).await);
+        }
+        // Another rotation would cut off the copies of the last one that are still on their way.
+        if is_in_grace && now() < row.access_expires {
+            return Ok(answer(grants, row, token.into()).await?);
         }
         was_unspent = true;
         if row.access_expires + micros(MAX_IDLE) < now() {
@@ -83,6 +83,22 @@ pub async fn exchange(
             }
         }
     }
+}
+
+/// Returns the tokens of the grant's last refresh, once the time for its answer has come.
+async fn answer(
+    grants: Grants<'_>,
+    row: GrantRow,
+    refresh: String,
+) -> Result<(Grant, GrantTokens), Failure> {
+    let tokens = GrantTokens {
+        access: grants.store.access_token_beside(&refresh).await?,
+        access_expires: row.access_expires,
+        refresh: Some(refresh),
+    };
+    let rest = u64::try_from(row.answered - now()).unwrap_or_default();
+    sleep(Duration::from_micros(rest).min(HOLD)).await;
+    Ok((row.grant, tokens))
 }
 
 /// Replaces the token, unless another request has done so.

@@ -132,6 +132,14 @@ pub fn claim_parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.split(['/', ':', '.'])
 }
 
+/// Anyone can type an address at a provider, so it counts only if `NAME_verified` beside it is true.
+pub fn is_address_claim(path: &str) -> bool {
+    matches!(
+        claim_parts(path).next_back(),
+        Some("email" | "phone_number")
+    )
+}
+
 /// Whether nobody on the network can read or change what is sent to this URL.
 pub fn is_secure(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url.authority()))

@@ -9,6 +9,7 @@ use super::change::{Diff, Impact, are_same_set};
 use super::policy::Policy;
 use crate::plan::{
     AUTHENTICATED, ClaimMapping, IssuerKind, Jwt, Outsiders, Plan, Provider, SignIn,
+    is_address_claim,
 };
 
 const SIGN_IN: &str = "auth.sign_in";
@@ -172,6 +173,10 @@ fn compare_claims(before: Outsiders, after: Outsiders, diff: &mut Diff) {
     let mut add = |impact, message: &str| diff.add(impact, after.issuer.key(), message);
     match (&before.mapping.user_claim, user_claim) {
         (None, Some(_)) => add(Impact::Widened, "a claim can now make a caller a user"),
+        (Some(claim), None) if claim.literal().is_none_or(|path| is_address_claim(&path)) => add(
+            Impact::Widened,
+            "without `user_claim`, routes get addresses that are not verified",
+        ),
         (Some(_), None) => add(Impact::Narrowed, "a claim no longer makes a caller a user"),
         (before, after) if before != after => {
             add(Impact::Widened, "another claim makes a caller a user")

@@ -35,7 +35,9 @@ pub use activity::Grouping;
 pub use clients::{CLIENT_SECRET_PREFIX, Client};
 pub use encryption::{StateKey, Unreadable};
 pub use filter::Filter;
-pub use grant_tokens::{ACCESS_TOKEN_PREFIX, GrantTokens, REFRESH_TOKEN_PREFIX, Redemption};
+pub use grant_tokens::{
+    ACCESS_TOKEN_PREFIX, GrantRow, GrantTokens, REFRESH_TOKEN_PREFIX, Redemption,
+};
 pub use grants::Grant;
 pub use idempotency::{Claim, EarlierCall, Settlement};
 pub use journal::{OK, PENDING, Record, UNKNOWN};
@@ -49,7 +51,7 @@ pub use undo_records::{UndoData, UndoRecord, UndoStatus};
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -65,6 +67,7 @@ use crate::sources::sql::{Database, InternalQuery};
 const NAME: &str = "state";
 const FILE: &str = "state.db";
 const TIMEOUT: Duration = Duration::from_secs(5);
+const UPGRADE_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_LOOKUPS: usize = 4;
 
 pub struct Store {
@@ -85,6 +88,8 @@ pub struct Store {
     ready_for_grants: OnceCell<()>,
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
+    /// When that upgrade was last tried for a sign-in or a grant.
+    last_upgrade: AtomicI64,
     /// The latest format that [`Self::has_format`] has found.
     known_format: AtomicU64,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
@@ -128,6 +133,7 @@ impl Store {
             ready_for_requests: OnceCell::new(),
             ready_for_grants: OnceCell::new(),
             backfilled: OnceCell::new(),
+            last_upgrade: AtomicI64::new(0),
             known_format: AtomicU64::new(0),
             key: OnceCell::new(),
             confirmation_key: OnceCell::new(),
@@ -206,7 +212,17 @@ impl Store {
             .await
     }
 
+    /// Anyone can cause this, and an upgrade that waits for a lock holds up every replica's writes.
+    /// So one that has failed is not tried again at once.
     async fn prepare_for_grants(&self) -> Result<(), Failure> {
+        if self.can_hold_grants().await? {
+            return Ok(());
+        }
+        let last_attempt = self.last_upgrade.load(Relaxed);
+        if now() < last_attempt + micros(UPGRADE_INTERVAL) {
+            return Err(Self::unavailable("it could not be upgraded to format 7"));
+        }
+        self.last_upgrade.store(now(), Relaxed);
         self.prepare_once(&self.ready_for_grants, schema::FORMAT_WITH_GRANTS)
             .await
             .map_err(Self::unavailable)

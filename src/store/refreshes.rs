@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::grant_tokens::{GrantRow, family};
-use super::{ACCESS_TOKEN_PREFIX, Grant, GrantTokens, Store, micros, now, stored_digest};
+use super::{ACCESS_TOKEN_PREFIX, Grant, Store, micros, now, stored_digest};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
@@ -66,14 +66,15 @@ impl Store {
         answered: i64,
         access_expires: i64,
     ) -> Result<(), Failure> {
-        let tokens = self.successors(token, answered, access_expires).await?;
+        let refresh = self.successor(token, answered).await?;
+        let access = self.access_token_beside(&refresh).await?;
         let update = "UPDATE routegate_grants SET previous_access = access, \
             previous_expires = access_expires, access = ?, access_expires = ?, refresh = ?, \
             answered = ?, identity = ?, lease = 0 WHERE id = ? AND refresh = ?";
         let values = [
-            json!(stored_digest(&tokens.access)),
+            json!(stored_digest(access)),
             json!(access_expires),
-            json!(tokens.refresh.as_ref().map(stored_digest)),
+            json!(stored_digest(refresh)),
             json!(answered),
             json!(grant.identity),
             json!(grant.id),
@@ -84,41 +85,22 @@ impl Store {
             .map(drop)
     }
 
-    /// Returns the grant's current tokens, if they are the ones that have replaced `spent`.
-    pub async fn tokens_after(
-        &self,
-        row: &GrantRow,
-        spent: &str,
-    ) -> Result<Option<GrantTokens>, Failure> {
-        let tokens = self
-            .successors(spent, row.answered, row.access_expires)
-            .await?;
-        let is_current = |tokens: &GrantTokens| {
-            tokens
-                .refresh
-                .as_ref()
-                .is_some_and(|token| row.has_refresh_token(token))
-        };
-        Ok(Some(tokens).filter(is_current))
+    /// Returns the refresh token that replaces `spent` in the refresh that is answered at this time.
+    pub async fn successor(&self, spent: &str, answered: i64) -> Result<String, Failure> {
+        let secret = self
+            .key()
+            .await?
+            .derive("refresh token", &json!([spent, answered]));
+        Ok(format!(
+            "{}{}",
+            family(spent).unwrap_or_default(),
+            hex::encode(secret)
+        ))
     }
 
-    async fn successors(
-        &self,
-        spent: &str,
-        answered: i64,
-        access_expires: i64,
-    ) -> Result<GrantTokens, Failure> {
-        let key = self.key().await?;
-        let token = |start: &str, purpose| {
-            format!(
-                "{start}{}",
-                hex::encode(key.derive(purpose, &json!([spent, answered])))
-            )
-        };
-        Ok(GrantTokens {
-            access: token(ACCESS_TOKEN_PREFIX, "access token"),
-            access_expires,
-            refresh: family(spent).map(|family| token(family, "refresh token")),
-        })
+    /// Returns the access token that a refresh gives together with this refresh token.
+    pub async fn access_token_beside(&self, refresh: &str) -> Result<String, Failure> {
+        let secret = self.key().await?.derive("access token", &json!(refresh));
+        Ok(format!("{ACCESS_TOKEN_PREFIX}{}", hex::encode(secret)))
     }
 }

@@ -228,12 +228,12 @@ fn the_csv_reports_each_outcome() {
     let shop = Shop::open();
     shop.call_each_way();
     let csv = shop.console("journal_csv", json!({})).text;
-    let last_cells: Vec<_> = csv
+    let outcomes: Vec<_> = csv
         .lines()
-        .filter_map(|line| line.rsplit(',').next())
+        .filter_map(|line| line.rsplit(',').nth(1))
         .collect();
     assert_eq!(
-        last_cells,
+        outcomes,
         [
             "write_outcome",
             "made",

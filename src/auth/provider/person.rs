@@ -51,7 +51,7 @@ impl PersonClaims {
         for (address, verified) in &addresses {
             // Some providers sign `true`, and send the string "true" in the userinfo.
             let has_better_flag = (userinfo.get(verified))
-                .is_some_and(|flag| flag.is_boolean() || !id_token.contains_key(verified));
+                .is_some_and(|flag| flag != "true" || !id_token.contains_key(verified));
             let says_more = userinfo
                 .get(address)
                 .is_some_and(|value| id_token.get(address) != Some(value) || has_better_flag);

@@ -119,7 +119,10 @@ fn an_upgrade_takes_the_lock_first_and_keeps_its_code_block_whole() {
         .iter()
         .filter_map(|text| text.split_whitespace().next())
         .collect();
-    assert_eq!(first_words, ["SELECT", "ALTER", "ALTER", "UPDATE", "DO"]);
+    assert_eq!(
+        first_words,
+        ["SELECT", "SET", "ALTER", "ALTER", "UPDATE", "DO"]
+    );
     assert!(statements[0].contains("pg_advisory_xact_lock"));
 }
 

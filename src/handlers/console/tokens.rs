@@ -15,6 +15,7 @@ pub async fn list(call: &Call<'_>) -> Result<Value, Failure> {
 
 pub async fn create(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     // An admin's agent could otherwise make itself a token that approves requests and never ends.
+    // Outsiders keep this right, because maps from before `user_claim` may rely on it.
     let is_user = |name| call.snapshot.plan.user(name).is_some();
     if call.caller.is_client() && call.caller.name.as_deref().is_some_and(is_user) {
         return Err(Failure::Forbidden);

@@ -190,18 +190,21 @@ fn copies_of_a_refresh_get_one_answer_until_it_has_left() {
 }
 
 #[test]
-fn a_grace_repeats_only_the_last_answer_and_only_for_its_time() {
-    let server = project(&MAP.replace("sign_in: {", "sign_in: { refresh_grace: 1m,")).serve();
-    let (app, first) = connect(&server, "anna", "read");
-    let [second, repeated] = [(); 2].map(|()| Tokens::of(&app.refresh(&first.refresh, &[])));
-    assert_eq!(repeated.refresh, second.refresh);
-    let third = Tokens::of(&app.refresh(&second.refresh, &[]));
-    assert!(is_invalid_grant(&app.refresh(&first.refresh, &[])));
-    assert_eq!(third.status_at(&server), 401);
-
+fn a_grace_repeats_the_answer_for_the_spent_token_and_its_successor() {
+    let with_grace =
+        |time| MAP.replace("sign_in: {", &format!("sign_in: {{ refresh_grace: {time},"));
+    let server = project(&with_grace("1m")).serve();
     let (app, first) = connect(&server, "anna", "read");
     let second = Tokens::of(&app.refresh(&first.refresh, &[]));
-    server.reload_map(&MAP.replace("sign_in: {", "sign_in: { refresh_grace: 1ms,"));
+    for token in [&first.refresh, &second.refresh, &first.refresh] {
+        let repeated = Tokens::of(&app.refresh(token, &[]));
+        assert_eq!(
+            [&repeated.access, &repeated.refresh],
+            [&second.access, &second.refresh]
+        );
+    }
+    assert_eq!(second.status_at(&server), 200);
+    server.reload_map(&with_grace("1ms"));
     assert!(is_invalid_grant(&app.refresh(&first.refresh, &[])));
     assert_eq!(second.status_at(&server), 401);
 }

@@ -42,6 +42,11 @@ pub trait Usage {
         status_mib(self.id(), "VmHWM:")
     }
 
+    /// Returns the peak without the program's own code, which is most of it in a debug build.
+    fn peak_data_mib(&self) -> f64 {
+        self.peak_mib() - status_mib(self.id(), "RssFile:")
+    }
+
     fn open_files(&self) -> usize {
         fs::read_dir(format!("/proc/{}/fd", self.id()))
             .unwrap()

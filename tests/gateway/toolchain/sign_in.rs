@@ -219,3 +219,23 @@ fn the_server_says_which_address_to_register_at_the_provider() {
         through a provider whose redirect address must be https://gw.example/tea/oauth/callback";
     assert!(line.contains(expected), "{line}");
 }
+
+#[test]
+fn one_issuer_with_two_user_claims_can_confuse_callers() {
+    let issuer = "issuer: 'https://id.example'";
+    let rules = |claim: &str| {
+        let map = format!(
+            "version: 1
+mcp: {{ enabled: true }}
+auth:
+  jwt: {{ {issuer}, audience: 'https://gw.example/api/mcp', jwks_file: k, user_claim: {claim} }}
+  sign_in: {{ url: 'https://gw.example', provider: {{ {issuer}, client_id: a, user_claim: email }} }}"
+        );
+        let found = Project::new(&map).diagnostics();
+        found
+            .iter()
+            .filter(|finding| finding["rule"] == "two-issuers")
+            .count()
+    };
+    assert_eq!(["email", "sub"].map(rules), [0, 1]);
+}

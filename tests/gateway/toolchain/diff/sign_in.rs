@@ -58,7 +58,6 @@ fn each_widening_narrows_in_reverse() {
         (without("  jwt:", "  sign_in:"), map(), "auth.jwt"),
         (without("  sign_in:", "routes:"), map(), "auth.sign_in"),
         (without("    provider:", "routes:"), map(), provider),
-        (edited("    user_claim: email\n", ""), map(), "auth.jwt"),
         (edited("      user_claim: sub\n", ""), map(), provider),
         (map(), edited("    scopes: [mcp]\n", ""), "auth.jwt"),
         (edited("[mcp]", "[mcp, more]"), map(), "auth.jwt"),
@@ -85,6 +84,7 @@ fn another_address_issuer_or_claim_widens_in_both_directions() {
         ("issuer: https://id", "issuer: https://other", "auth.jwt"),
         ("scopes:", "resource: https://b\n    scopes:", "auth.jwt"),
         ("user_claim: email", "user_claim: oid", "auth.jwt"),
+        ("    user_claim: email\n", "", "auth.jwt"),
         (" url: https://gw", " url: https://other", "auth.sign_in"),
         ("'https://id", "'https://other", provider),
         ("client_id: gateway", "client_id: other", provider),
@@ -169,9 +169,9 @@ fn a_user_without_credentials_counts_when_added_and_when_removed() {
     assert_eq!(
         about_boris(MAP, &fewer),
         [
+            "widened user boris: a person of this name now has the groups that `auth.sign_in.provider` gives []",
             "narrowed user boris: removed []",
             "review user boris: a person of this name now has the groups that `auth.jwt` gives []",
-            "widened user boris: a person of this name now has the groups that `auth.sign_in.provider` gives []",
         ]
     );
 }
