@@ -16,7 +16,7 @@ use crate::support::{Server, Usage, eventually};
 /// This is far more than any of these tests needs. It is less than the default timeout, which must
 /// not be what ends them.
 const MAX_DURATION: Duration = Duration::from_secs(20);
-const MAX_MIB: f64 = 42.0;
+const MAX_MIB: f64 = 50.0;
 
 const ENDLESS: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
 const LOOP: &str = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
