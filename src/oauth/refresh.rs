@@ -21,7 +21,8 @@ use crate::runtime::Snapshot;
 use crate::store::{Grant, GrantRow, GrantTokens, micros, now};
 
 const HOLD: Duration = Duration::from_millis(500);
-/// Only one request asks the provider, which may rotate its own token. This outlasts its timeouts.
+/// Only one request asks the provider, which may rotate its own token. This is twice the timeout
+/// of that request.
 const LEASE: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// A grant ends if its client has not refreshed for this long after its access token expired.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::auth::claims_of_accepted;
 use crate::call::{ApprovalError, Failure};
 use crate::pipeline::{Context, authenticate};
-use crate::plan::{Caller, CredentialKind, Digest, digest};
+use crate::plan::{Caller, CredentialKind, Digest};
 use crate::runtime::Snapshot;
-use crate::store::{Credential, Request, TOKEN_PREFIX};
+use crate::store::{Credential, Request, TOKEN_PREFIX, stored_digest};
 
 pub fn of(cx: &Context, caller: &Caller) -> Credential {
     if let CredentialKind::Grant { id, .. } | CredentialKind::Console { grant: id } =
@@ -25,7 +25,7 @@ pub fn of(cx: &Context, caller: &Caller) -> Credential {
     let Some(token) = authenticate::bearer_token(header) else {
         return Credential::Password;
     };
-    let token_digest = hex::encode(digest(token));
+    let token_digest = stored_digest(token);
     if cx.snapshot.accounts.by_token(token).is_some() {
         let name = caller.name.as_deref().unwrap_or_default();
         return match cx.snapshot.state.auth.dev_token(name) {

@@ -219,3 +219,16 @@ fn no_secret_reaches_a_page_the_log_or_the_state() {
     texts.retain(|text| text.contains("hush") || text.contains(&basic_credentials()));
     assert_eq!(texts, [""; 0]);
 }
+
+#[test]
+fn a_secret_that_is_longer_than_the_quoted_error_is_masked_too() {
+    let secret = format!("hush{}", "x".repeat(400));
+    let company = Company::with_map(&super::MAP.replace("${SECRET}", &secret));
+    company.provider.change(|it| {
+        it.discovery["token_endpoint_auth_methods_supported"] = json!(["client_secret_post"]);
+        it.token_error = Some("invalid_client");
+    });
+    company.sign_in();
+    company.server.wait_for_log("client_secret=");
+    assert!(!company.server.log().contains("hush"));
+}
