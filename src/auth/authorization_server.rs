@@ -8,10 +8,6 @@ use crate::diagnostic::Report;
 use crate::plan::{OAuthEndpoint, Plan, SignIn, issuer_url};
 use crate::sources::{Binding, Environment};
 
-/// The scopes that a grant can have.
-pub const READ: &str = "read";
-pub const WRITE: &str = "write";
-
 pub struct AuthorizationServer {
     /// The gateway's public address, with no slash at its end.
     pub issuer: String,

@@ -17,7 +17,7 @@ mod state;
 mod stored_tokens;
 
 pub use accounts::Accounts;
-pub use authorization_server::{AuthorizationServer, READ, WRITE};
+pub use authorization_server::AuthorizationServer;
 pub use grants::{Grants, Identity};
 pub use jwt::{Issuer, claims_of_accepted};
 pub use password_throttle::PasswordThrottle;

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{AuthorizationServer, Issuer, READ, WRITE};
+use super::{AuthorizationServer, Issuer};
 use crate::diagnostic::Report;
-use crate::plan::{Jwt, Plan, resource_url, service_url};
+use crate::plan::{Jwt, Plan, READ_SCOPE, WRITE_SCOPE, resource_url, service_url};
 use crate::sources::{Binding, Environment};
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
@@ -43,7 +43,7 @@ impl ProtectedResource {
             .chain(issuer.map(|issuer| &issuer.name))
             .collect();
         let required = issuer.map_or(&[][..], |issuer| &issuer.scopes);
-        let mut scopes = sign_in.map_or_else(Vec::new, |_| vec![READ, WRITE]);
+        let mut scopes = sign_in.map_or_else(Vec::new, |_| vec![READ_SCOPE, WRITE_SCOPE]);
         for scope in required {
             if !scopes.contains(&scope.as_str()) {
                 scopes.push(scope);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::plan::{OAuthEndpoint, Plan, Route};
+use crate::plan::{OAuthEndpoint, Plan, READ_SCOPE, Route, WRITE_SCOPE};
 
 pub fn schemes(plan: &Plan) -> Value {
     let mut schemes = json!({
@@ -22,7 +22,7 @@ pub fn schemes(plan: &Plan) -> Value {
             "authorizationUrl": url(OAuthEndpoint::Authorize),
             "tokenUrl": url(OAuthEndpoint::Token),
             "refreshUrl": url(OAuthEndpoint::Token),
-            "scopes": { "read": "Call what only reads", "write": "Call all that the person may" },
+            "scopes": { READ_SCOPE: "Call what only reads", WRITE_SCOPE: "Call all that the person may" },
         });
         schemes["sign_in"] = json!({ "type": "oauth2", "flows": { "authorizationCode": flow } });
     }
@@ -42,7 +42,11 @@ pub fn of_route(plan: &Plan, route: &Route) -> Option<Vec<Value>> {
     if plan.sign_in.is_none() || !plan.is_open_to_grants(route) {
         return None;
     }
-    let scope = if route.writes { "write" } else { "read" };
+    let scope = if route.writes {
+        WRITE_SCOPE
+    } else {
+        READ_SCOPE
+    };
     let mut accepted = of_document();
     accepted.push(json!({ "sign_in": [scope] }));
     Some(accepted)

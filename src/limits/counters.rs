@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::plan::{Charge, Rate};
+use crate::call::Failure;
+use crate::plan::{Charge, Quota, Rate};
 use crate::store::Verdict;
 
 /// Anonymous callers can come from any number of addresses. At this many counters, a new address is
@@ -49,6 +50,19 @@ impl Counters {
             }
         }
         verdict
+    }
+
+    /// Charges one call to a rate that the gateway sets itself.
+    pub fn charge_rate(&self, counter: String, rate: Rate) -> Result<(), Failure> {
+        let quota = Quota {
+            rate: Some(rate),
+            concurrent: None,
+        };
+        match self.charge(&[Charge { counter, quota }]) {
+            Verdict::Admitted => Ok(()),
+            Verdict::TooManyRunning => Err(Failure::TooManyRunning),
+            Verdict::Wait(wait) => Err(Failure::RateLimited { wait }),
+        }
     }
 
     /// Subtracts one call from each rate counter.

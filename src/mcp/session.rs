@@ -14,8 +14,8 @@ use super::era::LEGACY;
 use super::{Client, negotiation};
 use crate::call::Failure;
 use crate::pipeline::Context;
-use crate::plan::{Caller, Charge, Digest, Plan, Quota, Rate, caller_key, digest};
-use crate::store::{Senders, Verdict, now, random_text};
+use crate::plan::{Caller, Digest, Plan, Rate, caller_key, digest};
+use crate::store::{Senders, now, random_text};
 
 /// An id is `FORMAT.REVISION.NONCE.SIGNATURE`. In this format, its client can show forms.
 const FORMAT: &str = "1";
@@ -145,21 +145,11 @@ pub(super) async fn relay(
 }
 
 fn charge_mail(cx: &Context, caller: &Caller) -> Result<(), Failure> {
-    let charge = Charge {
-        counter: format!(
-            "mail\n{}",
-            caller_key(caller.name.as_deref(), cx.record.address)
-        ),
-        quota: Quota {
-            rate: Some(MAIL_RATE),
-            concurrent: None,
-        },
-    };
-    match cx.snapshot.state.counters.charge(&[charge]) {
-        Verdict::Admitted => Ok(()),
-        Verdict::TooManyRunning => Err(Failure::TooManyRunning),
-        Verdict::Wait(wait) => Err(Failure::RateLimited { wait }),
-    }
+    let sender = caller_key(caller.name.as_deref(), cx.record.address);
+    cx.snapshot
+        .state
+        .counters
+        .charge_rate(format!("mail\n{sender}"), MAIL_RATE)
 }
 
 /// The signature covers the caller's name, which is not in the id.

@@ -7,7 +7,8 @@ use super::error::{ClientError, Error};
 use super::parameters::Parameters;
 use super::sign_in::{BrowserCookie, ClientRequest, ReplyAddress, SignIn, Step};
 use super::{Response, clients, pages, redirect_uri};
-use crate::auth::{AuthorizationServer, Grants, READ, WRITE};
+use crate::auth::{AuthorizationServer, Grants};
+use crate::plan::{READ_SCOPE, WRITE_SCOPE};
 use crate::store::{Client, random_text};
 
 const MAX_STATE_BYTES: usize = 4000;
@@ -35,7 +36,7 @@ pub async fn serve(
         reply_to,
         resource: server.resource.clone(),
         code_challenge: code_challenge.into(),
-        may_write: asks_for(WRITE) || !asks_for(READ),
+        may_write: asks_for(WRITE_SCOPE) || !asks_for(READ_SCOPE),
     };
 
     let handle = random_text::<32>();

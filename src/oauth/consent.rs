@@ -7,9 +7,9 @@ use super::error::Error;
 use super::parameters::Parameters;
 use super::sign_in::{SignIn, Signer, Step};
 use super::{Response, pages};
-use crate::auth::{Grants, WRITE};
+use crate::auth::Grants;
 use crate::call::Failure;
-use crate::plan::CONSOLE_CLIENT_ID;
+use crate::plan::{CONSOLE_CLIENT_ID, WRITE_SCOPE};
 
 pub async fn ask(
     grants: Grants<'_>,
@@ -64,7 +64,7 @@ pub async fn decide(
             sign_in.request.reply_to.denied(grants.server),
         ));
     }
-    let may_write = sign_in.request.may_write && field("access") == WRITE;
+    let may_write = sign_in.request.may_write && field("access") == WRITE_SCOPE;
     let signer = signer.clone();
     let address = sign_in.allow(grants, handle, signer, !may_write).await?;
     Ok(Response::redirect(address))

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::clients::AUTH_METHODS;
 use super::{Body, Response};
-use crate::auth::{AuthorizationServer, READ, WRITE};
-use crate::plan::OAuthEndpoint;
+use crate::auth::AuthorizationServer;
+use crate::plan::{OAuthEndpoint, READ_SCOPE, WRITE_SCOPE};
 
 pub fn serve(server: &AuthorizationServer) -> Response {
     let url = |endpoint: OAuthEndpoint| server.url_of(endpoint.path());
@@ -15,7 +15,7 @@ pub fn serve(server: &AuthorizationServer) -> Response {
         "token_endpoint": url(OAuthEndpoint::Token),
         "registration_endpoint": url(OAuthEndpoint::Register),
         "revocation_endpoint": url(OAuthEndpoint::Revoke),
-        "scopes_supported": [READ, WRITE],
+        "scopes_supported": [READ_SCOPE, WRITE_SCOPE],
         "response_types_supported": ["code"],
         "response_modes_supported": ["query"],
         "grant_types_supported": ["authorization_code", "refresh_token"],

@@ -32,8 +32,7 @@ use self::parameters::Parameters;
 use crate::auth::Grants;
 use crate::call::Failure;
 use crate::pipeline::Context;
-use crate::plan::{Charge, OAuthEndpoint, Quota, Rate, caller_key};
-use crate::store::Verdict;
+use crate::plan::{OAuthEndpoint, Rate, caller_key};
 
 /// The most bytes in a request's query or body, and in a client's metadata document.
 pub const MAX_REQUEST_BYTES: usize = 16 << 10;
@@ -109,7 +108,11 @@ async fn dispatch(
     request: &Request<'_>,
 ) -> Result<Response, Error> {
     if matches!(endpoint, OAuthEndpoint::Register | OAuthEndpoint::Authorize) {
-        charge_address(cx)?;
+        let counter = format!("sign-in {}", caller_key(None, cx.record.address));
+        cx.snapshot
+            .state
+            .counters
+            .charge_rate(counter, RATE_OF_ONE_ADDRESS)?;
     }
     if matches!(endpoint, OAuthEndpoint::Password | OAuthEndpoint::Consent)
         && !request.is_same_origin
@@ -127,20 +130,5 @@ async fn dispatch(
         OAuthEndpoint::Consent => consent::decide(grants, &parameters()?, cookies).await,
         OAuthEndpoint::Token => token::serve(cx, grants, &parameters()?).await,
         OAuthEndpoint::Revoke => revoke::serve(cx, grants, &parameters()?).await,
-    }
-}
-
-fn charge_address(cx: &Context) -> Result<(), Failure> {
-    let charge = Charge {
-        counter: format!("sign-in {}", caller_key(None, cx.record.address)),
-        quota: Quota {
-            rate: Some(RATE_OF_ONE_ADDRESS),
-            concurrent: None,
-        },
-    };
-    match cx.snapshot.state.counters.charge(&[charge]) {
-        Verdict::Admitted => Ok(()),
-        Verdict::Wait(wait) => Err(Failure::RateLimited { wait }),
-        Verdict::TooManyRunning => Err(Failure::Overloaded),
     }
 }

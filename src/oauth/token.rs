@@ -5,8 +5,9 @@ use serde_json::json;
 use super::error::{ClientError, Error};
 use super::parameters::Parameters;
 use super::{Body, Response, client_auth, redeem, refresh};
-use crate::auth::{Grants, READ, WRITE};
+use crate::auth::Grants;
 use crate::pipeline::Context;
+use crate::plan::{READ_SCOPE, WRITE_SCOPE};
 use crate::store::now;
 
 pub async fn serve(
@@ -32,7 +33,7 @@ pub async fn serve(
         "access_token": tokens.access,
         "token_type": "Bearer",
         "expires_in": (tokens.access_expires - now() + 500_000).max(1_000_000) / 1_000_000,
-        "scope": if grant.is_read_only() { READ.into() } else { format!("{READ} {WRITE}") },
+        "scope": if grant.is_read_only() { READ_SCOPE.into() } else { format!("{READ_SCOPE} {WRITE_SCOPE}") },
     });
     if let Some(refresh) = tokens.refresh {
         answer["refresh_token"] = refresh.into();

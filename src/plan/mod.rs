@@ -113,8 +113,8 @@ pub use schema::{CHECKED_FORMATS, SUBSCHEMA_KEYWORDS, Schema, TYPING_KEYWORDS, e
 pub use schema_view::SchemaView;
 pub use setting::{FilePath, Reference, SECRET_NAME_RULE, Setting, is_secret_name};
 pub use sign_in::{
-    ClaimMapping, Jwt, KeySet, OAuthEndpoint, Provider, SignIn, claim_parts, is_address_claim,
-    is_secure, issuer_url,
+    ClaimMapping, Jwt, KeySet, OAuthEndpoint, Provider, READ_SCOPE, SignIn, WRITE_SCOPE,
+    claim_parts, is_address_claim, is_secure, issuer_url,
 };
 pub use source::{
     DEFAULT_CONNECTIONS, Database, Redirects, Service, SourceId, proxy_url, service_url,

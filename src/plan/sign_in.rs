@@ -9,6 +9,10 @@ use url::Url;
 use super::{Method, Setting, is_loopback, service_url};
 use crate::diagnostic::Spanned;
 
+/// The scopes that a grant can have.
+pub const READ_SCOPE: &str = "read";
+pub const WRITE_SCOPE: &str = "write";
+
 /// The settings for checking JWTs.
 #[derive(Clone)]
 pub struct Jwt {

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::outcome::WRITE_OUTCOME;
-use super::schema::FORMAT_WITH_GRANTS;
 use super::{Filter, Store, TIMEOUT, WriteOutcome, iso_time};
 use crate::call::Failure;
 use crate::plan::UndoMethod;
@@ -216,7 +215,7 @@ impl Store {
     /// A state that could not be upgraded has no column for the client, and keeps the rest of each
     /// record.
     async fn lacks_column_of(&self, batch: &RowBatch) -> Result<bool, Failure> {
-        Ok(has_client_column(batch) && !Box::pin(self.has_format(FORMAT_WITH_GRANTS)).await?)
+        Ok(has_client_column(batch) && !Box::pin(self.can_hold_grants()).await?)
     }
 
     /// Returns the first page of records by time, or the page that follows `last`. The last page is
@@ -299,7 +298,7 @@ impl Store {
         values: Vec<Value>,
     ) -> Result<Vec<Record>, Failure> {
         self.backfill().await?;
-        let has_client = self.has_format(FORMAT_WITH_GRANTS).await?;
+        let has_client = self.can_hold_grants().await?;
         let client = if has_client { ", client" } else { "" };
         let query = format!(
             "SELECT seq, id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment,

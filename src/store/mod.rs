@@ -51,7 +51,7 @@ pub use undo_records::{UndoData, UndoRecord, UndoStatus};
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -88,10 +88,8 @@ pub struct Store {
     ready_for_grants: OnceCell<()>,
     /// This is set once the records of earlier formats have their outcomes.
     backfilled: OnceCell<()>,
-    /// When that upgrade was last tried for a sign-in or a grant.
+    /// When the upgrade to format 7 was last tried for a sign-in or a grant.
     last_upgrade: AtomicI64,
-    /// The latest format that [`Self::has_format`] has found.
-    known_format: AtomicU64,
     confirmation_key: OnceCell<aws_lc_rs::hmac::Key>,
     session_key: OnceCell<aws_lc_rs::hmac::Key>,
     key: OnceCell<StateKey>,
@@ -134,7 +132,6 @@ impl Store {
             ready_for_grants: OnceCell::new(),
             backfilled: OnceCell::new(),
             last_upgrade: AtomicI64::new(0),
-            known_format: AtomicU64::new(0),
             key: OnceCell::new(),
             confirmation_key: OnceCell::new(),
             session_key: OnceCell::new(),
@@ -238,21 +235,21 @@ impl Store {
             .copied()
     }
 
-    /// Whether the state has the tables for connected clients.
+    /// Whether the state has format 7, with the grants and the journal's column `client`. A "no" is
+    /// not remembered, because the state's owner can upgrade it at any time.
     pub async fn can_hold_grants(&self) -> Result<bool, Failure> {
-        self.has_format(schema::FORMAT_WITH_GRANTS).await
-    }
-
-    /// Whether the state has at least this format. A "no" is not remembered, because the state's
-    /// owner can upgrade it at any time.
-    async fn has_format(&self, format: u64) -> Result<bool, Failure> {
-        if self.known_format.load(Relaxed) < format {
-            self.prepare().await.map_err(Self::unavailable)?;
-            let found = schema::stored_format(&self.database(), self.dialect).await;
-            let found = found.map_err(|failure| Self::unavailable(failure.for_operator()))?;
-            self.known_format.fetch_max(found, Relaxed);
+        if self.ready_for_grants.initialized() {
+            return Ok(true);
         }
-        Ok(self.known_format.load(Relaxed) >= format)
+        self.prepare().await.map_err(Self::unavailable)?;
+        let found = schema::stored_format(&self.database(), self.dialect).await;
+        let found = found.map_err(|failure| Self::unavailable(failure.for_operator()))?;
+        let has_format = found >= schema::FORMAT_WITH_GRANTS;
+        if has_format {
+            // This fails only if another task is setting it.
+            let _ = self.ready_for_grants.set(());
+        }
+        Ok(has_format)
     }
 
     pub fn unavailable(cause: impl ToString) -> Failure {
