@@ -11,6 +11,7 @@ mod filter;
 pub mod folder;
 mod grant_tokens;
 mod grants;
+mod health;
 pub mod history;
 mod idempotency;
 mod journal;
