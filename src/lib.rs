@@ -35,6 +35,7 @@ mod sources;
 mod store;
 mod suite;
 mod tool_index;
+mod trace;
 mod writes;
 
 use std::process::ExitCode;

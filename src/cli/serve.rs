@@ -3,11 +3,13 @@
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::state::StateFolder;
 use super::{CommandResult, Exit};
 use crate::http::Listener;
 use crate::observe::Log;
+use crate::plan::parse_duration;
 use crate::server::{self, StartError};
 
 /// Serve the map, and reload it whenever it is saved
@@ -33,6 +35,10 @@ pub struct Serve {
     /// The certificate's PEM private key
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
+    /// How long to go on serving after SIGTERM while /ready answers 503, such as 10s or 0
+    /// [default: 2s once /ready has been asked]
+    #[arg(long, value_name = "TIME", value_parser = parse_drain)]
+    drain: Option<Duration>,
     /// How to write the log
     #[arg(long, value_enum, default_value_t = LogFormat::Text)]
     log_format: LogFormat,
@@ -75,12 +81,19 @@ impl Serve {
         let workers = self
             .workers
             .and_then(|workers| NonZeroUsize::new(workers.into()));
-        let served = server::serve(map, loaded, listener, workers);
+        let served = server::serve(map, loaded, listener, workers, self.drain);
         log.flush();
         let describe_io_error = |error| {
             format!("cannot listen on {listen}: {error}; choose another address with `--listen`")
         };
         served.map_err(|error| start_failure(error, describe_io_error))
+    }
+}
+
+fn parse_drain(text: &str) -> Result<Duration, &'static str> {
+    match text {
+        "0" | "0s" => Ok(Duration::ZERO),
+        _ => parse_duration(text).ok_or("write a time such as 10s, or 0"),
     }
 }
 

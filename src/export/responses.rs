@@ -87,6 +87,8 @@ pub fn responses(route: &Route, schemas: &mut Schemas) -> Value {
     let any_object = |description| response(description, JSON, json!({ "type": "object" }));
     if route.is(Builtin::GateState) {
         responses["503"] = any_object("The MCP gateway is not active");
+    } else if route.is(Builtin::Ready) {
+        responses["503"] = any_object("The state store is away, or the server is stopping");
     } else if route.is(Builtin::Endpoint) {
         responses["200"] = response(
             "The answer, or those of a batch",

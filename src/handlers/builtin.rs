@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Call, HandlerOutput, console, data, metrics, undo};
+use super::{Call, HandlerOutput, console, data, health, metrics, undo};
 use crate::call::{Failure, Reply};
 use crate::export;
 use crate::plan::{Builtin, GateState};
@@ -51,7 +51,8 @@ pub async fn run(builtin: Builtin, call: &Call<'_>) -> Result<HandlerOutput, Fai
             200,
             export::openapi(&snapshot.plan, snapshot.gate(), Some(&call.caller.rights)),
         ),
-        Builtin::Metrics => return Ok(metrics::run(snapshot).into()),
+        Builtin::Ready => return Ok(Box::pin(health::ready(call)).await.into()),
+        Builtin::Metrics => return Ok(Box::pin(metrics::run(snapshot)).await.into()),
         Builtin::Build => {
             let build = json!({
                 "code": env!("CARGO_PKG_NAME"),

@@ -5,6 +5,7 @@ use tokio::sync::Semaphore;
 use super::Call;
 use crate::call::Failure;
 use crate::sources::BACKGROUND;
+use crate::trace::{self, Span};
 
 /// Each write has a thread, because the futures of undo are not `Send`. The limit counts the writes
 /// whose callers have left too, and leaves threads for the state database that they all need.
@@ -32,9 +33,10 @@ pub async fn run_to_its_end<T: Send + 'static>(
         max_result,
         ..
     } = *call;
+    let parent = Span::parent();
     let run = move || {
         let _permit = permit;
-        BACKGROUND.block_on(work(&Call {
+        let call = Call {
             snapshot: &snapshot,
             route: snapshot.plan.route(route),
             caller: &caller,
@@ -48,7 +50,8 @@ pub async fn run_to_its_end<T: Send + 'static>(
             is_dry_run: false,
             progress: progress.as_ref(),
             step: None,
-        }))
+        };
+        BACKGROUND.block_on(trace::within(parent, work(&call)))
     };
     let task = call
         .snapshot

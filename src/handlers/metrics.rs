@@ -1,17 +1,25 @@
 //! The handler of `GET /metrics`.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::health;
 use crate::call::Reply;
 use crate::observe::MetricsPage;
 use crate::runtime::Snapshot;
 
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub fn run(snapshot: &Snapshot) -> Reply {
+pub async fn run(snapshot: &Arc<Snapshot>) -> Reply {
+    let sources = health::of_sources(snapshot).await;
     let state = &snapshot.state;
     let mut page = MetricsPage::default();
     state.metrics.write_calls(&mut page);
+    page.family("source_up", "gauge", "Whether each source can be reached");
+    for (source, health) in sources {
+        let name = snapshot.plan.source_name(source);
+        page.sample("", &[("source", name)], u8::from(health.is_ok()));
+    }
     page.family("pool_connections", "gauge", "Connections to each database");
     for (source, database) in snapshot.plan.databases.iter().zip(&snapshot.databases) {
         let (busy, idle) = database.connections();

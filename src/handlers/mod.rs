@@ -6,6 +6,7 @@ mod data;
 mod detached;
 mod event_log;
 mod forward;
+mod health;
 mod http;
 mod metrics;
 pub mod outcome;

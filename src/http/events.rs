@@ -18,6 +18,7 @@ use crate::mcp::{Conversation, Ending, Event, HEARTBEAT, Subscription, Transport
 use crate::pipeline::{Admission, Context};
 use crate::plan::Route;
 use crate::runtime::{LiveSnapshot, Snapshot};
+use crate::trace::{self, Span};
 
 const EVENT_STREAM: &str = "text/event-stream";
 const MAX_QUEUED_MESSAGES: usize = 4;
@@ -106,7 +107,8 @@ impl RunningCall {
     ) -> Self {
         let (outbox, messages) = mpsc::channel(MAX_QUEUED_MESSAGES);
         let mut task = JoinSet::new();
-        task.spawn_local(async move { call.run(&connection, &outbox, || drop(admission)).await });
+        let running = async move { call.run(&connection, &outbox, || drop(admission)).await };
+        task.spawn_local(trace::within(Span::current(), running));
         Self { task, messages }
     }
 

@@ -14,8 +14,9 @@ use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::ListenerState;
+use super::{ListenerState, span};
 use crate::runtime::LiveSnapshot;
+use crate::trace;
 
 /// This is longer than the idle time of common proxies and client pools. So they close first, and
 /// never send a write on a connection that is being closed.
@@ -78,7 +79,15 @@ impl Listener {
             let listener = Rc::new(listener.clone());
             App::new().default_service(web::to(move |request: HttpRequest, payload: Payload| {
                 let listener = listener.clone();
-                async move { super::handle(&listener, &request, payload).await }
+                async move {
+                    let span = span::start(&listener, &request);
+                    trace::run(
+                        span,
+                        super::handle(&listener, &request, payload),
+                        span::conclude,
+                    )
+                    .await
+                }
             }))
         };
         actix_web::rt::System::new().block_on(async {

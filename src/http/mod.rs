@@ -10,6 +10,7 @@ mod events;
 mod listener;
 mod oauth;
 mod response;
+mod span;
 
 pub use listener::Listener;
 
@@ -29,6 +30,7 @@ use crate::plan::{
     Builtin, ConsoleTarget, Match, Method, OAuthEndpoint, Origin, Plan, Resolution, Route,
 };
 use crate::runtime::{LiveSnapshot, Snapshot};
+use crate::trace::Span;
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -58,6 +60,7 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
     let plan = &snapshot.plan;
     let origin = listener.classify_origin(plan, header(request, ORIGIN));
     let mut cx = Context::new(snapshot, origin, header(request, AUTHORIZATION));
+    cx.record.span = Span::current();
     let forwarded: Vec<_> = request
         .headers()
         .get_all(X_FORWARDED_FOR)

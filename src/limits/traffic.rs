@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::Queue;
 use crate::call::Failure;
+use crate::observe::Probe;
 use crate::sources::http::{Pacer, Pool};
 use crate::store::OK;
 
@@ -18,6 +19,7 @@ pub struct Traffic {
     /// For an HTTP service, what its `connections` and its `rate` count.
     pub pool: Arc<Pool>,
     pub pacer: Arc<Pacer>,
+    pub probe: Probe,
     writes: Mutex<WriteCount>,
     /// For an HTTP service, the error code of the last call if the service caused that failure, and
     /// otherwise `ok`.

@@ -14,10 +14,11 @@ use crate::plan::{Builtin, ConsoleTask, DataTool, Method, RequestTask, RouteType
 
 const ENDPOINT: &str = "/mcp";
 const CONSOLE: &str = "/console";
-const HANDLERS: [(&str, Builtin); 10] = [
+const HANDLERS: [(&str, Builtin); 11] = [
     ("endpoint", Builtin::Endpoint),
     ("endpoint_refusal", Builtin::EndpointRefusal),
     ("health", Builtin::Health),
+    ("ready", Builtin::Ready),
     ("gate_state", Builtin::GateState),
     ("openapi", Builtin::OpenApi),
     ("metrics", Builtin::Metrics),

@@ -25,6 +25,7 @@ mod pins;
 mod platform;
 mod project;
 mod publication;
+mod ready;
 mod requests;
 mod respond;
 mod route;
@@ -128,11 +129,13 @@ impl RouteMap {
             .collect();
         let exports = data.as_ref().map_or(&[][..], |data| &data.routes);
         let overrides = requests::Overrides::take(&mut document.routes, exports);
+        let ready = ready::Ready::take(&mut document.routes);
         let mut routes = builtin::merge(document.routes, &mcp, root.has("data"), root.report);
         if let Some(data) = &mut data {
             data.append_routes(&mut routes);
         }
         overrides.append_routes(&mut routes, root.report);
+        routes.extend(ready.route(&routes, root.report));
         let approvals = root.node("approvals");
         routes.extend(approvals.and_then(|node| approvals::notification(node, root.report)));
         let pins_of = |source: &MapEntry| pins::read(&source.key, &source.value, root.report);

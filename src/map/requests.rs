@@ -109,7 +109,7 @@ fn code(route: &Route) -> Option<&str> {
 }
 
 /// Whether the map's own route matches every request that `builtin` would get.
-fn covers(own: &Route, builtin: &RouteKey) -> bool {
+pub fn covers(own: &Route, builtin: &RouteKey) -> bool {
     let own_parts = own.served_at.split('/');
     let parts = builtin.pattern.split('/');
     own.has_path

@@ -80,6 +80,8 @@ pub struct Meta<'a> {
     pub capabilities: Option<&'a RawValue>,
     #[serde(rename = "routegate/idempotencyKey")]
     pub idempotency_key: Option<&'a RawValue>,
+    pub traceparent: Option<&'a RawValue>,
+    pub tracestate: Option<&'a RawValue>,
     #[serde(rename = "progressToken")]
     progress_token: Option<&'a RawValue>,
 }

@@ -80,6 +80,10 @@ impl RpcError {
         }
     }
 
+    pub fn code(&self) -> i64 {
+        self.class().0
+    }
+
     /// Returns the error's name in the log.
     pub fn outcome(&self) -> &'static str {
         self.class().1
@@ -96,7 +100,7 @@ impl RpcError {
     }
 
     pub fn to_json(&self, language: Language) -> Value {
-        let mut error = json!({ "code": self.class().0, "message": self.message(language) });
+        let mut error = json!({ "code": self.code(), "message": self.message(language) });
         error["data"] = match self {
             Self::UnsupportedVersion(requested) => {
                 json!({ "requested": truncate_for_echo(requested), "supported": SUPPORTED })

@@ -22,6 +22,7 @@ mod response_body;
 mod search;
 mod session;
 mod slot;
+mod span;
 mod subscription;
 mod tool_call;
 mod tools;
@@ -274,7 +275,7 @@ async fn respond(
     let id = Some(exchange.request.id);
     open_response(id, &mut out.buffer);
     out.buffer.extend_from_slice(b"\"result\":");
-    match methods::dispatch(cx, exchange, out).await {
+    match span::dispatch(cx, exchange, out).await {
         Ok(form) => {
             out.buffer.push(b'}');
             Responded { status: 200, form }

@@ -11,6 +11,7 @@ use crate::call::{
 };
 use crate::pipeline::Context;
 use crate::plan::{Output, Plan, Publication, RequestTask, Route};
+use crate::trace::{Span, TOOL_ERROR};
 
 pub async fn run<'a>(
     cx: &mut Context<'a>,
@@ -173,6 +174,9 @@ fn write_structured(reply: &Reply, tool: &Publication, era: Era, out: &mut Vec<u
 }
 
 fn write_is_error(is_error: bool, out: &mut Vec<u8>) {
+    if is_error && let Some(span) = Span::current() {
+        span.fail(TOOL_ERROR);
+    }
     out.extend_from_slice(if is_error {
         b",\"isError\":true"
     } else {

@@ -1,15 +1,18 @@
 //! Finds out which caller a request's credentials belong to.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::Context;
 use crate::call::{Failure, SignInProblem};
-use crate::plan::{Caller, Plan, Route};
+use crate::plan::{Caller, Deadline, Plan, Route};
 use crate::runtime::Snapshot;
 use crate::store::{ACCESS_TOKEN_PREFIX, TOKEN_PREFIX, Token};
+
+const PROBE_TOKEN_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A request with no credentials has the anonymous caller. Wrong credentials fail, even on a public
 /// route. They must be meant for the route that they are first shown to, such as the MCP endpoint
@@ -29,6 +32,22 @@ pub async fn caller(cx: &mut Context<'_>, route: &Route) -> Result<Arc<Caller>, 
     cx.record.caller = Some(caller.clone());
     cx.snapshot.plan.check_credential(route, &caller)?;
     Ok(caller)
+}
+
+/// The credentials of a probe only add details, so one that cannot be checked counts as none. The
+/// log and the journal still show a wrong one.
+pub async fn caller_of_probe(cx: &mut Context<'_>, route: &Route) -> Arc<Caller> {
+    // A token may need the very store that hangs. A password does not, and takes its own time.
+    let patience = match cx.authorization.and_then(bearer_token) {
+        Some(_) => PROBE_TOKEN_TIMEOUT,
+        None => cx.snapshot.plan.limits.timeout,
+    };
+    match Deadline::after(patience).bound(caller(cx, route)).await {
+        Ok(caller) => return caller,
+        Err(failure) if failure.status() < 500 => cx.record.end_with_code(failure.code()),
+        Err(_) => {}
+    }
+    cx.snapshot.plan.anonymous.clone()
 }
 
 pub fn bearer_token(header: &[u8]) -> Option<&[u8]> {

@@ -79,10 +79,11 @@ async fn shape(
 }
 
 fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
-    // The size of the OpenAPI description and of the metrics depends only on the map, so a caller
+    // The size of the OpenAPI description, the metrics and readiness depends only on the map, so a caller
     // cannot ask for less.
     if !call.route.is(Builtin::OpenApi)
         && !call.route.is(Builtin::Metrics)
+        && !call.route.is(Builtin::Ready)
         && reply.body.len() > call.limits.max_response
     {
         return Err(Failure::ResponseTooLarge {

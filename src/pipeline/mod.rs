@@ -31,7 +31,7 @@ use self::invocation::PendingConfirmation;
 use self::limits::ConcurrencyPermit;
 use crate::call::{Argument, CallResult, Failure, Pending, ProgressSender, Reply};
 use crate::handlers::{Call, outcome, secrets};
-use crate::plan::{Caller, Limits, Origin, Route, caller_key};
+use crate::plan::{Builtin, Caller, Limits, Origin, Route, caller_key};
 use crate::runtime::Snapshot;
 
 /// What the steps of the pipeline share for one request.
@@ -232,7 +232,11 @@ pub async fn check_access<'a>(
     cx.record.route = Some(route);
     route.check_gate(cx.snapshot.gate())?;
     origin::check(cx, route)?;
-    let caller = authenticate::caller(cx, route).await?;
+    let caller = if route.is(Builtin::Ready) && route.is_public() {
+        Box::pin(authenticate::caller_of_probe(cx, route)).await
+    } else {
+        authenticate::caller(cx, route).await?
+    };
     route.requirements.check(&caller.rights)?;
     Ok(caller)
 }

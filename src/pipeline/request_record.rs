@@ -12,6 +12,7 @@ use crate::objects::odata::PRESENTATION_SUFFIX;
 use crate::plan::{Caller, Layout, Route, TYPE_SUFFIX};
 use crate::runtime::Snapshot;
 use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, redact_tokens};
+use crate::trace::{Span, key};
 
 pub const ABANDONED: &str = "ABANDONED";
 /// For a longer argument, the journal stores the size and not the value.
@@ -62,6 +63,8 @@ pub struct RequestRecord<'a> {
     /// The `Retry-After` of the failure. The header is sent for a tool's failure too, although the
     /// HTTP status is 200.
     pub retry_after: Option<String>,
+    /// The span that is told the request's id, route and outcome.
+    pub span: Option<Span>,
 }
 
 impl<'a> RequestRecord<'a> {
@@ -88,6 +91,7 @@ impl<'a> RequestRecord<'a> {
             outcome: None,
             cause: None,
             retry_after: None,
+            span: None,
         }
     }
 
@@ -242,6 +246,18 @@ impl Drop for RequestRecord<'_> {
             Some(route) if self.request.is_empty() => &route.key,
             _ => &self.request,
         };
+        if let Some(span) = &self.span {
+            span.set_text(key::REQUEST_ID, &self.id);
+            span.set(key::OUTCOME, outcome.code);
+            if let Some(route) = self.route {
+                span.set_text(key::ROUTE, &route.key);
+            }
+        }
+        let trace_id = self
+            .span
+            .take()
+            .or_else(Span::current)
+            .map(|span| span.trace_id());
         let fields = [
             ("id", Some(self.id.as_str())),
             ("caller", Some(self.caller_name().unwrap_or("-"))),
@@ -250,6 +266,7 @@ impl Drop for RequestRecord<'_> {
             ("rpc", self.rpc.as_deref()),
             ("tool", self.tool.as_deref()),
             ("outcome", Some(outcome.code)),
+            ("trace_id", trace_id.as_deref()),
             ("cause", self.cause.as_deref()),
         ];
         state.log.request(&fields, duration);

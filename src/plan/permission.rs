@@ -139,7 +139,10 @@ impl Plan {
     pub fn permissions(&self) -> Vec<Permission<'_>> {
         let mut permissions = Vec::new();
         // The routes under `/requests` give nothing by themselves. Each `approve` says who decides.
-        let gives_access = |route: &&Route| route.has_path && route.request_task().is_none();
+        // `GET /ready` gives nothing that the metrics do not.
+        let gives_access = |route: &&Route| {
+            route.has_path && route.request_task().is_none() && !route.is(Builtin::Ready)
+        };
         for route in self.routes.iter().filter(gives_access) {
             permissions.push(Permission::Route(route));
             if let Some(publication) = &route.publication {

@@ -17,13 +17,14 @@ use crate::call::Failure;
 use crate::drift::Comparisons;
 use crate::limits::{Counters, Queue, Traffic};
 use crate::objects::odata::KeptMetadata;
-use crate::observe::{Log, Metrics, Reloads};
+use crate::observe::{Log, Metrics, Readiness, Reloads};
 use crate::plan;
 use crate::sources::BACKGROUND;
 use crate::sources::http::oauth::Grants;
 use crate::sources::mcp::Registry;
 use crate::sources::sql::Database;
 use crate::store::{Redis, Store, WriteOutcome, random_text};
+use crate::trace;
 use crate::writes::JournalBuffer;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -40,6 +41,7 @@ pub struct State {
     pub auth: AuthState,
     pub password_throttle: PasswordThrottle,
     pub reloads: Reloads,
+    pub readiness: Readiness,
     pub comparisons: Comparisons,
     pub stored_tokens: StoredTokens,
     /// The queue of calls whose templates take too long to render on a worker thread.
@@ -79,6 +81,7 @@ impl State {
             auth: AuthState::new(dev),
             password_throttle: PasswordThrottle::default(),
             reloads: Reloads::default(),
+            readiness: Readiness::default(),
             comparisons: Comparisons::default(),
             stored_tokens: StoredTokens::default(),
             render_queue: Queue::default(),
@@ -108,6 +111,7 @@ impl State {
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
         let guard = self.unfinished_tasks.clone();
+        let work = trace::carry(work);
         BACKGROUND.spawn(async move {
             let result = work.await;
             drop(guard);
@@ -208,6 +212,7 @@ impl State {
             folder,
             *connections,
         )?);
+        database.trace_as(name);
         *slot = Arc::downgrade(&database);
         Ok(database)
     }

@@ -11,6 +11,7 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::banner::Banner;
 use self::reload::Reloader;
@@ -20,7 +21,7 @@ use crate::diagnostic::Report;
 use crate::disk::Disk;
 use crate::http::Listener;
 use crate::mcp::ViewChoice;
-use crate::observe::Log;
+use crate::observe::{Log, Traces};
 use crate::plan::Plan;
 use crate::runtime::{LiveSnapshot, Snapshot, State, StateLocation, Stores};
 use crate::sources::{BACKGROUND, Environment, FileTexts, Rotation};
@@ -117,8 +118,10 @@ pub fn serve(
     loaded: LoadedMap,
     listener: Listener,
     workers: Option<NonZeroUsize>,
+    drain: Option<Duration>,
 ) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
+    let _traces = Traces::start(&live.snapshot().state.log);
     let scheme = listener.scheme();
     let on_listening = |address| {
         let mut banner = Banner::new(format!("{scheme}://{address}"));
@@ -128,7 +131,7 @@ pub fn serve(
     let served = listener.serve(
         live.clone(),
         workers,
-        stop_requested,
+        || shutdown::drained(live.snapshot().state.clone(), drain),
         shutdown::GRACE_PERIOD,
         on_listening,
     );
@@ -144,6 +147,7 @@ pub fn serve_stdio(
     choice: ViewChoice,
 ) -> Result<(), StartError> {
     let (live, reloader) = start(path, loaded)?;
+    let _traces = Traces::start(&live.snapshot().state.log);
     std::thread::spawn(move || reloader.run(banner::log_reload));
     let served = stdio::serve(live.clone(), user, choice);
     live.snapshot().state.close();

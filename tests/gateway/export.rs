@@ -79,7 +79,8 @@ fn a_description_lists_only_the_routes_its_caller_may_use() {
             "get /up",
             "get /up/mcp",
             "get /openapi.json",
-            "get /notes/{id}"
+            "get /notes/{id}",
+            "get /ready"
         ]
     );
     assert_eq!(

@@ -152,6 +152,8 @@ export default {
   'The busiest tools and routes': 'Самые нагруженные инструменты и маршруты',
   'The busiest users': 'Самые активные пользователи',
   'The map has no sources. Add one under sources.': 'В карте нет источников. Добавьте их в раздел sources.',
+  'Up': 'Доступен',
+  'Down': 'Недоступен',
   'Not called yet': 'Вызовов ещё не было',
   'Answers': 'Отвечает',
   'The gateway’s log has the cause.': 'Причина записана в лог шлюза.',

@@ -4,46 +4,41 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::call::Failure;
-use crate::handlers::Call;
-use crate::plan::Deadline;
+use crate::handlers::{Call, health};
+use crate::observe::Health;
+use crate::plan::{Deadline, SourceId};
 use crate::review::{self, Policy, RightsReport};
 use crate::runtime::{Snapshot, gate_now};
-use crate::sources::sql::InternalQuery;
 use crate::store::{OK, iso_time};
 
 const DATABASE_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_RIGHTS_ENTRIES: usize = 100;
 
-/// Returns the status of each source. A database gets a test query. Any other source is judged by
-/// its last call, because any request to it may cost money or change something.
+/// Returns whether each source is up. The `outcome` is that of a database's test query, and of the
+/// last call to any other source.
 pub async fn sources(call: &Call<'_>) -> Value {
     let snapshot = call.snapshot;
-    let entry = |name: &str, kind: &str, outcome: Option<&str>| {
-        let running = snapshot.state.traffic(name).queue.len();
-        json!({ "name": name, "kind": kind, "outcome": outcome, "running": running })
+    let entry = |(source, health): (SourceId, Health)| {
+        let name = snapshot.plan.source_name(source);
+        let traffic = snapshot.state.traffic(name);
+        let (kind, outcome) = match source {
+            SourceId::Database(_) => ("database", health.err().or(Some(OK))),
+            SourceId::Service(_) => ("service", traffic.last_outcome()),
+            SourceId::Server(_) => ("server", traffic.last_outcome()),
+        };
+        json!({
+            "name": name,
+            "kind": kind,
+            "up": health.is_ok(),
+            "outcome": outcome,
+            "running": traffic.queue.len(),
+        })
     };
-    let databases = snapshot.plan.databases.iter().zip(&snapshot.databases);
-    let probes = databases.map(async |(source, database)| {
-        let query = InternalQuery::new("SELECT 1 AS one", []);
-        let result = database.select::<IgnoredAny>(query, DATABASE_TIMEOUT).await;
-        let outcome = result.map_or_else(|failure| failure.code(), |_| OK);
-        entry(&source.name, "database", Some(outcome))
-    });
-    let mut entries = join_all(probes).await;
-    for source in &snapshot.plan.services {
-        let outcome = snapshot.state.traffic(&source.name).last_outcome();
-        entries.push(entry(&source.name, "service", outcome));
-    }
-    for source in &snapshot.plan.servers {
-        let outcome = snapshot.state.traffic(&source.name).last_outcome();
-        entries.push(entry(&source.name, "server", outcome));
-    }
-    json!({ "sources": entries })
+    let sources = health::of_sources(snapshot).await;
+    json!({ "sources": sources.into_iter().map(entry).collect::<Value>() })
 }
 
 /// Returns the diagnostics of the latest refused edit, and the changes of the latest reload.

@@ -12,6 +12,7 @@ use crate::handlers::{Call, HandlerOutput, Renderer, StepContext, forward, http,
 use crate::plan::{
     Action, Expression, LATEST_RESULT, MAX_ROWS, Shape, Sql, Step, Steps, Template, Upstream,
 };
+use crate::trace::{self, Span, SpanKind, key};
 
 /// One attempt to run a list of steps.
 pub struct Run<'a> {
@@ -100,6 +101,10 @@ impl<'a> Run<'a> {
     }
 
     pub async fn perform(&mut self, step: &Step) -> Result<(), Failure> {
+        trace::run(start_span(step), self.act(step), Span::record).await
+    }
+
+    async fn act(&mut self, step: &Step) -> Result<(), Failure> {
         let performed = match &step.action {
             Action::Sql(statements) => self.run_sql(statements, step).await,
             Action::Http(request) => self.send(request, step).await,
@@ -250,6 +255,15 @@ impl<'a> Run<'a> {
             Err(failure) => failure,
         }
     }
+}
+
+fn start_span(Step { name, .. }: &Step) -> Option<Span> {
+    let span = Span::child(SpanKind::Internal, || match &name.id {
+        Some(id) => format!("step {id}"),
+        None => format!("step {}", name.number),
+    })?;
+    span.set(key::STEP, name.number as i64);
+    Some(span)
 }
 
 /// A rule of `errors` has a message of its own, so `else` does not replace that.

@@ -8,6 +8,7 @@ use super::warnings;
 use crate::diagnostic::Span;
 use crate::map::builtin;
 use crate::map::layer::Layer;
+use crate::map::ready;
 use crate::map::requests;
 use crate::map::route::{HANDLER_KEYS, is_complete};
 use crate::map::route_key::RouteKey;
@@ -68,6 +69,11 @@ impl Merger<'_> {
                 }
                 Some(base) => Some(self.overridden_route(base, (key, node), sources)),
                 None if is_new_route(&node) || builtin::has_route(&key) => Some((key, node)),
+                None if ready::has_key(&key) && !self.was_removed() => Some(if is_null {
+                    switched_off(key)
+                } else {
+                    (key, node)
+                }),
                 None if requests::is_override(&key, &node) && !is_null && !self.was_removed() => {
                     Some((key, node))
                 }

@@ -15,6 +15,7 @@ use crate::sources::BACKGROUND;
 use crate::sources::http::Service;
 use crate::sources::odata::{Schema, metadata};
 use crate::store::{Store, StoredMetadata, micros, now};
+use crate::trace;
 
 /// An older copy is still used, while a new one is fetched.
 const MAX_AGE: Duration = Duration::from_secs(3600);
@@ -138,7 +139,7 @@ impl Kept {
         errand: &Arc<dyn Errand>,
     ) -> JoinHandle<Result<(), Failure>> {
         let (kept, errand) = (self.clone(), errand.clone());
-        BACKGROUND.spawn(async move {
+        BACKGROUND.spawn(trace::carry(async move {
             if kept.load(errand.store()).await.is_some() {
                 return Ok(());
             }
@@ -152,7 +153,7 @@ impl Kept {
             };
             *turn = Instant::now() + least.max(started.elapsed() * REST_FACTOR);
             fetched
-        })
+        }))
     }
 
     /// A state that is down, or a copy that is damaged, only costs a fetch.

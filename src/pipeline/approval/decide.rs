@@ -16,6 +16,7 @@ use crate::pipeline::secrets::Secrets;
 use crate::pipeline::{self, Context, Invocation};
 use crate::plan::{Origin, Route};
 use crate::store::{self, Request, RequestStatus, Store, WriteOutcome};
+use crate::trace::{self, Span, SpanKind};
 
 const ROUTE_ERROR: &str = "ROUTE_ERROR";
 const RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
@@ -139,9 +140,11 @@ async fn run_once(approver: &Call<'_>, mut request: Request) -> Result<Option<Re
     request.asker_view = Some(disclosure::asker_view(&invocation.as_call(), subject));
     invocation.max_result = view::room_for_result(&request, &invocation.as_call());
     let route = snapshot.plan.route(invocation.route_id);
+    cx.record.span = Span::child(SpanKind::Internal, || format!("approved {}", route.key));
+    let span = cx.record.span.clone();
     let result = tokio::select! {
         // A call's future contains this one, so this one must not contain it.
-        result = Box::pin(pipeline::execute(&mut cx, invocation)) => result,
+        result = Box::pin(trace::run(span, pipeline::execute(&mut cx, invocation), Span::record)) => result,
         never = keep_lease(store, &request.id) => match never {},
     };
     cx.record.end(&result);

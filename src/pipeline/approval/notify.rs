@@ -12,6 +12,7 @@ use crate::pipeline::secrets::Secrets;
 use crate::pipeline::{Invocation, arguments};
 use crate::sources::BACKGROUND;
 use crate::store::Request;
+use crate::trace::{self, Span};
 
 /// A service that hangs holds no more threads than this.
 static THREADS: Semaphore = Semaphore::const_new(8);
@@ -45,10 +46,11 @@ pub async fn notify(call: &Call<'_>, request: &Request) {
         concurrency_permit: None,
     });
     let id = request.id.clone();
+    let parent = Span::parent();
     let sending = call.snapshot.state.detach(async move {
         let _permit = THREADS.acquire().await;
         // The future of a handler is not `Send`.
-        let send = || BACKGROUND.block_on(send(&invocation?, view));
+        let send = || BACKGROUND.block_on(trace::within(parent, send(&invocation?, view)));
         let sent = tokio::task::spawn_blocking(send).await;
         if let Err(failure) = sent.map_err(Failure::internal).flatten() {
             let cause = failure.for_operator();

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_util::TryFutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use http::{HeaderMap, HeaderValue, Request, Response, Uri};
 use http_body_util::Full;
 use hyper::body::Incoming;
@@ -46,13 +46,13 @@ const PERMITS: u32 = 1 << 24;
 
 static TLS: LazyLock<ClientConfig> = LazyLock::new(tls::strict_client_config);
 
-static CONNECTOR: LazyLock<HttpsConnector<HttpConnector>> = LazyLock::new(|| {
+static TCP: LazyLock<HttpConnector> = LazyLock::new(|| {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_keepalive(Some(KEEPALIVE_IDLE_TIME));
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    with_tls(tcp)
+    tcp
 });
 
 thread_local! {
@@ -110,6 +110,8 @@ pub struct Connections {
     identity: Identity,
     proxy: Option<Arc<Proxy>>,
     limit: Option<Limit>,
+    /// This is set if the service does not use the system's authorities alone.
+    tls: Option<Box<ClientConfig>>,
 }
 
 /// Why a request has no response.
@@ -168,7 +170,21 @@ impl Connections {
             identity: identity(source, url, headers, proxy.as_deref()),
             proxy,
             limit,
+            tls: None,
         }
+    }
+
+    pub fn use_tls(&mut self, config: ClientConfig) {
+        self.tls = Some(config.into());
+    }
+
+    /// Opens a connection and closes it. If the limit leaves no room, calls have the connections
+    /// open, and that is proof enough.
+    pub async fn check(&self) -> Result<(), SendError> {
+        let Some(_permit) = self.permit().now_or_never() else {
+            return Ok(());
+        };
+        self.open().await.map(drop)
     }
 
     /// Returns the proxy if it forwards each request. Requests over TLS pass it in a tunnel instead.
@@ -249,7 +265,7 @@ impl Connections {
     }
 
     async fn connect(&self, counted: Option<Arc<()>>) -> Result<Socket, BoxError> {
-        let mut connector = CONNECTOR.clone();
+        let mut connector = self.with_tls(TCP.clone());
         let origin: Uri = self.origin.parse()?;
         let (sender, driver) = match (self.forwarding_proxy(), &self.proxy) {
             (Some(proxy), _) => {
@@ -261,7 +277,7 @@ impl Connections {
                 if let Some(authorization) = &proxy.authorization {
                     tunnel = tunnel.with_auth(authorization.clone());
                 }
-                let stream = with_tls(tunnel).call(origin).await?;
+                let stream = self.with_tls(tunnel).call(origin).await?;
                 self.handshake(stream).await?
             }
             (None, None) => self.handshake(connector.call(origin).await?).await?,
@@ -271,6 +287,15 @@ impl Connections {
             driver,
             _counted: counted,
         })
+    }
+
+    fn with_tls<C>(&self, connector: C) -> HttpsConnector<C> {
+        let config = self.tls.as_deref().unwrap_or_else(|| &TLS);
+        let secured = HttpsConnectorBuilder::new().with_tls_config(config.clone());
+        secured
+            .https_or_http()
+            .enable_http1()
+            .wrap_connector(connector)
     }
 
     async fn handshake(
@@ -374,14 +399,6 @@ impl Limit {
         }
         counted
     }
-}
-
-fn with_tls<C>(connector: C) -> HttpsConnector<C> {
-    let secured = HttpsConnectorBuilder::new().with_tls_config(TLS.clone());
-    secured
-        .https_or_http()
-        .enable_http1()
-        .wrap_connector(connector)
 }
 
 fn identity(source: &str, url: &Url, headers: &HeaderMap, proxy: Option<&Proxy>) -> Identity {

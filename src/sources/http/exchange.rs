@@ -8,9 +8,10 @@ use url::Position;
 
 use super::connection::{Connection, SendError};
 use super::turn::Turn;
-use super::{Answer, PreparedRequest, Request, Service};
+use super::{Answer, PreparedRequest, Request, Service, span};
 use crate::call::{Failure, Problem};
 use crate::plan::Deadline;
+use crate::trace;
 
 /// The maximum length of a path with its query, which is hyper's limit.
 const MAX_TARGET_LENGTH: usize = 65_534;
@@ -51,13 +52,18 @@ impl Service {
         Ok(answer)
     }
 
-    /// Sends the request, and follows no redirect. If the service has just closed an idle
-    /// connection, a read is sent once more on a new one.
-    pub(super) async fn exchange(
+    /// Sends the request, and follows no redirect.
+    pub(super) fn exchange(
         &self,
         request: &Request,
         terms: Terms<'_>,
-    ) -> Result<Answer, Failure> {
+    ) -> impl Future<Output = Result<Answer, Failure>> {
+        let span = span::start(self, request.method);
+        trace::run(span, self.transmit(request, terms), span::conclude)
+    }
+
+    /// If the service has just closed an idle connection, a read is sent once more on a new one.
+    async fn transmit(&self, request: &Request, terms: Terms<'_>) -> Result<Answer, Failure> {
         let Terms {
             writes, deadline, ..
         } = terms;
@@ -135,6 +141,7 @@ impl Service {
             mut headers,
             body,
         } = self.prepare_with(self.sent_headers.clone(), request)?;
+        span::add_context(&mut headers);
         let mut target = &url[Position::BeforePath..];
         if let Some(proxy) = self.connections.forwarding_proxy() {
             target = url.as_str();

@@ -17,10 +17,12 @@ pub mod query;
 mod redirect;
 mod response;
 pub mod retry;
+mod span;
 mod transport;
 mod turn;
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use bytes::Bytes;
 use http::header::{
@@ -43,6 +45,7 @@ pub use self::proxy::Proxy;
 pub use self::transport::Transport;
 use crate::call::{Failure, redacted};
 use crate::plan::{Digest, Method, Redirects, digest, may_be_credential_name};
+use crate::sources::tls;
 
 /// The value of `User-Agent`.
 const PRODUCT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
@@ -147,6 +150,29 @@ impl Service {
             streams_events: false,
             mock: None,
         })
+    }
+
+    /// Trusts the authorities in a file in place of the system's, and shows the certificate and key
+    /// of `identity`.
+    pub fn with_certificates(
+        mut self,
+        authorities: Option<PathBuf>,
+        identity: Option<(PathBuf, PathBuf)>,
+    ) -> Result<Self, String> {
+        self.connections
+            .use_tls(tls::Settings::strict(authorities, identity).client_config()?);
+        Ok(self)
+    }
+
+    /// Checks that the service accepts a connection. No request is sent.
+    pub async fn check(&self) -> Result<(), Failure> {
+        if self.mock.is_some() {
+            return Ok(());
+        }
+        self.connections
+            .check()
+            .await
+            .map_err(|error| self.failure(error))
     }
 
     pub fn name(&self) -> &str {

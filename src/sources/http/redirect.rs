@@ -7,6 +7,7 @@ use super::query::pairs;
 use super::{Answer, Request, Service, Terms};
 use crate::call::Failure;
 use crate::plan::{Method, Redirects};
+use crate::trace;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -49,7 +50,8 @@ impl Service {
                 }
                 Ok(_) if visited.len() > MAX_REDIRECTS => "there are too many redirects",
                 Ok(next) => {
-                    answer = self.exchange(&next, terms).await?;
+                    answer =
+                        trace::resend(visited.len() as u32, self.exchange(&next, terms)).await?;
                     request = next;
                     continue;
                 }

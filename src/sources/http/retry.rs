@@ -5,6 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::call::Failure;
 use crate::plan::Deadline;
+use crate::trace;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_BACKOFF: Duration = Duration::from_secs(5);
@@ -26,7 +27,7 @@ pub async fn repeat<T, Attempt: Future<Output = Result<T, Failure>>>(
             break;
         }
         tokio::time::sleep(wait).await;
-        match attempt().await {
+        match trace::resend(retry + 1, async { attempt().await }).await {
             // What the service last said tells the caller more.
             Err(Failure::NoTurn { .. }) => break,
             Err(next) => failure = next,

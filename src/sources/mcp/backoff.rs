@@ -18,6 +18,7 @@ pub struct Backoff {
     /// The failures since the last answer to a call.
     failures: u32,
     until: Instant,
+    has_wait: bool,
     cause: String,
 }
 
@@ -37,6 +38,7 @@ impl Backoff {
         Self {
             failures: earlier_failures.saturating_add(1),
             until: Instant::now() + wait.unwrap_or_default(),
+            has_wait: wait.is_some(),
             cause: cause.into(),
         }
     }
@@ -51,6 +53,10 @@ impl Backoff {
             )),
             _ => Ok(()),
         }
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.has_wait && !self.is_forgotten()
     }
 
     pub fn is_forgotten(&self) -> bool {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::Response;
 use crate::call::rpc_code::{INTERNAL_ERROR, METHOD_NOT_FOUND};
 use crate::call::{ProgressUpdate, write_json};
+use crate::trace::Carrier;
 
 /// The revision that needs no `initialize`.
 pub const MODERN: &str = "2026-07-28";
@@ -73,6 +74,8 @@ struct Meta {
     modern: Option<&'static Value>,
     #[serde(rename = "progressToken", skip_serializing_if = "Option::is_none")]
     progress_token: Option<u64>,
+    #[serde(flatten)]
+    trace: Option<Carrier>,
 }
 
 #[derive(Deserialize)]
@@ -141,10 +144,11 @@ impl Request<'_> {
         let meta = Meta {
             modern: self.is_modern().then(|| &*MODERN_META),
             progress_token: wants_progress.then_some(*id),
+            trace: Carrier::of_current_span(),
         };
         let params = Params {
             given: self.params,
-            meta: (self.is_modern() || wants_progress).then_some(meta),
+            meta: (self.is_modern() || wants_progress || meta.trace.is_some()).then_some(meta),
         };
         let start = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":"#);
         let mut json = start.into_bytes();

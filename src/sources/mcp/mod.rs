@@ -16,6 +16,7 @@ mod registry;
 mod server;
 mod session;
 mod slot;
+mod span;
 mod stdio;
 mod throttle;
 mod tool_headers;

@@ -126,6 +126,13 @@ impl Pool {
         Some(Lease::new(self, slot, false))
     }
 
+    /// Whether the origin's program has lately failed to start, or has kept crashing.
+    pub fn is_failing(&self, origin: &Origin) -> bool {
+        let slots = self.slots.lock();
+        let mut backoffs = slots.backoffs.iter();
+        backoffs.any(|((id, _), backoff)| *id == origin.id && backoff.is_failing())
+    }
+
     /// Removes a slot whose session has failed, so that the next call opens a new one.
     pub fn discard(&self, slot: &Slot, cause: &str) {
         let mut slots = self.slots.lock();

@@ -5,13 +5,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Map, Value};
 
+use super::endpoint::Address;
 use super::list::{ListKind, read_pages};
 use super::pool::{Lease, Pool};
 use super::session::Session;
 use super::slot::Origin;
-use super::{Delivery, RequestError, Response, Terms, unavailable};
+use super::{Delivery, RequestError, Response, Terms, span, unavailable};
 use crate::call::Failure;
 use crate::sources::http::retry;
+use crate::trace;
 
 pub struct Server {
     sessions: Arc<Sessions>,
@@ -69,6 +71,18 @@ impl Server {
         origin.starts.load(Relaxed) + origin.changes.load(Relaxed)
     }
 
+    /// Checks that a call could reach the server. Nothing is sent to it, and no program is started.
+    pub async fn check(&self) -> Result<(), Failure> {
+        let Sessions { pool, origin, .. } = &*self.sessions;
+        match &origin.endpoint.address {
+            _ if self.mock.is_some() => Ok(()),
+            Address::Http(service) => service.check().await,
+            Address::Command(_) if pool.lease_if_open(origin).is_some() => Ok(()),
+            Address::Command(program) if program.exists() && !pool.is_failing(origin) => Ok(()),
+            Address::Command(_) => Err(unavailable(self.name(), "its program does not start")),
+        }
+    }
+
     /// Sends a request, within the source's `retry` if it reads. A write is never sent twice.
     /// Dropping the future cancels the request. `params` must have no `_meta`.
     pub async fn request(
@@ -82,7 +96,10 @@ impl Server {
             return mock(method, &params).ok_or_else(no_mock);
         }
         let call = Call(method, params);
-        let attempt = || self.run(&call, terms);
+        let attempt = || {
+            let span = span::start(&self.sessions.origin.endpoint, method, &call.1);
+            trace::run(span, self.run(&call, terms), span::conclude)
+        };
         match attempt().await {
             Err(failure) if !terms.writes && self.retries > 0 => {
                 let repeated = retry::repeat(failure, self.retries, terms.deadline, attempt);

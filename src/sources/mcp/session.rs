@@ -16,7 +16,7 @@ use super::link::Link;
 use super::list::{ListKind, MAX_LIST_BYTES, read_pages};
 use super::message::Request;
 use super::tool_headers::ToolHeaders;
-use super::{Delivery, RequestError, Response, Terms, unavailable};
+use super::{Delivery, RequestError, Response, Terms, span, unavailable};
 use crate::call::rpc_code::HEADER_MISMATCH;
 use crate::call::{Failure, ProgressUpdate};
 use crate::plan::Deadline;
@@ -61,6 +61,7 @@ impl Session {
         terms: Terms<'_>,
     ) -> Result<Response, RequestError> {
         let mut request = self.request_of(method, params);
+        span::describe_request(&request);
         if method != "tools/call" || !self.mirrors_arguments() {
             return self.exchange(&request, terms).await;
         }

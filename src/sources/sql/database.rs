@@ -1,6 +1,7 @@
 //! A database of any engine, and a transaction on one.
 
 use std::path::Path;
+use std::slice;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,12 +11,14 @@ use super::changed_rows::Capture;
 use super::internal_query::{self, InternalQuery};
 use super::link::More;
 use super::pool::{self, Pool};
+use super::span::Spans;
 pub use super::sqlite::{Readers, copy as copy_file, run_script, scratch};
 use super::{Job, QueryResult, ReadTiming, Role, RowBatch, mysql, postgres, sqlite};
 use crate::call::Failure;
 use crate::dialect::{Dialect, Engine};
 use crate::plan::{DEFAULT_CONNECTIONS, Deadline, Shape, Sql};
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
+use crate::trace::{self, Span};
 
 pub enum Database {
     Sqlite(Arc<sqlite::Database>),
@@ -63,6 +66,16 @@ impl Database {
         })
     }
 
+    /// Gives the database's work spans, as that of the source `name`.
+    pub fn trace_as(&self, name: &str) {
+        let (spans, system) = match self {
+            Self::Sqlite(database) => (&database.spans, "sqlite"),
+            Self::Postgres(pool) => (&pool.spans, "postgresql"),
+            Self::Mysql(pool) => (&pool.spans, "mysql"),
+        };
+        spans.enable(name, system, self.dialect());
+    }
+
     /// Returns whether reads with this timing are likely to share a connection with others.
     pub fn shares_reads(&self, timing: &ReadTiming) -> bool {
         match self {
@@ -80,7 +93,8 @@ impl Database {
     ) -> Result<Option<QueryResult>, Failure> {
         match self {
             Self::Postgres(pool) if job.role == Role::Reader && self.shares_reads(timing) => {
-                postgres::read_shared(pool, job, timing).await
+                let span = pool.spans.of_jobs(slice::from_ref(job));
+                trace::run(span, postgres::read_shared(pool, job, timing), Span::record).await
             }
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => Ok(None),
         }
@@ -94,7 +108,9 @@ impl Database {
     ) -> Result<(QueryResult, Option<Transaction>), Failure> {
         match self {
             Self::Sqlite(database) if job.role == Role::Reader => {
-                Ok((database.read(job, timing).await?, None))
+                let span = database.spans.of_jobs(slice::from_ref(&job));
+                let result = trace::run(span, database.read(job, timing), Span::record).await?;
+                Ok((result, None))
             }
             // This future is boxed, so that a quick read does not need memory for it.
             Self::Sqlite(_) | Self::Postgres(_) | Self::Mysql(_) => {
@@ -112,7 +128,13 @@ impl Database {
         let writes = job.role == Role::Writer;
         let mut transaction = match self {
             Self::Sqlite(database) => {
-                let (result, transaction) = sqlite::Transaction::begin(database, job).await?;
+                let span = database.spans.of_jobs(slice::from_ref(&job));
+                let (result, transaction) = trace::run(
+                    span,
+                    sqlite::Transaction::begin(database, job),
+                    Span::record,
+                )
+                .await?;
                 return Ok((result, Some(Transaction::Sqlite(transaction))));
             }
             Self::Postgres(pool) => Transaction::Postgres(pool.transaction()),
@@ -291,13 +313,21 @@ impl Transaction {
             Self::Sqlite(transaction) => {
                 let mut results = Vec::new();
                 for job in jobs {
-                    results.push(transaction.run(job).await?);
+                    let spans = transaction.database().map(|database| &database.spans);
+                    let span = spans.and_then(|spans| spans.of_jobs(slice::from_ref(&job)));
+                    results.push(trace::run(span, transaction.run(job), Span::record).await?);
                 }
                 Ok(results)
             }
             // These futures are large, and the tools that await them are nested deeply.
-            Self::Postgres(transaction) => Box::pin(transaction.run(&jobs, more)).await,
-            Self::Mysql(transaction) => Box::pin(transaction.run(&jobs, more)).await,
+            Self::Postgres(transaction) => {
+                let span = transaction.pool.spans.of_jobs(&jobs);
+                Box::pin(trace::run(span, transaction.run(&jobs, more), Span::record)).await
+            }
+            Self::Mysql(transaction) => {
+                let span = transaction.pool.spans.of_jobs(&jobs);
+                Box::pin(trace::run(span, transaction.run(&jobs, more), Span::record)).await
+            }
         }
     }
 
@@ -322,11 +352,23 @@ impl Transaction {
     /// The deadline does not interrupt a commit, because the caller must learn what really
     /// happened.
     pub async fn commit(self) -> Result<(), Failure> {
-        match self {
-            Self::Sqlite(transaction) => transaction.commit().await,
-            Self::Postgres(transaction) => transaction.commit().await,
-            Self::Mysql(transaction) => transaction.commit().await,
-        }
+        let span = self.spans().and_then(Spans::of_commit);
+        let committing = async {
+            match self {
+                Self::Sqlite(transaction) => transaction.commit().await,
+                Self::Postgres(transaction) => transaction.commit().await,
+                Self::Mysql(transaction) => transaction.commit().await,
+            }
+        };
+        trace::run(span, committing, Span::record).await
+    }
+
+    fn spans(&self) -> Option<&Spans> {
+        Some(match self {
+            Self::Sqlite(transaction) => &transaction.database()?.spans,
+            Self::Postgres(transaction) => &transaction.pool.spans,
+            Self::Mysql(transaction) => &transaction.pool.spans,
+        })
     }
 }
 

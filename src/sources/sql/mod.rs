@@ -18,6 +18,7 @@ mod row_batch;
 mod rows;
 pub mod schema;
 mod socket;
+mod span;
 mod sqlite;
 
 pub use database::{Database, Readers, Transaction, copy_file, run_script, scratch};

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use super::error::DriverError;
 use super::link::{COMMAND_TIMEOUT, Link, More, Position, with_timeout};
+use super::span::Spans;
 use super::{Job, QueryResult, already_ended};
 use crate::call::Failure;
 use crate::sources::{BACKGROUND, CONNECT_TIMEOUT};
@@ -21,6 +22,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Pool<L: Link> {
     pub name: String,
+    pub spans: Spans,
     settings: L::Settings,
     size: usize,
     /// Each idle connection, after the thread that used it last.
@@ -41,7 +43,7 @@ pub struct Lease<L: Link> {
 }
 
 pub struct Transaction<L: Link> {
-    pool: Arc<Pool<L>>,
+    pub pool: Arc<Pool<L>>,
     state: State<L>,
     pub met_changed_table: bool,
 }
@@ -58,6 +60,7 @@ impl<L: Link> Pool<L> {
     pub fn new(name: &str, settings: L::Settings, size: usize) -> Arc<Self> {
         Arc::new(Self {
             name: name.into(),
+            spans: Spans::default(),
             settings,
             size,
             idle: Mutex::default(),

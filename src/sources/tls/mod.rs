@@ -54,6 +54,16 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Checks the name and the chain. Without a file of authorities, it trusts the system's.
+    pub fn strict(authorities: Option<PathBuf>, identity: Option<(PathBuf, PathBuf)>) -> Self {
+        Self {
+            mode: Mode::VerifyFull,
+            trust: authorities.map_or(Trust::System, Trust::File),
+            checks_listed_names: false,
+            identity,
+        }
+    }
+
     /// Reads the files anew, so that a renewed certificate needs no restart.
     pub fn client_config(&self) -> Result<ClientConfig, String> {
         let verifier = match &self.trust {

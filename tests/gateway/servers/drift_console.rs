@@ -177,7 +177,7 @@ fn a_server_is_among_the_sources_with_the_outcome_of_its_last_call() {
             .bearer("olga")
             .post("/console/api/sources", json!({}))
             .json()["sources"],
-        json!([{ "name": "docs", "kind": "server", "outcome": "ok", "running": 0 }])
+        json!([{ "name": "docs", "kind": "server", "up": true, "outcome": "ok", "running": 0 }])
     );
 }
 

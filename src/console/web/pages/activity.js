@@ -39,11 +39,12 @@ function view(sums, settings) {
 async function sources() {
   const { sources } = await ask('sources');
   if (sources.length === 0) return note(t('The map has no sources. Add one under sources.'));
-  const health = (outcome) => {
+  const health = (up) => (up ? badge(t('Up'), 'good') : badge(t('Down'), 'bad'));
+  const answer = (outcome) => {
     if (outcome === null) return badge(t('Not called yet'));
     return outcome === 'ok' ? badge(t('Answers'), 'good') : [badge(outcome, 'bad'), ' ', t('The gateway’s log has the cause.')];
   };
   const kinds = { database: t('Database, asked just now'), service: t('HTTP service, by its last call'), server: t('MCP server, by its last call') };
-  const row = ({ name, kind, outcome, running }) => [name, health(outcome), kinds[kind], number(running)];
+  const row = ({ name, kind, up, outcome, running }) => [name, [health(up), ' ', answer(outcome)].flat(), kinds[kind], number(running)];
   return table([t('Name'), t('State'), t('Kind'), t('Running now')], sources.map(row));
 }

@@ -18,6 +18,7 @@ pub enum Builtin {
     /// Any other method at the MCP endpoint.
     EndpointRefusal,
     Health,
+    Ready,
     GateState,
     OpenApi,
     Metrics,
@@ -97,6 +98,7 @@ impl Builtin {
             Self::Endpoint
             | Self::EndpointRefusal
             | Self::Health
+            | Self::Ready
             | Self::GateState
             | Self::OpenApi
             | Self::Metrics
@@ -160,6 +162,7 @@ impl Operation for Builtin {
             Self::Endpoint
             | Self::EndpointRefusal
             | Self::Health
+            | Self::Ready
             | Self::GateState
             | Self::OpenApi
             | Self::Build

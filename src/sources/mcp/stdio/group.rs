@@ -74,6 +74,31 @@ impl Group {
     }
 }
 
+impl Program {
+    /// Whether there is a file where a start would look for the program.
+    pub fn exists(&self) -> bool {
+        let Some(name) = self.words.first() else {
+            return false;
+        };
+        let own_path = self.env.iter().find(|(name, _)| name == "PATH");
+        let own_path = own_path.map(|(_, value)| value.into());
+        let search_path = own_path.or_else(|| std::env::var_os("PATH"));
+        let folders = match search_path {
+            Some(list) if !name.contains(std::path::is_separator) => {
+                Vec::from_iter(std::env::split_paths(&list))
+            }
+            _ => vec![PathBuf::new()],
+        };
+        folders.iter().any(|folder| {
+            let file = self.folder.join(folder).join(name);
+            file.is_file()
+                || file
+                    .with_extension(std::env::consts::EXE_EXTENSION)
+                    .is_file()
+        })
+    }
+}
+
 /// A bare name is looked up in `PATH`. Systems differ in where another relative path starts.
 fn path_of(program: &str, folder: &Path) -> PathBuf {
     if program.contains(std::path::is_separator) {

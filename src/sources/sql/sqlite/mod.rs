@@ -25,12 +25,14 @@ use tokio::sync::Semaphore;
 
 use self::link::{Link, StopSignal};
 use super::error::DriverError;
+use super::span::Spans;
 use super::{Job, QueryResult, ReadTiming, Role};
 use crate::call::Failure;
 use crate::plan::{Deadline, Sql, Statement};
 
 pub struct Database {
     name: String,
+    pub(super) spans: Spans,
     path: PathBuf,
     idle_readers: Mutex<Vec<Link>>,
     reader_permits: Arc<Semaphore>,
@@ -48,6 +50,7 @@ impl Database {
     pub fn new(name: &str, path: &Path, max_readers: usize) -> Self {
         Self {
             name: name.into(),
+            spans: Spans::default(),
             path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             idle_readers: Mutex::default(),
             reader_permits: Arc::new(Semaphore::new(max_readers)),

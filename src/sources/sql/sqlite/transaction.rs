@@ -94,6 +94,11 @@ impl Transaction {
         deadline.bound(work).await
     }
 
+    /// Returns `None` once the transaction has ended by itself.
+    pub fn database(&self) -> Option<&Database> {
+        Some(&self.lease.as_ref()?.database)
+    }
+
     pub async fn run(&mut self, job: Job) -> Result<QueryResult, Failure> {
         self.lend(job.deadline, move |lease, stop| lease.run(&job, stop))
             .await
