@@ -19,6 +19,7 @@ mod serve;
 mod state;
 mod stdio;
 mod test;
+mod test_source;
 mod token;
 mod tools;
 mod undo;

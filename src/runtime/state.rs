@@ -178,6 +178,12 @@ impl State {
         }
     }
 
+    /// Makes the source use this database in place of the one at `address`, while it is alive.
+    pub fn substitute(&self, source: &plan::Database, address: &str, database: &Arc<Database>) {
+        let key = database_key(source, address);
+        self.databases.lock().insert(key, Arc::downgrade(database));
+    }
+
     /// Returns the source's open database, or opens it if no snapshot uses it.
     pub(super) fn database(
         &self,
@@ -193,15 +199,7 @@ impl State {
         } = source;
         let mut databases = self.databases.lock();
         databases.retain(|_, database| database.strong_count() > 0);
-        let slot = databases
-            .entry((
-                name.clone(),
-                engine.dialect().key(),
-                folder.clone(),
-                address.into(),
-                *connections,
-            ))
-            .or_default();
+        let slot = databases.entry(database_key(source, address)).or_default();
         if let Some(database) = slot.upgrade() {
             return Ok(database);
         }
@@ -216,4 +214,14 @@ impl State {
         *slot = Arc::downgrade(&database);
         Ok(database)
     }
+}
+
+fn database_key(source: &plan::Database, address: &str) -> DatabaseKey {
+    (
+        source.name.clone(),
+        source.engine.dialect().key(),
+        source.folder.clone(),
+        address.into(),
+        source.connections,
+    )
 }

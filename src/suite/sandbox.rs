@@ -6,24 +6,30 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+use super::data::{self, Seed};
 use super::mocks::MockUpstreams;
+use super::servers::{Failed, ServerData, Servers};
 use crate::compile::{compile, compile_edited};
-use crate::diagnostic::{Report, Severity, Span, Spanned};
+use crate::diagnostic::{Report, Severity, Span};
 use crate::dialect::Engine;
 use crate::disk::Disk;
 use crate::map::suite::Setup;
-use crate::map::{Inputs, McpTransport, RouteMap, Service, Source};
+use crate::map::{McpTransport, RouteMap, Service, Source};
 use crate::observe::Log;
 use crate::plan::{Gate, Plan, Setting, SourceId, StateSettings};
 use crate::runtime::{Snapshot, State, StateLocation, Stores};
 use crate::sources::Environment;
-use crate::sources::sql::{copy_file, run_script};
+
+/// The address that the plan has for a source on a server. No driver accepts it, so only the
+/// isolated database can serve that source, and the plan never holds the real URL.
+const NO_SERVER: &str = "isolated";
 
 /// The gateway that one test runs against.
 pub struct Sandbox {
     pub snapshot: Arc<Snapshot>,
     pub upstreams: Arc<MockUpstreams>,
     pub runtime: Runtime,
+    pub on_servers: Vec<(usize, ServerData)>,
     _folder: TempDir,
 }
 
@@ -33,10 +39,11 @@ impl Sandbox {
     pub fn build(
         map: &Path,
         setups: [&Setup; 2],
+        servers: &Servers,
         test: Span,
         disk: &mut Disk,
         report: &mut Report,
-    ) -> Option<Self> {
+    ) -> Result<Self, Failed> {
         let fail = |report: &mut Report, cause: String| {
             report
                 .error(
@@ -45,42 +52,38 @@ impl Sandbox {
                     format!("the test cannot be set up: {cause}"),
                 )
                 .hint("give each database its tables under `data`");
+            Failed::Reported
         };
-        let folder = tempfile::tempdir()
-            .map_err(|error| fail(report, error.to_string()))
-            .ok()?;
-        let (plan, mut map_report) =
-            compile_edited(map, disk, |map| isolate(map, folder.path(), setups));
-        let mut plan = plan?;
+        let folder = tempfile::tempdir().map_err(|error| fail(report, error.to_string()))?;
+        let (plan, mut map_report) = compile_edited(map, disk, |map| {
+            isolate(map, folder.path(), setups, servers)
+        });
+        let mut plan = plan.ok_or(Failed::Reported)?;
         if map_report.has_errors() {
             let (real, real_report) = compile(map, disk);
             map_report = real_report;
-            restore_routes_without_handlers(&mut plan, real?);
+            restore_routes_without_handlers(&mut plan, real.ok_or(Failed::Reported)?);
         }
-        require_metadata(&plan, test, report)?;
-        let seeded = seed_databases(&plan, setups, folder.path(), test, disk, report);
-        let upstreams = Arc::new(MockUpstreams::new(setups, report)?);
-        seeded?;
+        require_metadata(&plan, test, report).ok_or(Failed::Reported)?;
+        let upstreams = MockUpstreams::new(setups, report);
+        let seeds = data::seeds(&plan, setups, disk, report).ok_or(Failed::Reported)?;
+        let on_servers = create_databases(&plan, &seeds, servers, folder.path(), test, report)?;
+        let upstreams = Arc::new(upstreams.ok_or(Failed::Reported)?);
 
         let environment = &mut Environment::default();
-        let stores = Stores::bind(
-            &plan.state,
-            StateLocation::Folder(folder.path()),
-            environment,
-            &mut map_report,
-        )?;
-        let Some(mut snapshot) = Snapshot::bind(
-            plan,
-            &State::new(Log::silent(), stores, false),
-            environment,
-            &mut map_report,
-        ) else {
+        let location = StateLocation::Folder(folder.path());
+        let stores = Stores::bind(&plan.state, location, environment, &mut map_report);
+        let state = State::new(Log::silent(), stores.ok_or(Failed::Reported)?, false);
+        for (index, data) in &on_servers {
+            state.substitute(&plan.databases[*index], NO_SERVER, &data.database);
+        }
+        let Some(mut snapshot) = Snapshot::bind(plan, &state, environment, &mut map_report) else {
             for diagnostic in map_report.diagnostics() {
                 if diagnostic.severity == Severity::Error {
                     fail(report, diagnostic.message.clone());
                 }
             }
-            return None;
+            return Err(Failed::Reported);
         };
         for (services, source) in snapshot.services.iter_mut().zip(&snapshot.plan.services) {
             for service in &mut services.all {
@@ -95,12 +98,11 @@ impl Sandbox {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
-        Some(Self {
+        Ok(Self {
             snapshot: Arc::new(snapshot),
             upstreams,
-            runtime: runtime
-                .map_err(|error| fail(report, error.to_string()))
-                .ok()?,
+            runtime: runtime.map_err(|error| fail(report, error.to_string()))?,
+            on_servers,
             _folder: folder,
         })
     }
@@ -112,16 +114,19 @@ impl Drop for Sandbox {
     }
 }
 
-/// Edits the map so that each database is a SQLite file in `folder`, and nothing else refers to a
-/// real service or secret.
-fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2]) {
+/// Edits the map so that each database is a SQLite file in `folder` or is left to `servers`, and
+/// nothing else refers to a real service or secret.
+fn isolate(map: &mut RouteMap, folder: &Path, setups: [&Setup; 2], servers: &Servers) {
     let mut database_index = 0;
-    for source in map
-        .sources
-        .iter_mut()
-        .filter_map(|source| source.body.as_mut())
-    {
+    for definition in &mut map.sources {
+        let Some(source) = &mut definition.body else {
+            continue;
+        };
         match source {
+            Source::Database { address, .. } if servers.url(&definition.name).is_some() => {
+                address.value = Setting::text(NO_SERVER);
+                database_index += 1;
+            }
             Source::Database {
                 engine, address, ..
             } => {
@@ -206,69 +211,25 @@ fn restore_routes_without_handlers(plan: &mut Plan, real: Plan) {
     }
 }
 
-/// Creates the test's databases. Each starts from the last `copy` or `init` in the setups, or else
-/// from its source's own `init`. Then each `sql` runs.
-fn seed_databases(
+/// Creates the test's databases. Returns those that are on servers, each with its index in the plan.
+fn create_databases(
     plan: &Plan,
-    setups: [&Setup; 2],
+    seeds: &[Seed],
+    servers: &Servers,
     folder: &Path,
     test: Span,
-    disk: &mut Disk,
     report: &mut Report,
-) -> Option<()> {
-    let all = || setups.iter().flat_map(|setup| &setup.data);
-    let names = || plan.databases.iter().map(|database| database.name.as_str());
-    if let Some(unknown) = all().find(|seed| !names().any(|name| name == *seed.name)) {
-        let message = format!("the map has no database `{}`", unknown.name.value);
-        report
-            .error("unknown-source", unknown.name.span, message)
-            .suggest(&unknown.name, names(), "name one of its `sources`");
-        return None;
-    }
-    for (index, database) in plan.databases.iter().enumerate() {
-        let seeds: Vec<_> = all()
-            .filter(|seed| *seed.name == database.name)
-            .filter_map(|seed| seed.body.as_ref())
-            .collect();
-        let path = database_file(folder, index);
-        let resolve_path = |name: &Spanned<String>, report: &Report| {
-            report.file(name.span.file).folder().join(&name.value)
-        };
-        let start = match seeds
-            .iter()
-            .rfind(|seed| seed.copy.is_some() || seed.init.is_some())
-            .map(|seed| (&seed.copy, &seed.init))
-        {
-            Some((Some(copy), _)) => (copy.span, copy_file(&resolve_path(copy, report), &path)),
-            Some((_, Some(init))) => {
-                let script =
-                    Inputs::new(disk).text(&resolve_path(init, report), Some(init.span), report)?;
-                (init.span, run_script(&path, &report.file(script).text))
-            }
-            _ => (
-                test,
-                run_script(&path, database.init.as_deref().map_or("", String::as_str)),
-            ),
-        };
-        let scripts = seeds
-            .iter()
-            .filter_map(|seed| seed.sql.as_ref())
-            .map(|sql| (sql.span, run_script(&path, sql)));
-        if let Some((span, Err(cause))) = std::iter::once(start)
-            .chain(scripts)
-            .find(|(_, result)| result.is_err())
-        {
-            report
-                .error(
-                    "test-failed",
-                    span,
-                    format!("the test data cannot be made: {cause}"),
-                )
-                .hint("it must be SQLite's own");
-            return None;
+) -> Result<Vec<(usize, ServerData)>, Failed> {
+    let mut on_servers = Vec::new();
+    for (index, (source, seed)) in plan.databases.iter().zip(seeds).enumerate() {
+        match servers.prepare(plan, source, seed, report)? {
+            Some(data) => on_servers.push((index, data)),
+            None => seed
+                .create_file(&database_file(folder, index), source, test, report)
+                .ok_or(Failed::Reported)?,
         }
     }
-    Some(())
+    Ok(on_servers)
 }
 
 fn database_file(folder: &Path, database: usize) -> PathBuf {

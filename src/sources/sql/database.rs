@@ -9,6 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::changed_rows::Capture;
 use super::internal_query::{self, InternalQuery};
+use super::isolation::{Contents, Isolation};
 use super::link::More;
 use super::pool::{self, Pool};
 use super::span::Spans;
@@ -74,6 +75,30 @@ impl Database {
             Self::Mysql(pool) => (&pool.spans, "mysql"),
         };
         spans.enable(name, system, self.dialect());
+    }
+
+    /// Connects to a server, and returns a database whose changes never reach that server's data.
+    pub async fn for_test(
+        name: &str,
+        engine: Engine,
+        address: &str,
+        contents: Contents,
+    ) -> Result<(Self, Box<dyn Isolation>), String> {
+        let (address, folder) = (address.trim(), Path::new(""));
+        match engine {
+            Engine::Sqlite => Err("SQLite has no server".into()),
+            Engine::Postgres => {
+                let settings = postgres::Settings::parse(address, folder)?;
+                let pool = postgres::isolate(name, settings, contents).await?;
+                Ok((Self::Postgres(pool.clone()), Box::new(pool)))
+            }
+            Engine::Mysql => {
+                let settings = || mysql::Settings::parse(address, folder);
+                let copy = mysql::TestCopy::create(settings()?, contents).await?;
+                let pool = Pool::new(name, copy.redirect(settings()?), DEFAULT_CONNECTIONS);
+                Ok((Self::Mysql(pool), Box::new(copy)))
+            }
+        }
     }
 
     /// Returns whether reads with this timing are likely to share a connection with others.

@@ -31,6 +31,12 @@ impl Position {
         begins: true,
         ends: true,
     };
+
+    /// The jobs neither begin nor end their transaction.
+    pub const INSIDE: Self = Self {
+        begins: false,
+        ends: false,
+    };
 }
 
 /// One connection to a server.

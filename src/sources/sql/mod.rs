@@ -6,6 +6,7 @@ pub mod check;
 mod database;
 mod error;
 mod internal_query;
+mod isolation;
 mod job;
 mod link;
 mod list_expansion;
@@ -23,6 +24,7 @@ mod sqlite;
 
 pub use database::{Database, Readers, Transaction, copy_file, run_script, scratch};
 pub use internal_query::InternalQuery;
+pub use isolation::{Contents, Isolation};
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};
 pub use link::More;
 pub use read_timing::ReadTiming;

@@ -13,6 +13,7 @@ mod rules;
 mod safeguards;
 mod sign_in;
 mod suites;
+mod suites_on_servers;
 mod widening;
 
 use crate::support::{Project, own_file, tea_shop};

@@ -15,6 +15,7 @@ use mysql_common::proto::{Binary, Text};
 use mysql_common::row::RowDeserializer;
 use mysql_common::value::{ServerSide, Value};
 
+use super::confinement::Confinement;
 use super::wire::{Wire, lost, parse, serialize};
 use super::{Settings, login};
 use crate::sources::BACKGROUND;
@@ -35,6 +36,7 @@ pub struct Connection {
     /// These two describe the result that ended last. One that has not ended has no warnings yet.
     pub affected_rows: u64,
     pub warnings: u16,
+    confinement: Option<Arc<Confinement>>,
 }
 
 /// What the server still has to send for the latest command.
@@ -61,6 +63,7 @@ impl Connection {
             unread: Unread::Nothing,
             affected_rows: 0,
             warnings: 0,
+            confinement: settings.confinement.clone(),
         };
         // The server would close the connection on a longer packet.
         let max_packet = match settings.tuning.max_packet {
@@ -98,7 +101,10 @@ impl Connection {
     }
 
     pub async fn prepare(&mut self, text: &str) -> Result<Prepared, DriverError> {
-        self.command(Command::COM_STMT_PREPARE, text).await?;
+        let confined = self.confinement.as_ref().map(|it| it.confine(text));
+        let confined = confined.transpose().map_err(DriverError::Statement)?;
+        let sent = confined.as_deref().unwrap_or(text);
+        self.command(Command::COM_STMT_PREPARE, sent).await?;
         let header: StmtPacket = parse(&self.wire.receive().await?, ())?;
         Ok(Prepared {
             id: header.statement_id(),

@@ -3,8 +3,10 @@
 //! A connection is reset after each call, while no caller waits. It is then set up for a read like
 //! its last one, so such a read only has to prepare its statement and execute it.
 
+mod confinement;
 mod connection;
 mod conversions;
+mod copy;
 mod error;
 mod login;
 mod settings;
@@ -12,6 +14,7 @@ mod values;
 mod warnings;
 mod wire;
 
+pub use copy::TestCopy;
 pub use settings::Settings;
 
 use std::collections::HashMap;

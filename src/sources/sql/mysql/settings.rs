@@ -1,12 +1,14 @@
 //! A MySQL or MariaDB connection URL.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use flate2::Compression;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
+use super::confinement::Confinement;
 use crate::sources::tls::{self, Trust};
 use crate::sources::url_option::UrlOption;
 
@@ -38,6 +40,8 @@ pub struct Settings {
     pub(super) database: Option<String>,
     pub(super) tls: tls::Settings,
     pub(super) tuning: Tuning,
+    /// This is set only by `routegate test`.
+    pub(super) confinement: Option<Arc<Confinement>>,
 }
 
 #[derive(Default)]
@@ -82,6 +86,7 @@ impl Settings {
             database: database.filter(|name| !name.is_empty()).map(decode),
             tls,
             tuning,
+            confinement: None,
         })
     }
 }

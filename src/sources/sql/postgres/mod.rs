@@ -14,10 +14,12 @@ mod login;
 mod prepared;
 mod quick;
 mod settings;
+mod test_transaction;
 mod wire;
 
 pub use quick::read_shared;
 pub use settings::Settings;
+pub use test_transaction::isolate;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -30,6 +32,7 @@ use self::batch::{Batch, Memory};
 use self::description::Descriptions;
 use self::login::{CancelKey, Session};
 use self::prepared::Prepared;
+use self::test_transaction::TestTransaction;
 use self::wire::Wire;
 use super::error::DriverError;
 use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
@@ -48,6 +51,7 @@ const SETTINGS: [&str; 2] = [
 pub struct Server {
     settings: Settings,
     descriptions: Arc<Descriptions>,
+    test: Option<Arc<TestTransaction>>,
 }
 
 pub struct Link {
@@ -62,6 +66,8 @@ pub struct Link {
     is_clean: bool,
     /// This is `None` on a new connection.
     last_used: Option<Instant>,
+    /// This is set only by `routegate test`, whose calls never commit.
+    test: Option<Arc<TestTransaction>>,
 }
 
 impl Server {
@@ -69,6 +75,7 @@ impl Server {
         Self {
             settings,
             descriptions: Arc::default(),
+            test: None,
         }
     }
 }
@@ -88,7 +95,7 @@ impl link::Link for Link {
             wire.script(&settings_script())?;
             wire.finish().await?;
         }
-        Ok(Self {
+        let mut link = Self {
             wire,
             cancel_key,
             is_direct,
@@ -98,22 +105,34 @@ impl link::Link for Link {
             prepared: Prepared::new(),
             is_clean: true,
             last_used: None,
-        })
+            test: server.test.clone(),
+        };
+        if let Some(test) = &server.test {
+            link.begin_test(test).await?;
+        }
+        Ok(link)
     }
 
     async fn run(
         &mut self,
         jobs: &[Job],
-        position: Position,
+        mut position: Position,
     ) -> Result<Vec<QueryResult>, DriverError> {
         self.wire.settle().await?;
+        if self.test.is_some() {
+            if position.begins {
+                Box::pin(self.begin_test_call(jobs[0].role)).await?;
+            }
+            position = Position::INSIDE;
+        }
         // Outside a transaction, each statement would commit by itself.
         if !position.begins && !self.wire.is_in_transaction() {
             return Err(already_ended().into());
         }
         // What a job's own change of the schema has made is new at each call.
         let mut statements = jobs.iter().flat_map(|job| &job.sql.statements);
-        let memory = if statements.any(|statement| statement.changes_schema) {
+        let memory = if self.test.is_some() || statements.any(|statement| statement.changes_schema)
+        {
             Memory::Ignore
         } else {
             Memory::Use
@@ -144,6 +163,9 @@ impl link::Link for Link {
         if !self.wire.is_in_transaction() {
             return Err(already_ended().into());
         }
+        if self.test.is_some() {
+            return Box::pin(self.commit_test_call()).await;
+        }
         self.wire
             .script(&format!("COMMIT; {}", self.reset_script()))?;
         match self.wire.receive().await? {
@@ -162,6 +184,9 @@ impl link::Link for Link {
 
     async fn clean_up(&mut self) -> Result<(), DriverError> {
         self.wire.settle().await?;
+        if self.test.is_some() {
+            return Box::pin(self.roll_back_test_call()).await;
+        }
         let rollback = if self.wire.is_in_transaction() {
             "ROLLBACK; "
         } else {
