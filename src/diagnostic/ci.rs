@@ -110,6 +110,7 @@ pub fn sarif(reports: &[Report]) -> Value {
         json!({
             "id": rule.name,
             "shortDescription": { "text": rule.summary() },
+            "fullDescription": { "text": rule.description() },
             "help": { "text": rule.summary(), "markdown": rule.explanation },
             "defaultConfiguration": { "level": level },
         })

@@ -41,6 +41,17 @@ impl Rule {
             .replace('\n', " ")
     }
 
+    /// Returns the explanation without its examples and tables, on one line.
+    pub fn description(&self) -> String {
+        let prose = self
+            .explanation
+            .split("```")
+            .step_by(2)
+            .flat_map(str::lines);
+        let lines = prose.filter(|line| !line.is_empty() && !line.starts_with('|'));
+        Vec::from_iter(lines.map(str::trim)).join(" ")
+    }
+
     pub fn is_warning(&self) -> bool {
         self.heading.starts_with("Warnings")
     }

@@ -35,6 +35,23 @@ fn github_gets_one_command_for_each_diagnostic() {
 }
 
 #[test]
+fn each_sarif_rule_has_a_full_description_without_examples() {
+    let log = Project::new("version: 1")
+        .run(&["lint", "--format", "sarif"])
+        .json();
+    let rules = log["runs"][0]["tool"]["driver"]["rules"]
+        .as_array()
+        .unwrap();
+    assert!(!rules.is_empty());
+    for rule in rules {
+        let [short, full] =
+            ["shortDescription", "fullDescription"].map(|key| rule[key]["text"].as_str().unwrap());
+        assert!(full.starts_with(short), "{full}");
+        assert!(!full.contains("```"), "{full}");
+    }
+}
+
+#[test]
 #[ignore = "needs the SARIF 2.1.0 schema"]
 fn sarif_validates_against_its_schema() {
     // The schema's pattern for a language has a stray bracket, which a strict validator refuses.
