@@ -75,6 +75,7 @@ mod rights_suite;
 mod secrets;
 mod sending;
 mod servers;
+mod shipping;
 mod sign_in;
 mod sql;
 mod state_folder;
