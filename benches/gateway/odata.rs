@@ -2,7 +2,7 @@
 
 #[path = "../../examples/goshaai/base/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
-mod base;
+pub mod base;
 
 use std::io::Read;
 use std::process::Stdio;

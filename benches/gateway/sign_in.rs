@@ -2,7 +2,7 @@
 
 #[path = "../../tests/gateway/sign_in/actors.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
-mod actors;
+pub mod actors;
 
 use self::actors::{App, Browser, Tokens};
 use crate::load::{Load, compare, tool_call};
@@ -15,7 +15,7 @@ const MANY_TOKENS: usize = 250;
 /// One user may have 100 grants.
 const USERS: usize = 10;
 /// The gateway's public address. No request goes there.
-const URL: &str = "https://gw.example";
+pub const URL: &str = "https://gw.example";
 
 pub fn run() {
     let costs: Vec<_> = (0..COMPARISONS).map(|_| measure()).collect();
