@@ -19,6 +19,8 @@ mod stored_tokens;
 pub use accounts::Accounts;
 pub use authorization_server::AuthorizationServer;
 pub use grants::{Grants, Identity};
+#[cfg(any(fuzzing, test))]
+pub use jwt::fuzz;
 pub use jwt::{Issuer, claims_of_accepted};
 pub use password_throttle::PasswordThrottle;
 pub use provider::{Challenge, Person, ProviderError};

@@ -61,7 +61,11 @@ impl Compiler<'_> {
 }
 
 /// Returns an environment that has the checked form of the condition under `name`.
-fn checked(text: &str, name: &str, missing: MissingValues) -> Result<Environment<'static>, Error> {
+pub(super) fn checked(
+    text: &str,
+    name: &str,
+    missing: MissingValues,
+) -> Result<Environment<'static>, Error> {
     let mut writer = Writer {
         missing,
         constants: Vec::new(),

@@ -11,6 +11,8 @@ mod data;
 mod earlier_steps;
 mod error_rules;
 mod forward;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod http;
 mod lint;
 mod oauth;

@@ -25,6 +25,8 @@ pub use detached::run_to_its_end;
 pub use page::Cursors;
 pub use render::Renderer;
 pub use respond::respond;
+#[cfg(any(fuzzing, test))]
+pub use sql::fuzz;
 
 use std::sync::Arc;
 

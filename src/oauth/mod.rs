@@ -9,6 +9,8 @@ mod client_metadata;
 mod clients;
 mod consent;
 mod error;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod identify;
 mod journal;
 mod metadata;

@@ -6,19 +6,10 @@
 use {routegate::fuzz, std::sync::LazyLock};
 
 #[cfg(fuzzing)]
-static TARGET: LazyLock<fn(&[u8])> =
-    LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
-        Ok("map") => fuzz::map,
-        Ok("yaml") => fuzz::yaml,
-        Ok("sql") => fuzz::sql,
-        Ok("query") => fuzz::query,
-        Ok("envelope") => fuzz::envelope,
-        Ok("answer") => fuzz::answer,
-        Ok("edmx") => fuzz::edmx,
-        Ok("import_openapi") => fuzz::import_openapi,
-        Ok("import_database") => fuzz::import_database,
-        other => panic!("FUZZ_TARGET names no target: {other:?}"),
-    });
+static TARGET: LazyLock<fuzz::Target> = LazyLock::new(|| {
+    let name = std::env::var("FUZZ_TARGET").unwrap_or_default();
+    fuzz::target(&name).unwrap_or_else(|| panic!("FUZZ_TARGET names no target: {name:?}"))
+});
 
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));

@@ -1,5 +1,7 @@
 //! Verifies JWTs as `auth.jwt` configures it, which makes the gateway an OAuth resource server.
 
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod keys;
 mod signature;
 mod token;

@@ -1,6 +1,8 @@
 //! The `sql` handler, which runs a route's statements on its database.
 
 mod bookmark;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod page;
 
 use std::sync::Arc;

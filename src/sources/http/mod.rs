@@ -7,6 +7,8 @@ mod connection;
 mod credentials;
 mod events;
 mod exchange;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 pub mod multipart;
 pub mod oauth;
 mod pace;

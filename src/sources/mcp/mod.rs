@@ -6,6 +6,8 @@
 mod backoff;
 mod credentials;
 mod endpoint;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod handshake;
 mod http;
 mod link;

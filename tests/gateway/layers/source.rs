@@ -23,7 +23,7 @@ pub struct Import {
     pub local_name: Option<String>,
 }
 
-/// Reads every Rust file in the folders of `src/`, except the files of unit tests.
+/// Reads every Rust file in the folders of `src/`, except those of unit tests and of fuzzing.
 pub fn read_all() -> Vec<SourceFile> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let read = |path: &Path| {
@@ -33,7 +33,8 @@ pub fn read_all() -> Vec<SourceFile> {
     glob::glob(&format!("{}/*/**/*.rs", root.display()))
         .unwrap()
         .map(Result::unwrap)
-        .filter(|path| !path.ends_with("tests.rs"))
+        .filter(|path| !path.ends_with("tests.rs") && !path.ends_with("fuzz.rs"))
+        .filter(|path| !path.starts_with(root.join("fuzz")))
         .map(|path| read(&path))
         .collect()
 }

@@ -84,7 +84,7 @@ fn the_build_context_has_every_file_that_is_compiled_in() {
     for file in glob::glob(context.path("src/**/*.rs").to_str().unwrap()).unwrap() {
         let file = file.unwrap();
         // Only tests and fuzzing compile that folder.
-        if file.to_str().unwrap().contains("/src/fuzz") {
+        if file.starts_with(context.path("src/fuzz")) {
             continue;
         }
         let code = std::fs::read_to_string(&file).unwrap();
