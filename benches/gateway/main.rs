@@ -28,6 +28,7 @@ mod scale;
 mod sign_in;
 mod soak;
 mod start;
+mod state;
 mod toolbox;
 mod undo_tables;
 
@@ -37,7 +38,7 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 17] = [
+const OTHERS: [(&str, fn()); 18] = [
     ("earlier", earlier::run),
     ("forward", forward::run),
     ("sign_in", sign_in::run),
@@ -45,6 +46,7 @@ const OTHERS: [(&str, fn()); 17] = [
     ("scale", scale::run),
     ("soak", soak::run),
     ("journal", journal::run),
+    ("state", state::run),
     ("reload", reload::run),
     ("lint", lint::run),
     ("import", import::run),

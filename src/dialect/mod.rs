@@ -37,7 +37,7 @@ pub use recording::{
 };
 pub use schema::{CollationProbe, SchemaDialect};
 pub use standard::{Savepoint, all_of, quoted};
-pub use store::{StoreDialect, StoreSetup};
+pub use store::{FileQueries, StoreDialect, StoreSetup};
 pub use table::{Column, Filler, Reference, SchemaName, Table, flag, full_name};
 
 use sqlparser::dialect::Dialect as ParserDialect;

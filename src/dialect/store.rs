@@ -25,6 +25,27 @@ pub trait StoreDialect: Sync {
     /// The pattern for a text that contains `part`, ignoring case. It lists both cases of each
     /// letter, because a database may know the cases of Latin letters only.
     fn contains_pattern(&self, part: &str) -> String;
+
+    /// An expression for the integer `field` of the JSON object that a text column has.
+    fn json_integer(&self, column: &str, field: &str) -> String;
+
+    /// A cheap query that returns, as `number`, at least as many bytes as the journal takes.
+    fn journal_bytes_query(&self) -> &'static str;
+
+    /// A statement that takes the lock with the number that is bound to `?`, until its transaction
+    /// ends. Returns `None` if the engine runs only one writer at a time.
+    fn lock_statement(&self) -> Option<&'static str>;
+
+    /// Returns `None` if the state is not a file on the gateway's own disk.
+    fn file_queries(&self) -> Option<FileQueries>;
+}
+
+/// The queries that manage the space of a state that is a file.
+pub struct FileQueries {
+    /// Copies the write-ahead log into the file, so that the log's space is used again.
+    pub checkpoint: &'static str,
+    /// Returns, as `number`, the bytes inside the file that new rows can take.
+    pub unused_bytes: &'static str,
 }
 
 /// How a state database is created.

@@ -24,13 +24,16 @@ pub async fn read(call: &Call<'_>, data: &Data) -> Result<Reply, Failure> {
     let state = &call.snapshot.state;
     let limit = call.limit();
     state.flush_journal().await?;
-    let records = state.store().latest_records(&filter, limit + 1).await?;
-    let truncation = (records.len() > limit).then_some(Truncation::Latest {
+    let present = |record| present_record(&record);
+    let search = state.store().latest_records(&filter, limit + 1, present);
+    let mut rows = call.deadline.bound(search).await?;
+    let truncation = (rows.len() > limit).then_some(Truncation::Latest {
         rows: limit,
         argument: "to",
     });
-    let rows = records.iter().take(limit).rev().map(present_record);
-    Ok(Reply::rows(rows.collect(), truncation))
+    rows.truncate(limit);
+    rows.reverse();
+    Ok(Reply::rows(rows, truncation))
 }
 
 fn requested_filter(call: &Call, data: &Data) -> Result<Filter, Failure> {
@@ -83,7 +86,7 @@ pub fn time_argument(call: &Call, argument: &str) -> Result<Option<i64>, Failure
 }
 
 fn present_record(record: &Record) -> Value {
-    json!({
+    let mut row = json!({
         "time": iso_time(record.time),
         "level": record.level,
         "event": record.event,
@@ -92,5 +95,9 @@ fn present_record(record: &Record) -> Value {
         "comment": record.comment,
         "outcome": record.outcome,
         "write_outcome": record.write_outcome.map(WriteOutcome::name),
-    })
+    });
+    if record.is_counted() {
+        row["count"] = record.count().into();
+    }
+    row
 }

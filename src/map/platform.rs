@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::scalar::{FromNode, parse_scalar};
+use super::scalar::{FromNode, parse_bytes, parse_scalar};
 use super::secret::mark_secret;
 use super::section::{Section, SectionKeys};
 use super::yaml::Node;
@@ -11,7 +11,7 @@ use crate::plan::{JournalSettings, StateSettings, parse_duration};
 
 const JOURNAL: SectionKeys = SectionKeys {
     label: "`journal`",
-    known: &["enabled", "keep"],
+    known: &["enabled", "keep", "max_size"],
 };
 const STATE: SectionKeys = SectionKeys {
     label: "`state`",
@@ -28,6 +28,25 @@ impl FromNode for JournalSettings {
         Some(Self {
             enabled: section.get_or("enabled", default.enabled),
             keep,
+            max_size: section
+                .get("max_size")
+                .map_or(default.max_size, |JournalBytes(bytes)| bytes),
+        })
+    }
+}
+
+/// The size of a journal, which can be larger than anything in memory.
+struct JournalBytes(u64);
+
+impl FromNode for JournalBytes {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let allowed = (1 << 10)..=(1 << 50);
+        let hint = "write it as `500MiB` or `10GiB`";
+        parse_scalar(node, "a size of at least 1KiB", hint, report, |text| {
+            parse_bytes(text)
+                .map(|bytes| bytes as u64)
+                .filter(|bytes| allowed.contains(bytes))
+                .map(Self)
         })
     }
 }

@@ -218,19 +218,23 @@ impl FromNode for ByteSize {
         let allowed = 1.0..=f64::from(1 << 30);
         let hint = "write it as `512KiB`, `4MiB` or a number of bytes";
         parse_scalar(node, "a size from 1B to 1GiB", hint, report, |text| {
-            let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-            let unit = match text[number.len()..].to_ascii_lowercase().as_str() {
-                "" | "b" => 1,
-                "kb" => 1_000,
-                "mb" => 1_000_000,
-                "gb" => 1_000_000_000,
-                "k" | "kib" => 1 << 10,
-                "m" | "mib" => 1 << 20,
-                "g" | "gib" => 1 << 30,
-                _ => return None,
-            };
-            let bytes = number.trim().parse::<f64>().ok()? * f64::from(unit);
+            let bytes = parse_bytes(text)?;
             allowed.contains(&bytes).then_some(Self(bytes as usize))
         })
     }
+}
+
+pub fn parse_bytes(text: &str) -> Option<f64> {
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = match text[number.len()..].to_ascii_lowercase().as_str() {
+        "" | "b" => 1,
+        "kb" => 1_000,
+        "mb" => 1_000_000,
+        "gb" => 1_000_000_000,
+        "k" | "kib" => 1 << 10,
+        "m" | "mib" => 1 << 20,
+        "g" | "gib" => 1 << 30,
+        _ => return None,
+    };
+    Some(number.trim().parse::<f64>().ok()? * f64::from(unit))
 }

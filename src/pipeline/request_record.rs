@@ -11,7 +11,7 @@ use crate::call::{Args, CONFIRMATION_REQUIRED, Failure, phrase, write_json};
 use crate::objects::odata::PRESENTATION_SUFFIX;
 use crate::plan::{Caller, Layout, Route, TYPE_SUFFIX};
 use crate::runtime::Snapshot;
-use crate::store::{self, OK, Record, UNKNOWN, WriteOutcome, redact_tokens};
+use crate::store::{self, OK, Record, Storing, UNKNOWN, WriteOutcome, redact_tokens};
 use crate::trace::{Span, key};
 
 pub const ABANDONED: &str = "ABANDONED";
@@ -51,6 +51,8 @@ pub struct RequestRecord<'a> {
     pub subject: Option<&'a str>,
     /// Whether the journal already has the call. A write stores its own record, durably.
     pub is_journalled: bool,
+    /// Whether the store may have saved a record of the call, although it reported an error.
+    pub(super) may_be_journalled: bool,
     /// A dry run is not journalled as a write, even if its route writes.
     pub is_dry_run: bool,
     /// A write that runs stores its own record, so this is `NotMade` unless the pipeline changes
@@ -85,6 +87,7 @@ impl<'a> RequestRecord<'a> {
             comment: None,
             subject: None,
             is_journalled: false,
+            may_be_journalled: false,
             is_dry_run: false,
             is_silent: false,
             write_outcome: WriteOutcome::NotMade,
@@ -152,6 +155,7 @@ impl<'a> RequestRecord<'a> {
         let record = self
             .journal_record()
             .map(|record| RecordedOutcome::OK.conclude(record, self.comment.clone()));
+        self.may_be_journalled = true;
         self.snapshot
             .state
             .store()
@@ -192,6 +196,11 @@ impl<'a> RequestRecord<'a> {
             comment: self.approval.as_deref().map(truncate_text),
             subject: self.subject.map(truncate_text),
             write_outcome: route.writes.then_some(self.write_outcome),
+            storing: if self.may_be_journalled {
+                Storing::Replace
+            } else {
+                Storing::Insert
+            },
             ..record
         })
     }

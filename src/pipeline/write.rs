@@ -11,7 +11,7 @@ use crate::handlers::undo::{self, EndedCall};
 use crate::handlers::{self, Call, Effect, HandlerOutput};
 use crate::plan::WriteEffect;
 use crate::runtime::State;
-use crate::store::{Claim, Record, UndoRecord, WriteOutcome};
+use crate::store::{Claim, Record, Storing, UndoRecord, WriteOutcome};
 
 /// How long a repeated call waits for the first call's reply.
 const REPLAY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -66,6 +66,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         cx.record.is_journalled = true;
         let started_write = run_detached(&write.state, write.clone().begin()).await;
         cx.record.is_journalled = matches!(started_write, Ok(Some(_)));
+        cx.record.may_be_journalled = started_write.is_err();
         let claim = match (started_write?, &write.claim) {
             (Some(started_write), _) => break started_write,
             (None, Some(claim)) => claim,
@@ -154,14 +155,18 @@ impl PendingWrite {
             Some(Ok(reply)) => claim.settle_with(reply),
             _ => (!outcome.may_have_changed_data()).then(|| claim.release()),
         });
-        let record = self.record.map(|record| {
-            recorded.conclude(
-                Record {
-                    write_outcome: Some(outcome),
-                    ..record
-                },
-                comment,
-            )
+        let record = self.record.and_then(|record| {
+            let record = Record {
+                write_outcome: Some(outcome),
+                storing: Storing::Replace,
+                ..record
+            };
+            let record = recorded.conclude(record, comment);
+            // A user's write that has run keeps its record, even if its source reports a limit.
+            match record.caller {
+                Some(_) => Some(record),
+                None => self.state.journal.count_refusal(record),
+            }
         });
         // The start of the write is already in the journal. So the caller gets the true result,
         // even if the outcome can only be stored later.
@@ -175,7 +180,7 @@ impl PendingWrite {
                 self.state.journal.push_key(key);
             }
             if let Some(record) = record {
-                self.state.journal.push(record);
+                self.state.journal.push_as_it_is(record);
             }
         }
     }

@@ -15,6 +15,8 @@ pub struct JournalSettings {
     pub enabled: bool,
     /// How long the journal keeps a record.
     pub keep: Duration,
+    /// The bytes past which the oldest records of reads and refusals are deleted.
+    pub max_size: u64,
 }
 
 impl Default for JournalSettings {
@@ -22,6 +24,7 @@ impl Default for JournalSettings {
         Self {
             enabled: true,
             keep: 90 * DAY,
+            max_size: 10 << 30,
         }
     }
 }

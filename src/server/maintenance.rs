@@ -1,20 +1,17 @@
-//! The server's periodic background tasks: storing the journal, checking Redis and deleting expired
-//! data.
+//! The server's periodic background tasks: storing the journal, checking Redis and collecting mail.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::drift;
+use super::{drift, pruning};
 use crate::runtime::{LiveSnapshot, State};
 use crate::sources::BACKGROUND;
-use crate::store::{MAIL_INTERVAL, micros, now};
-use crate::writes::rows;
+use crate::store::MAIL_INTERVAL;
 
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 const TICK: Duration = Duration::from_secs(1);
-const TICKS_BETWEEN_PRUNINGS: u32 = 60;
 
 pub fn start(live: Arc<LiveSnapshot>) {
     let state = live.snapshot().state.clone();
@@ -22,9 +19,8 @@ pub fn start(live: Arc<LiveSnapshot>) {
     BACKGROUND.spawn(watch_redis(state.clone()));
     BACKGROUND.spawn(collect_mail(state.clone()));
     BACKGROUND.spawn(backfill(state.clone()));
-    BACKGROUND.spawn(prune_recorded_calls(live.clone()));
     BACKGROUND.spawn(drift::watch(live.clone()));
-    BACKGROUND.spawn(prune(live, state));
+    pruning::start(&live);
 }
 
 async fn flush_journal(state: Arc<State>) {
@@ -89,48 +85,5 @@ async fn watch_redis(state: Arc<State>) {
         }
         was_reachable = is_reachable;
         sleep(TICK).await;
-    }
-}
-
-async fn prune(live: Arc<LiveSnapshot>, state: Arc<State>) {
-    for tick in (0..TICKS_BETWEEN_PRUNINGS).cycle() {
-        let journal = live.snapshot().plan.journal;
-        if tick == 0 || journal.keep < TICK * TICKS_BETWEEN_PRUNINGS {
-            state.counters.prune();
-            state.password_throttle.prune();
-            // A failure means that the store is unavailable, which `flush_journal` reports. The
-            // next round deletes what this round missed.
-            let _ = state.store().prune_keys().await;
-            let _ = state.store().prune_confirmations().await;
-            let _ = state.store().prune_mail().await;
-            let _ = state.store().prune_source_tokens().await;
-            let _ = state.store().prune_grants().await;
-            let _ = state.store().prune_requests().await;
-            let oldest = now() - micros(journal.keep);
-            let _ = state.store().prune_undo_records(oldest).await;
-            if journal.enabled {
-                let _ = state
-                    .store()
-                    .prune_journal(now() - micros(journal.keep))
-                    .await;
-            }
-        }
-        sleep(TICK).await;
-    }
-}
-
-/// This is a task of its own, because a source may be slow or down.
-async fn prune_recorded_calls(live: Arc<LiveSnapshot>) {
-    loop {
-        let snapshot = live.snapshot();
-        let keep = snapshot.plan.journal.keep;
-        for (index, database) in snapshot.databases.iter().enumerate() {
-            if snapshot.plan.recorded_tables(index).next().is_some() {
-                // The tables may not exist yet. The next round deletes what this round missed.
-                let _ = rows::prune(database, now() - micros(keep)).await;
-            }
-        }
-        drop(snapshot);
-        sleep(keep.clamp(TICK, TICK * TICKS_BETWEEN_PRUNINGS)).await;
     }
 }

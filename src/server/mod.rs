@@ -3,6 +3,7 @@
 mod banner;
 mod drift;
 mod maintenance;
+mod pruning;
 mod reload;
 mod shutdown;
 mod stdio;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::journal::IS_QUESTION;
 use super::outcome::WRITE_OUTCOME;
-use super::{Filter, Store};
+use super::{Filter, Store, counts};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
@@ -38,19 +38,11 @@ pub struct Sums {
 impl Store {
     /// The time of the oldest record that is summed, if that is later than `since`.
     pub async fn start_of_sums(&self, since: i64) -> Result<Option<i64>, Failure> {
-        #[derive(Deserialize)]
-        struct Row {
-            time: i64,
-        }
         let query = format!(
-            "SELECT time FROM routegate_journal WHERE time >= ? \
+            "SELECT time AS number FROM routegate_journal WHERE time >= ? \
              ORDER BY time DESC LIMIT 1 OFFSET {MAX_SUMMED_RECORDS}"
         );
-        Ok(self
-            .select::<Row>(InternalQuery::new(query, [json!(since)]))
-            .await?
-            .pop()
-            .map(|row| row.time))
+        self.number(InternalQuery::new(query, [json!(since)])).await
     }
 
     /// When grouping by event or user, it returns only the busiest groups.
@@ -63,18 +55,23 @@ impl Store {
             // sort.
             Grouping::User => ("coalesce(caller, '')".into(), &*busiest),
         };
-        let (condition, values) = filter.condition(filter.since, self.dialect);
+        let (condition, values) = filter.condition(filter.period(), self.dialect);
         self.backfill().await?;
+        let [calls, duration] = counts::expressions(self.dialect);
+        let sum = |condition: &str| {
+            format!("CAST(coalesce(sum({calls}) FILTER (WHERE {condition}), 0) AS BIGINT)")
+        };
+        let refusals = sum(&format!("level = 'warning' AND {IS_QUESTION} IS NOT TRUE"));
+        let failures = sum("level = 'error'");
         let query = format!(
-            "SELECT {name} AS name, count(*) AS calls,
-               count(*) FILTER (WHERE level = 'warning' AND {IS_QUESTION} IS NOT TRUE) AS refusals,
-               count(*) FILTER (WHERE level = 'error') AS failures,
+            "SELECT {name} AS name, CAST(sum({calls}) AS BIGINT) AS calls,
+               {refusals} AS refusals, {failures} AS failures,
                count(*) FILTER (WHERE {IS_QUESTION} OR outcome = 'PENDING') AS questions,
                count(*) FILTER (WHERE {WRITE_OUTCOME} = 'made') AS made_writes,
                count(*) FILTER (WHERE {WRITE_OUTCOME} = 'unknown') AS unknown_writes,
-               CAST(avg(duration) AS BIGINT) AS mean, max(duration) AS slowest
+               CAST(sum({duration}) / sum({calls}) AS BIGINT) AS mean, max(duration) AS slowest
              FROM routegate_journal WHERE {condition} GROUP BY 1 ORDER BY {order}"
         );
-        self.select(InternalQuery::new(query, values)).await
+        self.scan(InternalQuery::new(query, values)).await
     }
 }

@@ -7,7 +7,7 @@ use aws_lc_rs::hmac::Key;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{Store, micros, now};
+use super::{Pruning, Store, micros, now};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
@@ -42,12 +42,13 @@ impl Store {
     }
 
     pub async fn prune_confirmations(&self) -> Result<(), Failure> {
-        let removal = "DELETE FROM routegate_confirmations WHERE expires < ?";
-        self.change(vec![InternalQuery::new(
-            removal,
-            [json!(now() - micros(CLOCK_SKEW))],
-        )])
+        let oldest = [json!(now() - micros(CLOCK_SKEW))];
+        self.prune(Pruning::matching(
+            "routegate_confirmations",
+            "nonce",
+            "expires < ?",
+            oldest,
+        ))
         .await
-        .map(drop)
     }
 }

@@ -23,11 +23,21 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(super) fn condition(&self, since: i64, dialect: &dyn StoreDialect) -> (String, Vec<Value>) {
+    /// The first and the last time that a record may have.
+    pub(super) fn period(&self) -> (i64, i64) {
+        (self.since, self.until.unwrap_or(i64::MAX))
+    }
+
+    /// `period` takes the place of the filter's own.
+    pub(super) fn condition(
+        &self,
+        period: (i64, i64),
+        dialect: &dyn StoreDialect,
+    ) -> (String, Vec<Value>) {
         let has_write_outcome = format!("{WRITE_OUTCOME} = ?");
         let parts = [
-            ("time >= ?", Some(since.into())),
-            ("time <= ?", self.until.map(Value::from)),
+            ("time >= ?", Some(period.0.into())),
+            ("time <= ?", Some(period.1.into())),
             ("caller = ?", self.user.as_deref().map(text)),
             ("address <> ?", self.only_remote.then(|| "".into())),
             ("level = ?", self.level.as_deref().map(text)),
@@ -48,6 +58,15 @@ impl Filter {
             .unzip();
         (conditions.join(" AND "), values)
     }
+}
+
+/// Returns the condition that `column` has one of `values`, which must not be empty. The list is
+/// padded to a power of two, so that a connection has few statements to prepare.
+pub(super) fn one_of(column: &str, values: &[Value]) -> (String, Vec<Value>) {
+    let length = values.len().next_power_of_two();
+    let padded = values.iter().cycle().take(length).cloned().collect();
+    let markers = vec!["?"; length].join(",");
+    (format!("{column} IN ({markers})"), padded)
 }
 
 /// Replaces NUL as the stored text does, because PostgreSQL refuses NUL in text.

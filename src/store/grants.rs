@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Record, Store, iso_second, journal, meta, now, random_text};
+use super::{Pruning, Record, Store, iso_second, journal, meta, now, random_text};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
@@ -107,17 +107,16 @@ impl Store {
 
     /// Deletes the grants, registrations and sign-ins that have expired.
     pub async fn prune_grants(&self) -> Result<(), Failure> {
-        let tables = [
-            "routegate_grants",
-            "routegate_clients",
-            "routegate_sign_ins",
-        ];
-        let removal = |table| {
-            InternalQuery::new(
-                format!("DELETE FROM {table} WHERE expires < ?"),
+        for table in ["routegate_grants", "routegate_sign_ins"] {
+            self.prune(Pruning::matching(
+                table,
+                "id",
+                "expires < ?",
                 [json!(now())],
-            )
-        };
-        self.change(tables.map(removal).into()).await.map(drop)
+            ))
+            .await?;
+        }
+        self.prune(Pruning::before("routegate_clients", "id", "expires", now()))
+            .await
     }
 }

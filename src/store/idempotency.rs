@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Record, Store, UndoRecord, micros, now};
+use super::{Pruning, Record, Store, UndoRecord, micros, now};
 use crate::call::{Failure, Reply};
 use crate::plan::{Digest, digest};
 use crate::sources::cipher;
@@ -146,6 +146,9 @@ impl Store {
             statements.push(undo.insert_statement());
         }
         statements.extend(claim.map(Claim::statement));
+        if !statements.is_empty() {
+            self.require_room().await?;
+        }
         self.change(statements).await
     }
 
@@ -158,6 +161,16 @@ impl Store {
         let mut statements = self.record_statements(records).await?;
         statements.extend(keys.iter().map(Settlement::statement));
         self.change(statements).await.map(drop)
+    }
+
+    /// Stores what has waited in the buffer. It can wait longer, so it does not take the last room.
+    pub async fn save_buffered(
+        &self,
+        records: &[Record],
+        keys: &[Settlement],
+    ) -> Result<(), Failure> {
+        self.require_room().await?;
+        self.save_outcomes(records, keys).await
     }
 
     pub async fn earlier_call(&self, claim: &Claim) -> Result<EarlierCall, Failure> {
@@ -187,10 +200,13 @@ impl Store {
     }
 
     pub async fn prune_keys(&self) -> Result<(), Failure> {
-        let removal = InternalQuery::new(
-            "DELETE FROM routegate_idempotency WHERE created < ?",
-            [json!(now() - micros(KEY_LIFETIME))],
-        );
-        self.change(vec![removal]).await.map(drop)
+        let oldest = now() - micros(KEY_LIFETIME);
+        self.prune(Pruning::before(
+            "routegate_idempotency",
+            "id",
+            "created",
+            oldest,
+        ))
+        .await
     }
 }

@@ -1,12 +1,11 @@
-//! Stores and reads the journal's records.
+//! Stores the journal's records.
 
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::outcome::WRITE_OUTCOME;
-use super::{Filter, Store, TIMEOUT, WriteOutcome, iso_time};
+use super::{BatchNumber, Pruning, Store, TIMEOUT, WriteOutcome, iso_time};
 use crate::call::Failure;
 use crate::plan::UndoMethod;
 use crate::sources::sql::{Field, InternalQuery, RowBatch};
@@ -40,10 +39,23 @@ const TARGET: &str = target!("");
 const TARGET_WIDTH: usize = 15;
 /// A batch gets the column `client` only when one of its records needs it.
 const TARGET_WITH_CLIENT: &str = target!(", client");
-const PAGE_SIZE: usize = 2000;
-/// A search by id reads this many records in one query, so that no query outlasts its timeout.
-const SEARCH_WINDOW: i64 = 200_000;
-const PRUNE_BATCH_SIZE: usize = 5000;
+/// The SQL expression for about how many bytes a record takes, with its index entries.
+pub(super) const RECORD_BYTES: &str = "(128 + octet_length(event) + octet_length(route) \
+    + coalesce(octet_length(caller), 0) + coalesce(octet_length(arguments), 0) \
+    + coalesce(octet_length(comment), 0))";
+
+/// What storing a record does to the journal.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Storing {
+    #[default]
+    Insert,
+    /// The journal may have an earlier record of the call, such as the start of its write.
+    Replace,
+    /// The call is counted in another record, so an earlier record of it is only removed.
+    Remove,
+    /// The record is a counted one, and is stored with earlier numbers.
+    UpdateCount,
+}
 
 #[derive(Clone, Default, Deserialize)]
 pub struct Record {
@@ -72,15 +84,27 @@ pub struct Record {
     pub write_outcome: Option<WriteOutcome>,
     /// This is `None` if no write began, and in the records of earlier formats.
     pub reversal: Option<UndoMethod>,
+    #[serde(skip)]
+    pub storing: Storing,
 }
 
 impl Record {
     pub fn size(&self) -> usize {
-        400 + [&self.arguments, &self.comment, &self.client]
-            .into_iter()
-            .flatten()
-            .map(String::len)
-            .sum::<usize>()
+        300 + self.text_bytes()
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        let optional = [
+            &self.caller,
+            &self.client,
+            &self.address,
+            &self.arguments,
+            &self.comment,
+            &self.subject,
+        ];
+        let texts = [&self.id, &self.event, &self.route, &self.outcome];
+        let texts = texts.into_iter().chain(optional.into_iter().flatten());
+        texts.map(String::len).sum()
     }
 
     pub fn to_json(&self) -> Value {
@@ -104,13 +128,17 @@ impl Record {
             "duration_ms": self.duration as f64 / 1000.0,
             "arguments": arguments,
             "comment": self.comment,
+            "count": self.count(),
         })
     }
 
-    /// Whether this record has the outcome of a write, and so replaces the record that the write
-    /// began with.
-    pub fn replaces_another(&self) -> bool {
-        self.writes != 0 && self.arguments.is_some() && self.outcome != UNKNOWN
+    pub fn into_removal(self) -> Self {
+        Self {
+            id: self.id,
+            time: self.time,
+            storing: Storing::Remove,
+            ..Self::default()
+        }
     }
 
     /// Undo is the only write with versions that names no object.
@@ -161,7 +189,9 @@ fn has_client_column(batch: &RowBatch) -> bool {
 fn batch_of(records: &[Record]) -> RowBatch {
     let mut batch = Record::empty_batch();
     for record in records {
-        record.add_to(&mut batch);
+        if matches!(record.storing, Storing::Insert | Storing::Replace) {
+            record.add_to(&mut batch);
+        }
     }
     batch
 }
@@ -173,34 +203,44 @@ pub(super) fn insert_statements(records: &[Record]) -> Vec<InternalQuery> {
 
 /// `batch` has the rows of `records`.
 fn statements(records: &[Record], batch: &RowBatch) -> Vec<InternalQuery> {
-    let removal = |record: &Record| {
-        InternalQuery::new(
+    let change = |record: &Record| match record.storing {
+        Storing::Insert => None,
+        Storing::Replace | Storing::Remove => Some(InternalQuery::new(
             "DELETE FROM routegate_journal WHERE time = ? AND id = ?",
             [json!(record.time), json!(record.id)],
-        )
+        )),
+        Storing::UpdateCount => Some(record.count_update()),
     };
-    records
-        .iter()
-        .filter(|record| record.replaces_another())
-        .map(removal)
-        .chain(batch.statements())
-        .collect()
+    let changes = records.iter().filter_map(change);
+    changes.chain(batch.statements()).collect()
 }
 
 impl Store {
-    /// Stores a batch of records. No record in it may be one that replaces another.
-    pub async fn add_records(&self, mut batch: Arc<RowBatch>) -> Result<(), Failure> {
+    /// Stores a batch of new records, unless an earlier attempt with this number has done so.
+    pub async fn add_records(
+        &self,
+        number: BatchNumber,
+        mut batch: Arc<RowBatch>,
+    ) -> Result<(), Failure> {
+        self.make_room(batch.size() as u64).await?;
         self.prepare().await.map_err(Self::unavailable)?;
         if self.lacks_column_of(&batch).await? {
             Arc::make_mut(&mut batch).retarget(TARGET);
         }
-        self.database()
-            .insert(batch, TIMEOUT)
-            .await
-            .map_err(|failure| Self::unavailable(failure.for_operator()))
+        let stored = match self.receipt(number) {
+            Some(receipt) => {
+                let statements = [receipt].into_iter().chain(batch.statements());
+                self.change(statements.collect()).await
+            }
+            None => self.end_write(self.database().insert(batch, TIMEOUT).await),
+        };
+        stored.map(drop)
     }
 
     /// Returns the statements that store these records.
+    ///
+    /// An earlier record of the same call may still be committing after its link was lost. A removal
+    /// would not see that record, so each call's statements first wait for the call's lock.
     pub(super) async fn record_statements(
         &self,
         records: &[Record],
@@ -209,7 +249,12 @@ impl Store {
         if self.lacks_column_of(&batch).await? {
             batch.retarget(TARGET);
         }
-        Ok(statements(records, &batch))
+        let lock = |record: &Record| {
+            let text = self.dialect.lock_statement()?;
+            Some(InternalQuery::new(text, [json!(record.time)]))
+        };
+        let locks = records.iter().filter_map(lock);
+        Ok(locks.chain(statements(records, &batch)).collect())
     }
 
     /// A state that could not be upgraded has no column for the client, and keeps the rest of each
@@ -218,93 +263,8 @@ impl Store {
         Ok(has_client_column(batch) && !Box::pin(self.can_hold_grants()).await?)
     }
 
-    /// Returns the first page of records by time, or the page that follows `last`. The last page is
-    /// empty.
-    pub async fn records(
-        &self,
-        filter: &Filter,
-        last: Option<&Record>,
-    ) -> Result<Vec<Record>, Failure> {
-        let (time, seq) = last.map_or((filter.since, 0), |last| (last.time, last.seq));
-        let (condition, mut values) = filter.condition(time, self.dialect);
-        values.extend([json!(time), json!(seq)]);
-        self.page(
-            &format!("{condition} AND (time > ? OR seq > ?)"),
-            "time, seq",
-            PAGE_SIZE,
-            values,
-        )
-        .await
-    }
-
-    /// The latest records, the latest first.
-    pub async fn latest_records(
-        &self,
-        filter: &Filter,
-        count: usize,
-    ) -> Result<Vec<Record>, Failure> {
-        let (condition, values) = filter.condition(filter.since, self.dialect);
-        self.page(&condition, "time DESC, seq DESC", count, values)
-            .await
-    }
-
-    /// A page of everyone's records that were stored after the one numbered `seq`.
-    pub async fn records_after(&self, seq: i64) -> Result<Vec<Record>, Failure> {
-        self.page("seq > ?", "seq", PAGE_SIZE, vec![json!(seq)])
-            .await
-    }
-
-    /// Returns the record of the call with this id. No index has the ids, so the search starts with
-    /// the latest records.
-    pub async fn record_of_call(&self, id: &str) -> Result<Option<Record>, Failure> {
-        let mut end = self.last_seq().await?;
-        let first = self.page("TRUE", "seq", 1, Vec::new()).await?;
-        while first.first().is_some_and(|first| first.seq <= end) {
-            let start = end - SEARCH_WINDOW;
-            let values = vec![json!(start), json!(end), json!(id)];
-            let condition = "seq > ? AND seq <= ? AND id = ?";
-            if let Some(record) = self.page(condition, "seq DESC", 1, values).await?.pop() {
-                return Ok(Some(record));
-            }
-            end = start;
-        }
-        Ok(None)
-    }
-
-    pub async fn last_seq(&self) -> Result<i64, Failure> {
-        let last = self.page("TRUE", "seq DESC", 1, Vec::new()).await?;
-        Ok(last.first().map_or(0, |record| record.seq))
-    }
-
-    /// Deletes in batches, so that no write waits long.
     pub async fn prune_journal(&self, before: i64) -> Result<(), Failure> {
-        let oldest =
-            format!("SELECT seq FROM routegate_journal WHERE time < ? LIMIT {PRUNE_BATCH_SIZE}");
-        let removal = || {
-            InternalQuery::new(
-                format!("DELETE FROM routegate_journal WHERE seq IN ({oldest})"),
-                [json!(before)],
-            )
-        };
-        while self.change(vec![removal().must_affect()]).await? {}
-        Ok(())
-    }
-
-    async fn page(
-        &self,
-        condition: &str,
-        order: &str,
-        count: usize,
-        values: Vec<Value>,
-    ) -> Result<Vec<Record>, Failure> {
-        self.backfill().await?;
-        let has_client = self.can_hold_grants().await?;
-        let client = if has_client { ", client" } else { "" };
-        let query = format!(
-            "SELECT seq, id, time, caller, address, event, route, writes, level, outcome, duration, arguments, comment,
-               subject, {WRITE_OUTCOME} AS write_outcome, reversal{client}
-             FROM routegate_journal WHERE {condition} ORDER BY {order} LIMIT {count}"
-        );
-        self.select(InternalQuery::new(query, values)).await
+        self.prune(Pruning::before("routegate_journal", "seq", "time", before))
+            .await
     }
 }

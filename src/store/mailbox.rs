@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{Store, micros, now};
+use super::{Pruning, Store, micros, now};
 use crate::call::Failure;
 use crate::plan::Digest;
 use crate::sources::sql::InternalQuery;
@@ -213,13 +213,10 @@ impl Store {
     }
 
     pub async fn prune_mail(&self) -> Result<(), Failure> {
-        let removal = format!(
-            "DELETE FROM routegate_meta WHERE name LIKE ? AND substr(value, 1, {TIME_DIGITS}) < ?"
-        );
+        let is_old = format!("name LIKE ? AND substr(value, 1, {TIME_DIGITS}) < ?");
         let oldest = format!("{:0TIME_DIGITS$}", now() - micros(LIFETIME));
         let values = [json!(format!("{PREFIX}%")), json!(oldest)];
-        self.change(vec![InternalQuery::new(removal, values)])
+        self.prune(Pruning::matching("routegate_meta", "name", is_old, values))
             .await
-            .map(drop)
     }
 }

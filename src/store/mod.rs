@@ -6,7 +6,9 @@ mod activity;
 mod backfill;
 mod clients;
 mod confirmations;
+mod counts;
 mod encryption;
+mod file;
 mod filter;
 pub mod folder;
 mod grant_tokens;
@@ -15,17 +17,22 @@ mod health;
 pub mod history;
 mod idempotency;
 mod journal;
+mod journal_size;
 mod mailbox;
 mod meta;
 mod oauth;
 mod odata_metadata;
 mod outcome;
+mod pruning;
 mod rate_windows;
+mod receipts;
 mod redis;
 mod refreshes;
 mod request;
 mod requests;
+mod room;
 mod schema;
+mod search;
 mod sign_ins;
 mod time;
 mod tokens;
@@ -41,10 +48,13 @@ pub use grant_tokens::{
 };
 pub use grants::Grant;
 pub use idempotency::{Claim, EarlierCall, Settlement};
-pub use journal::{OK, PENDING, Record, UNKNOWN};
+pub use journal::{OK, PENDING, Record, Storing, UNKNOWN};
+pub use journal_size::JournalSize;
 pub use mailbox::{MAIL_INTERVAL, Mailbox, Senders};
 pub use odata_metadata::StoredMetadata;
 pub use outcome::WriteOutcome;
+pub use pruning::Pruning;
+pub use receipts::BatchNumber;
 pub use request::{Credential, Hold, Request, RequestStatus, StoredCall};
 pub use time::{iso_second, iso_time, micros, now, parse_time};
 pub use tokens::{TOKEN_PREFIX, Token, redact_tokens};
@@ -52,13 +62,15 @@ pub use undo_records::{UndoData, UndoRecord, UndoStatus};
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use serde::de::DeserializeOwned;
 use tokio::sync::{OnceCell, Semaphore};
 
+use self::file::{FILE, StateFile, cause_of};
+use self::room::Room;
 use crate::call::Failure;
 use crate::dialect::{Engine, StoreDialect};
 use crate::sources::BACKGROUND;
@@ -66,17 +78,18 @@ use crate::sources::sql::{Database, InternalQuery};
 
 /// The name of the state database in failures and in the log.
 const NAME: &str = "state";
-const FILE: &str = "state.db";
 const TIMEOUT: Duration = Duration::from_secs(5);
 const UPGRADE_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_LOOKUPS: usize = 4;
+const MAX_SCANS: usize = 3;
 
 pub struct Store {
     /// This is replaced when the server's password is rotated.
     database: ArcSwap<Database>,
     dialect: &'static dyn StoreDialect,
-    /// The folder of a store that is a file.
-    folder: Option<PathBuf>,
+    /// This is `None` for a store on a server.
+    file: Option<StateFile>,
+    room: Room,
     /// This is set once the tables exist, in a format that this version supports.
     ready: OnceCell<()>,
     /// This is set once the table of OAuth tokens exists too.
@@ -95,6 +108,11 @@ pub struct Store {
     session_key: OnceCell<aws_lc_rs::hmac::Key>,
     key: OnceCell<StateKey>,
     lookups: Semaphore,
+    scans: Semaphore,
+    /// The name of this process's receipt, and the number of its last batch.
+    process: String,
+    last_batch: AtomicI64,
+    has_failed_write: AtomicBool,
     pub mailbox: Mailbox,
 }
 
@@ -107,7 +125,7 @@ impl Store {
     /// Opens and creates nothing yet.
     pub fn in_folder(folder: &Path) -> Result<Self, String> {
         let database = Database::new(NAME, Engine::EMBEDDED, FILE, folder)?;
-        Self::new(database, Some(folder.into()))
+        Self::new(database, Some(StateFile::in_folder(folder)))
     }
 
     /// Connects to nothing yet. Paths in `url` are relative to `folder`.
@@ -118,14 +136,15 @@ impl Store {
         )
     }
 
-    fn new(database: Database, folder: Option<PathBuf>) -> Result<Self, String> {
+    fn new(database: Database, file: Option<StateFile>) -> Result<Self, String> {
         let Some(dialect) = database.dialect().store() else {
             return Err("this engine cannot store the state".into());
         };
         Ok(Self {
             database: ArcSwap::from_pointee(database),
             dialect,
-            folder,
+            file,
+            room: Room::default(),
             ready: OnceCell::new(),
             ready_for_oauth: OnceCell::new(),
             ready_for_history: OnceCell::new(),
@@ -137,6 +156,10 @@ impl Store {
             confirmation_key: OnceCell::new(),
             session_key: OnceCell::new(),
             lookups: Semaphore::new(MAX_LOOKUPS),
+            scans: Semaphore::new(MAX_SCANS),
+            process: random_text::<8>(),
+            last_batch: AtomicI64::new(0),
+            has_failed_write: AtomicBool::new(false),
             mailbox: Mailbox::default(),
         })
     }
@@ -179,13 +202,13 @@ impl Store {
 
     /// Returns `None` for a store on a server.
     pub fn folder(&self) -> Option<&Path> {
-        self.folder.as_deref()
+        self.file.as_ref().map(|file| &*file.folder)
     }
 
     /// The file that preparing the store would create. Returns `None` if there is no such file to
     /// create.
     pub fn missing_file(&self) -> Option<PathBuf> {
-        let file = self.folder.as_ref()?.join(FILE);
+        let file = self.folder()?.join(FILE);
         (!file.exists()).then_some(file)
     }
 
@@ -227,8 +250,15 @@ impl Store {
     }
 
     async fn prepare_once(&self, done: &OnceCell<()>, format: u64) -> Result<(), PrepareError> {
+        if let Some(file) = &self.file {
+            file.verify().map_err(PrepareError::Unavailable)?;
+        }
         let preparing = done.get_or_try_init(async || {
-            schema::prepare(&self.database(), self.dialect, self.folder(), format).await
+            schema::prepare(&self.database(), self.dialect, self.folder(), format).await?;
+            if let Some(file) = &self.file {
+                file.remember();
+            }
+            Ok(())
         });
         let prepared = tokio::time::timeout(TIMEOUT, preparing).await;
         prepared
@@ -269,7 +299,7 @@ impl Store {
         self.database()
             .select(query, TIMEOUT)
             .await
-            .map_err(|failure| Self::unavailable(failure.for_operator()))
+            .map_err(|failure| self.failure_of_store(&failure))
     }
 
     /// Finds a client, a sign-in or a grant. Anyone can ask for those with a made-up id, so only a
@@ -302,14 +332,24 @@ impl Store {
             return Ok(true);
         }
         self.prepare().await.map_err(Self::unavailable)?;
-        match self.database().change(statements, TIMEOUT).await {
+        self.end_write(self.database().change(statements, TIMEOUT).await)
+    }
+
+    fn end_write(&self, result: Result<(), Failure>) -> Result<bool, Failure> {
+        let result = match result {
             Ok(()) => Ok(true),
-            Err(Failure::NothingChanged) => Ok(false),
+            Err(Failure::NothingChanged) => return Ok(false),
             Err(failure @ Failure::AfterWrite { .. }) => {
-                Err(Self::unavailable(failure.for_operator()).after_write(false))
+                Err(self.failure_of_store(&failure).after_write(false))
             }
-            Err(failure) => Err(Self::unavailable(failure.for_operator())),
-        }
+            Err(failure) => Err(self.failure_of_store(&failure)),
+        };
+        self.has_failed_write.store(result.is_err(), Relaxed);
+        result
+    }
+
+    fn failure_of_store(&self, failure: &Failure) -> Failure {
+        Self::unavailable(cause_of(failure, self.folder()))
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use super::{Store, micros, now};
+use super::{Pruning, Store, micros, now};
 use crate::call::Failure;
 use crate::sources::http::oauth::{GrantRecord, GrantStore};
 use crate::sources::sql::InternalQuery;
@@ -47,10 +47,12 @@ impl GrantStore for Store {
 
 impl Store {
     pub async fn prune_source_tokens(&self) -> Result<(), Failure> {
-        let removal = InternalQuery::new(
-            "DELETE FROM routegate_oauth WHERE keep_until < ?",
+        self.prune(Pruning::matching(
+            "routegate_oauth",
+            "id",
+            "keep_until < ?",
             [json!(now())],
-        );
-        self.change(vec![removal]).await.map(drop)
+        ))
+        .await
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::request::{Request, RequestStatus, StoredCall};
-use super::{Claim, StateKey, Store, Unreadable, micros, now};
+use super::{Claim, Pruning, StateKey, Store, Unreadable, micros, now};
 use crate::call::{Failure, Pending};
 use crate::sources::sql::InternalQuery;
 
@@ -254,16 +254,12 @@ impl Store {
 
     /// Erases the calls of expired requests, and deletes the requests that ended long ago.
     pub async fn prune_requests(&self) -> Result<(), Failure> {
-        let erase = format!(
-            "UPDATE routegate_requests SET {ERASE_CALL} WHERE call_data IS NOT NULL AND ends < ?"
-        );
-        let delete = "DELETE FROM routegate_requests WHERE ends < ?";
-        self.change(vec![
-            InternalQuery::new(erase, [json!(now())]),
-            InternalQuery::new(delete, [json!(now() - micros(KEEP_AFTER_END))]),
-        ])
-        .await
-        .map(drop)
+        let has_expired = "call_data IS NOT NULL AND ends < ?";
+        let expired = Pruning::matching("routegate_requests", "id", has_expired, [json!(now())]);
+        self.prune(expired.erasing(ERASE_CALL)).await?;
+        let oldest = now() - micros(KEEP_AFTER_END);
+        self.prune(Pruning::before("routegate_requests", "id", "ends", oldest))
+            .await
     }
 
     /// Returns the key, once the table of requests exists.

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::file::cause_of;
 use super::{PrepareError, TIMEOUT};
 use crate::call::Failure;
 use crate::dialect::{StoreDialect, StoreSetup};
@@ -43,7 +44,7 @@ pub async fn prepare(
     folder: Option<&Path>,
     needed: u64,
 ) -> Result<(), PrepareError> {
-    let unavailable = |failure: Failure| PrepareError::Unavailable(failure.for_operator());
+    let unavailable = |failure: Failure| PrepareError::Unavailable(cause_of(&failure, folder));
     if let Some(folder) = folder {
         create_folder(folder).map_err(|error| {
             PrepareError::Unavailable(format!("cannot create `{}`: {error}", folder.display()))

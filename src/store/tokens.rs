@@ -1,17 +1,21 @@
-//! Stores tokens. Only a token's digest is kept, and a revoked token keeps its row.
+//! Stores tokens. Only a token's digest is kept, and a token keeps its row for a while after its end.
 
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Record, Store, iso_second, journal, micros, now, random_text, stored_digest};
+use super::filter::one_of;
+use super::{Pruning, Record, Store, iso_second, journal, micros, now, random_text, stored_digest};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
 /// The prefix lets secret scanners find a token. A token without it needs no lookup in the store.
 pub const TOKEN_PREFIX: &str = "rg_";
 const SECRET_BYTES: usize = 32;
+/// An expired token is still listed for this long, so that an operator can see why it stopped working.
+const KEEP_AFTER_END: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const DIGESTS_PER_QUERY: usize = 512;
 
 #[derive(Deserialize)]
 pub struct Token {
@@ -80,7 +84,33 @@ impl Store {
         .await
     }
 
-    /// Returns false if there never was such a token. Otherwise `record` is stored in the same
+    /// Returns those of these tokens that exist and are not revoked.
+    pub async fn tokens_with_digests(&self, digests: &[&str]) -> Result<Vec<Token>, Failure> {
+        let mut tokens = Vec::new();
+        for chunk in digests.chunks(DIGESTS_PER_QUERY) {
+            let chunk: Vec<_> = chunk.iter().map(|digest| json!(digest)).collect();
+            let (has_digest, values) = one_of("digest", &chunk);
+            let text =
+                format!("SELECT * FROM routegate_tokens WHERE {has_digest} AND revoked IS NULL");
+            tokens.extend(self.select(InternalQuery::new(text, values)).await?);
+        }
+        Ok(tokens)
+    }
+
+    pub async fn prune_tokens(&self) -> Result<(), Failure> {
+        let oldest = json!(now() - micros(KEEP_AFTER_END));
+        let has_ended = "expires < ? OR revoked < ?";
+        let values = [oldest.clone(), oldest];
+        self.prune(Pruning::matching(
+            "routegate_tokens",
+            "id",
+            has_ended,
+            values,
+        ))
+        .await
+    }
+
+    /// Returns false if the store has no such token. Otherwise `record` is stored in the same
     /// transaction.
     pub async fn revoke_token(&self, id: &str, record: Option<Record>) -> Result<bool, Failure> {
         let update = "UPDATE routegate_tokens SET revoked = coalesce(revoked, ?) WHERE id = ?";

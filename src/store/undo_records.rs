@@ -6,12 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::filter::text as text_value;
-use super::{Store, WriteOutcome, now, random_text, schema};
+use super::{Pruning, Store, WriteOutcome, now, random_text, schema};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
 const COLUMNS: &str = "id, format, time, caller, event, route, status";
-const PRUNE_BATCH_SIZE: usize = 500;
 
 /// A call of a route that has an `undo` handler.
 #[derive(Clone, Deserialize)]
@@ -184,15 +183,14 @@ impl Store {
             .await
     }
 
-    /// Deletes in batches, so that no write waits long.
     pub async fn prune_undo_records(&self, before: i64) -> Result<(), Failure> {
-        let text = format!(
-            "DELETE FROM routegate_undo_records WHERE id IN \
-            (SELECT id FROM routegate_undo_records WHERE time < ? LIMIT {PRUNE_BATCH_SIZE})"
-        );
-        let removal = || InternalQuery::new(&text, [json!(before)]).must_affect();
-        while self.has_undo_records().await? && self.change(vec![removal()]).await? {}
-        Ok(())
+        self.prune(Pruning::before(
+            "routegate_undo_records",
+            "id",
+            "time",
+            before,
+        ))
+        .await
     }
 
     async fn end_claim(&self, claim: UndoClaim, changes: &str) -> Result<(), Failure> {

@@ -22,7 +22,7 @@ pub async fn run(
         ..Filter::default()
     };
     let store = cx.snapshot.state.store();
-    let records = match store.latest_records(&filter, MAX_WRITES).await {
+    let records = match store.latest_records(&filter, MAX_WRITES, |it| it).await {
         Ok(records) => records,
         Err(failure) => return Ok(Err(failure)),
     };

@@ -78,6 +78,7 @@ mod servers;
 mod shipping;
 mod sign_in;
 mod sql;
+mod state;
 mod state_folder;
 mod steps;
 mod tokens;

@@ -136,6 +136,8 @@ export default {
   'Took': 'Длительность',
   'Address': 'Адрес',
   'Object': 'Объект',
+  'Calls: {}': 'Вызовов: {}',
+  'This record counts repeated refusals. Calls: {}': 'В этой записи подсчитаны повторные отказы. Вызовов: {}',
   'Request': 'Запрос',
   'It was refused before its arguments were read.': 'Вызов отклонён до разбора аргументов.',
   'Arguments': 'Аргументы',

@@ -2,7 +2,7 @@
 
 use super::Postgres;
 use crate::dialect::standard::either_case;
-use crate::dialect::{StoreDialect, StoreSetup};
+use crate::dialect::{FileQueries, StoreDialect, StoreSetup};
 
 /// IF NOT EXISTS alone does not settle a race between replicas.
 const LOCK_FORMAT: &str = "SELECT pg_advisory_xact_lock(hashtext('routegate_format'))";
@@ -66,5 +66,21 @@ impl StoreDialect for Postgres {
             None => letter.into(),
         };
         part.chars().map(piece).collect()
+    }
+
+    fn json_integer(&self, column: &str, field: &str) -> String {
+        format!("CAST(CAST({column} AS json) ->> '{field}' AS BIGINT)")
+    }
+
+    fn journal_bytes_query(&self) -> &'static str {
+        "SELECT pg_total_relation_size('routegate_journal') AS number"
+    }
+
+    fn lock_statement(&self) -> Option<&'static str> {
+        Some("SELECT pg_advisory_xact_lock(CAST(? AS BIGINT))")
+    }
+
+    fn file_queries(&self) -> Option<FileQueries> {
+        None
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Sqlite;
 use crate::dialect::standard::either_case;
-use crate::dialect::{StoreDialect, StoreSetup};
+use crate::dialect::{FileQueries, StoreDialect, StoreSetup};
 
 impl StoreDialect for Sqlite {
     fn counter_column(&self) -> &'static str {
@@ -40,5 +40,26 @@ impl StoreDialect for Sqlite {
         };
         let pattern: String = part.chars().map(piece).collect();
         format!("*{pattern}*")
+    }
+
+    fn json_integer(&self, column: &str, field: &str) -> String {
+        format!("({column} ->> '{field}')")
+    }
+
+    fn journal_bytes_query(&self) -> &'static str {
+        "SELECT (page_count - freelist_count) * page_size AS number \
+         FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+    }
+
+    fn lock_statement(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn file_queries(&self) -> Option<FileQueries> {
+        Some(FileQueries {
+            checkpoint: "PRAGMA wal_checkpoint(PASSIVE)",
+            unused_bytes: "SELECT freelist_count * page_size AS number \
+                FROM pragma_freelist_count, pragma_page_size",
+        })
     }
 }

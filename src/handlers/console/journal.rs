@@ -1,5 +1,6 @@
 //! Shows the journal in the console: as a list of records, as a CSV file, and as totals for charts.
 
+use std::convert::identity;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -33,7 +34,8 @@ const CSV_COLUMNS: [&str; 13] = [
 pub async fn latest(call: &Call<'_>) -> Result<Value, Failure> {
     let store = call.snapshot.state.store();
     let filter = filter(call).await?;
-    let records = store.latest_records(&filter, PAGE_SIZE + 1).await?;
+    let search = store.latest_records(&filter, PAGE_SIZE + 1, identity);
+    let records = call.deadline.bound(search).await?;
     let shown = &records[..records.len().min(PAGE_SIZE)];
     let undoable = undoable_calls(call, shown).await;
     let present = |record: &Record| {
@@ -58,7 +60,7 @@ pub async fn csv(call: &Call<'_>) -> Result<Reply, Failure> {
     };
     // Without a byte-order mark, Excel reads the file in a local code page.
     let mut text = format!("\u{feff}{}\r\n", CSV_COLUMNS.join(","));
-    let mut page = store.records(&filter, None).await?;
+    let mut page = call.deadline.bound(store.records(&filter, None)).await?;
     let mut count = 0;
     // Stop reading once the file is too large. It is then refused like any other large response.
     while !page.is_empty() && text.len() <= call.limits.max_response {

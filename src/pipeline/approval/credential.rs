@@ -63,10 +63,8 @@ pub async fn caller(
         }
         Credential::StoredToken(text) => {
             // The copy in memory may not know yet that another replica has revoked the token.
-            let tokens = snapshot.state.store().tokens().await?;
-            let token = tokens
-                .iter()
-                .find(|token| token.digest == *text && !token.has_expired());
+            let tokens = snapshot.state.store().tokens_with_digests(&[text]).await?;
+            let token = tokens.iter().find(|token| !token.has_expired());
             token.and_then(|token| authenticate::owner_of(token, plan))
         }
         Credential::Grant(id) => match (snapshot.grants(), snapshot.state.store().grant(id).await?)

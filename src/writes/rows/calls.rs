@@ -1,22 +1,15 @@
 //! The table `routegate_undo_calls`, which has one row for each recorded call.
 
-use std::time::Duration;
-
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::outcome::{SkipReason, Stop};
 use super::session::Session;
 use crate::call::Failure;
 use crate::dialect::{CALLS_TABLE, REWRITES_TABLE, flag};
 use crate::objects::sql::Binder;
+use crate::sources::sql::Database;
 use crate::sources::sql::changed_rows::{FORMAT, TableChanges};
-use crate::sources::sql::{Database, InternalQuery};
-use crate::store::now;
-
-/// The most records that one transaction of pruning deletes from a table.
-const PRUNED_AT_ONCE: u64 = 1000;
-const PRUNING_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::store::{Pruning, now};
 
 /// A call whose changed rows are recorded.
 #[derive(Clone, Deserialize)]
@@ -106,19 +99,9 @@ pub(super) async fn claim(session: &mut Session<'_>, id: &str) -> Result<Record,
 /// Deletes the records from before this time, in short transactions.
 pub async fn prune(database: &Database, before: i64) -> Result<(), Failure> {
     for table in [CALLS_TABLE, REWRITES_TABLE] {
-        let old = format!("SELECT time FROM {table} WHERE time < {before} ORDER BY time");
-        loop {
-            // A read comes first, because on SQLite even an empty write makes other writers wait.
-            let oldest = InternalQuery::new(format!("{old} LIMIT 1"), []);
-            let oldest: Vec<IgnoredAny> = database.select(oldest, PRUNING_TIMEOUT).await?;
-            if oldest.is_empty() {
-                break;
-            }
-            let delete =
-                format!("DELETE FROM {table} WHERE time IN ({old} LIMIT {PRUNED_AT_ONCE})");
-            let delete = InternalQuery::new(delete, []).must_affect();
-            database.change(vec![delete], PRUNING_TIMEOUT).await?;
-        }
+        Pruning::before(table, "time", "time", before)
+            .run(database)
+            .await?;
     }
     Ok(())
 }

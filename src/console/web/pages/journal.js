@@ -84,7 +84,7 @@ function tableOf(records, showsUsers, undo) {
   const showsClients = records.some(({ client }) => client);
   const row = (record) => [
     [opener('link', record.event, record, open), record.can_undo && el('span.under', opener('small', t('Undo…'), record, undo))],
-    outcomeOf(record),
+    [outcomeOf(record), record.count > 1 && el('span.under', t('Calls: {}', record.count))],
     writeOf(record),
     ...(showsUsers ? [record.user ?? '—'] : []),
     ...(showsClients ? [record.client ? el('span.client', exact(record.client)) : '—'] : []),
@@ -111,6 +111,7 @@ function open(record) {
 }
 
 function argumentsOf(record) {
+  if (record.id.startsWith('counted:')) return note(t('This record counts repeated refusals. Calls: {}', record.count));
   return record.arguments ? code(JSON.stringify(record.arguments, null, 2)) : note(t('It was refused before its arguments were read.'));
 }
 

@@ -20,11 +20,34 @@ pub enum Readers {
 
 /// The file appears complete or not at all, so a script that fails is run again next time.
 pub fn if_missing(path: &Path, script: &str, readers: Readers) -> Result<(), String> {
+    // These are looked at first, because another process may be creating the file just now.
+    let leftovers = leftovers(path);
     if path.exists() {
-        Ok(())
-    } else {
-        create(path, script, readers).map_err(|error| error.to_string())
+        return Ok(());
     }
+    if !leftovers.is_empty() {
+        return Err(format!(
+            "`{}` is missing, and what it has left would corrupt a new database; \
+             put the file back, or delete {} to start with a new one",
+            path.display(),
+            leftovers.join(" and ")
+        ));
+    }
+    create(path, script, readers).map_err(|error| error.to_string())
+}
+
+/// Returns the quoted names of the files that SQLite would apply to any database at `path`.
+fn leftovers(path: &Path) -> Vec<String> {
+    let existing = |end: &str| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(end);
+        let file = Path::new(&name);
+        file.exists().then(|| format!("`{}`", file.display()))
+    };
+    ["-wal", "-shm", "-journal"]
+        .into_iter()
+        .filter_map(existing)
+        .collect()
 }
 
 /// Runs a script on a temporary file. The script cannot attach another file, so it reaches no real

@@ -31,9 +31,14 @@ pub fn insert(connection: &Connection, batch: &RowBatch) -> Result<(), DriverErr
     /// With so few rows, SQLite copies their texts into the connection's lookaside memory, which
     /// needs no lock.
     const ROWS_PER_STATEMENT: usize = 8;
+    const MANY_ROWS: usize = 512;
     // The index by caller has one growing page for each caller. These settings keep such pages in
-    // memory, and copy them from the write-ahead log less often.
-    connection.execute_batch("PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000")?;
+    // memory, and copy them from the write-ahead log less often. With few rows the log stays short.
+    connection.execute_batch(if batch.rows() >= MANY_ROWS {
+        "PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 4000"
+    } else {
+        "PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 500"
+    })?;
     let full_statement = batch.insert_statement(ROWS_PER_STATEMENT);
     for (rows, fields) in batch.groups(ROWS_PER_STATEMENT) {
         let text = if rows == ROWS_PER_STATEMENT {
