@@ -6,6 +6,7 @@
 #[path = "../../tests/gateway/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
+mod traces;
 
 mod console;
 mod cost;
@@ -42,6 +43,7 @@ const OTHERS: [(&str, fn()); 18] = [
     ("earlier", earlier::run),
     ("forward", forward::run),
     ("sign_in", sign_in::run),
+    ("traces", traces::run),
     ("round_trips", round_trips::run),
     ("scale", scale::run),
     ("soak", soak::run),

@@ -29,9 +29,17 @@ pub async fn of_sources(snapshot: &Arc<Snapshot>) -> Vec<(SourceId, Health)> {
         .chain((0..plan.services.len()).map(SourceId::Service))
         .chain((0..plan.servers.len()).map(SourceId::Server));
     let health = async |source| {
-        let traffic = snapshot.state.traffic(plan.source_name(source));
+        let name = plan.source_name(source);
+        let traffic = snapshot.state.traffic(name);
+        let subject = format!("the source `{name}`");
         let run = || check(snapshot.clone(), source);
-        (source, traffic.probe.latest(run).await)
+        (
+            source,
+            traffic
+                .probe
+                .latest(&subject, &snapshot.state.log, run)
+                .await,
+        )
     };
     join_all(sources.map(health)).await
 }
@@ -78,7 +86,8 @@ fn reply(state: &State, store: Health, mut body: Value) -> Reply {
 async fn of_store(state: &Arc<State>) -> Health {
     let owner = state.clone();
     let run = || async move { owner.store().check().await };
-    state.readiness.store.now(run).await
+    let probe = &state.readiness.store;
+    probe.now("the state store", &state.log, run).await
 }
 
 async fn of_redis(state: &Arc<State>) -> Option<Health> {
@@ -87,10 +96,10 @@ async fn of_redis(state: &Arc<State>) -> Option<Health> {
     let run = || async move {
         match owner.redis() {
             Some(redis) if redis.is_reachable().await => Ok(()),
-            _ => Err(Store::unavailable("Redis gives no answer")),
+            _ => Err(Store::unavailable("it gives no answer")),
         }
     };
-    Some(state.readiness.redis.now(run).await)
+    Some(state.readiness.redis.now("Redis", &state.log, run).await)
 }
 
 /// Where users have their own secrets, the first user's settings stand for all.

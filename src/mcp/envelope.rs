@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::error::RpcError;
+use crate::trace::Carrier;
 
 /// Each notification of progress repeats the token.
 const MAX_TOKEN_BYTES: usize = 1 << 10;
@@ -80,16 +81,31 @@ pub struct Meta<'a> {
     pub capabilities: Option<&'a RawValue>,
     #[serde(rename = "routegate/idempotencyKey")]
     pub idempotency_key: Option<&'a RawValue>,
-    pub traceparent: Option<&'a RawValue>,
-    pub tracestate: Option<&'a RawValue>,
     #[serde(rename = "progressToken")]
     progress_token: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct TraceMeta<'a> {
+    traceparent: Option<&'a RawValue>,
+    tracestate: Option<&'a RawValue>,
 }
 
 impl Request<'_> {
     /// Whether this is the `initialize` of a client of 2025.
     pub fn is_handshake(&self) -> bool {
         self.method == "initialize" && self.meta.version.is_none()
+    }
+
+    /// This reads `_meta` again, so that a request pays for it only while traces are on.
+    pub fn trace_context(&self) -> Carrier {
+        let meta = self.params.meta.and_then(|meta| object(meta.get()));
+        let meta: TraceMeta = meta.unwrap_or_default();
+        Carrier {
+            traceparent: meta.traceparent.and_then(text).map(String::from),
+            tracestate: meta.tracestate.and_then(text).map(String::from),
+        }
     }
 
     /// A token is a string or a number. Any other value, or a very long one, is ignored.

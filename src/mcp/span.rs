@@ -8,7 +8,7 @@ use super::search::SearchTool;
 use super::{Exchange, ResponseBody, envelope, methods};
 use crate::call::{Form, rpc_code};
 use crate::pipeline::Context;
-use crate::trace::{self, Carrier, OTHER, Span, key};
+use crate::trace::{self, OTHER, Span, key};
 
 const KNOWN_METHODS: [&str; 11] = [
     "tools/call",
@@ -56,11 +56,7 @@ fn start(cx: &Context, exchange: &Exchange) -> Option<Span> {
     let method = KNOWN_METHODS.into_iter().find(|it| *it == request.method);
     let method = method.unwrap_or(OTHER);
     let text = |json| envelope::text(json).map(String::from);
-    let carrier = Carrier {
-        traceparent: request.meta.traceparent.and_then(text),
-        tracestate: request.meta.tracestate.and_then(text),
-    };
-    let span = Span::of_request(method.into(), &carrier)?;
+    let span = Span::of_request(method.into(), &request.trace_context())?;
     let is_known = |name: &String| {
         cx.snapshot.plan.published(name).is_some()
             || (view.is_search_mode && SearchTool::named(name).is_some())

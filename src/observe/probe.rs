@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 use tokio::time::timeout_at;
 
+use super::Log;
 use crate::call::Failure;
 use crate::sources::BACKGROUND;
 
@@ -22,7 +23,7 @@ const STANDS_IN_FOR: Duration = Duration::from_secs(120);
 pub type Health = Result<(), &'static str>;
 
 /// At most one check runs at a time, and only after somebody has asked. It runs in the background,
-/// and must have a timeout of its own.
+/// and must have a timeout of its own. The log is told each change, under the name `subject`.
 #[derive(Default)]
 pub struct Probe(Mutex<Option<Arc<Check>>>);
 
@@ -35,19 +36,21 @@ struct Check {
 
 impl Probe {
     /// Returns the health at this moment. A check that is slow counts as failed.
-    pub async fn now<F>(&self, run: impl FnOnce() -> F) -> Health
+    pub async fn now<F>(&self, subject: &str, log: &Arc<Log>, run: impl FnOnce() -> F) -> Health
     where
         F: Future<Output = Result<(), Failure>> + Send + 'static,
     {
-        self.check(run).result_within(PATIENCE, None).await
+        self.check(subject, log, run)
+            .result_within(PATIENCE, None)
+            .await
     }
 
     /// Like [`Self::now`], but a recent result stands in for a check that does not end at once.
-    pub async fn latest<F>(&self, run: impl FnOnce() -> F) -> Health
+    pub async fn latest<F>(&self, subject: &str, log: &Arc<Log>, run: impl FnOnce() -> F) -> Health
     where
         F: Future<Output = Result<(), Failure>> + Send + 'static,
     {
-        let check = self.check(run);
+        let check = self.check(subject, log, run);
         match check.earlier {
             Some((ended, health)) if ended.elapsed() < STANDS_IN_FOR => {
                 check.result_within(SHORT_PATIENCE, Some(health)).await
@@ -56,7 +59,7 @@ impl Probe {
         }
     }
 
-    fn check<F>(&self, run: impl FnOnce() -> F) -> Arc<Check>
+    fn check<F>(&self, subject: &str, log: &Arc<Log>, run: impl FnOnce() -> F) -> Arc<Check>
     where
         F: Future<Output = Result<(), Failure>> + Send + 'static,
     {
@@ -74,8 +77,17 @@ impl Probe {
         }));
         let running = BACKGROUND.spawn(run());
         let waited_for = check.clone();
+        let (subject, log) = (subject.to_owned(), log.clone());
         BACKGROUND.spawn(async move {
             let result = running.await.map_err(Failure::internal).flatten();
+            let was_up = earlier.is_none_or(|(_, health)| health.is_ok());
+            match &result {
+                Err(failure) if was_up => {
+                    log.warn(&format!("{subject} is down: {}", failure.for_operator()))
+                }
+                Ok(()) if !was_up => log.notice(&format!("{subject} is up again")),
+                _ => {}
+            }
             let health = result.map_err(|failure| failure.code());
             let _ = waited_for.ended.set((Instant::now(), health));
         });

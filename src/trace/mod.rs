@@ -68,9 +68,12 @@ pub fn is_enabled() -> bool {
 }
 
 /// Runs a retry or a redirect, which `count` more requests have come before.
-pub fn resend<F: Future>(count: u32, request: F) -> impl Future<Output = F::Output> {
+pub fn resend<F: Future>(
+    count: u32,
+    request: impl FnOnce() -> F,
+) -> impl Future<Output = F::Output> {
     let counted = |span: Span| Span(span.0.with_value(Resends(span.resends() + count)).into());
-    within(Span::current().map(counted), request)
+    within(Span::current().map(counted), async { request().await })
 }
 
 impl Span {

@@ -51,6 +51,7 @@ mod lint;
 mod listing;
 mod log;
 mod map_forms;
+mod monitoring;
 mod multipart;
 mod notifications;
 mod oauth;

@@ -51,7 +51,7 @@ impl Service {
                 Ok(_) if visited.len() > MAX_REDIRECTS => "there are too many redirects",
                 Ok(next) => {
                     answer =
-                        trace::resend(visited.len() as u32, self.exchange(&next, terms)).await?;
+                        trace::resend(visited.len() as u32, || self.exchange(&next, terms)).await?;
                     request = next;
                     continue;
                 }

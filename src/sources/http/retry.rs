@@ -27,7 +27,7 @@ pub async fn repeat<T, Attempt: Future<Output = Result<T, Failure>>>(
             break;
         }
         tokio::time::sleep(wait).await;
-        match trace::resend(retry + 1, async { attempt().await }).await {
+        match trace::resend(retry + 1, &attempt).await {
             // What the service last said tells the caller more.
             Err(Failure::NoTurn { .. }) => break,
             Err(next) => failure = next,
