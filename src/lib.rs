@@ -23,6 +23,7 @@ mod import;
 mod limits;
 mod map;
 mod mcp;
+mod memory;
 mod oauth;
 mod objects;
 mod observe;

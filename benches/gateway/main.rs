@@ -22,6 +22,7 @@ mod lists;
 mod load;
 mod odata;
 mod postgres;
+mod pressure;
 mod reload;
 mod round_trips;
 mod sample_map;
@@ -39,7 +40,7 @@ const SIDE_BY_SIDE: [(&str, fn()); 3] = [
     ("postgres", postgres::run),
     ("start", start::run),
 ];
-const OTHERS: [(&str, fn()); 18] = [
+const OTHERS: &[(&str, fn())] = &[
     ("earlier", earlier::run),
     ("forward", forward::run),
     ("sign_in", sign_in::run),
@@ -47,6 +48,7 @@ const OTHERS: [(&str, fn()); 18] = [
     ("round_trips", round_trips::run),
     ("scale", scale::run),
     ("soak", soak::run),
+    ("pressure", pressure::run),
     ("journal", journal::run),
     ("state", state::run),
     ("reload", reload::run),
@@ -62,7 +64,7 @@ const OTHERS: [(&str, fn()); 18] = [
 ];
 
 fn main() {
-    let all = || SIDE_BY_SIDE.into_iter().chain(OTHERS);
+    let all = || SIDE_BY_SIDE.into_iter().chain(OTHERS.iter().copied());
     let named = |wanted: String| {
         let names = || all().map(|(name, _)| name).collect::<Vec<_>>();
         all()

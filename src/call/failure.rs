@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::progress::Progress;
 use super::{
     ApprovalError, ArgumentError, ConfirmationError, DataError, Language, PagesProblem, Problem,
-    RecordingError, ReportedError, ServerError, StepRefusal, TokenProblem, TokenRefusal, XmlError,
-    redacted,
+    RecordingError, ReportedError, ServerError, Shortage, StepRefusal, TokenProblem, TokenRefusal,
+    XmlError, redacted,
 };
 
 pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
@@ -69,6 +69,7 @@ pub enum Failure {
         wait: Duration,
     },
     Overloaded,
+    NoMemory(Shortage),
     /// The idempotency key was used before with other arguments.
     KeyReused,
     /// The caller had other rights at the first call with this idempotency key.
@@ -285,6 +286,7 @@ impl Failure {
             | Self::TooManyRunning
             | Self::TooManyWrongPasswords { .. } => (429, "RATE_LIMITED"),
             Self::Overloaded => (503, "OVERLOADED"),
+            Self::NoMemory(shortage) => shortage.class(),
             Self::Unlicensed => (503, "MODULE_UNAVAILABLE"),
             Self::SourceUnavailable { .. }
             | Self::MetadataPending { .. }
@@ -366,7 +368,9 @@ impl Failure {
             Self::RateLimited { wait }
             | Self::NoTurn { wait, .. }
             | Self::TooManyWrongPasswords { wait } => Some(wait.as_secs_f64().ceil().to_string()),
-            Self::TooManyRunning | Self::Overloaded => Some("1".into()),
+            Self::TooManyRunning
+            | Self::Overloaded
+            | Self::NoMemory(Shortage::Caller | Shortage::Gateway) => Some("1".into()),
             Self::UpstreamRefused(refusal) => refusal.retry_after.clone(),
             Self::UpstreamReported(error) => error.retry_after.clone(),
             Self::UpstreamFailed { retry_after, .. } => retry_after.clone(),

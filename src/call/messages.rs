@@ -271,6 +271,7 @@ impl Failure {
                 )
             }
             Self::Overloaded => phrase!(language, "The gateway is overloaded.", "Шлюз перегружен."),
+            Self::NoMemory(shortage) => shortage.message(language),
             Self::KeyReused => phrase!(
                 language,
                 "This idempotency key was used for another call. Nothing was written.",

@@ -8,6 +8,7 @@ use super::{Exit, print_to_stderr};
 use crate::diagnostic::Report;
 use crate::import::Draft;
 use crate::import::mcp::{self, Address, Client, Lists, Server};
+use crate::memory::Account;
 use crate::plan::{Deadline, Plan, PublicationKind, parse_duration};
 use crate::runtime::LoneServer;
 use crate::sources::mcp::{ListKind, MAX_LIST_BYTES, Response, Terms};
@@ -96,6 +97,7 @@ impl Client for ImportMcp {
             return Err(Vec::from_iter(errors.map(|error| &*error.message)).join("; "));
         };
         let terms = Terms {
+            memory: Account::UNCOUNTED,
             caller: "",
             writes: false,
             max_bytes: MAX_LIST_BYTES,

@@ -15,6 +15,7 @@ mod forward;
 pub mod fuzz;
 mod http;
 mod lint;
+mod memory;
 mod oauth;
 mod page;
 mod params;
@@ -188,6 +189,8 @@ impl<'a> Compiler<'a> {
                 .filter_map(|route| Some((route, route.publication.as_ref()?)))
         };
         let kinds = PublicationKind::NAMED.map(|(_, kind)| kind).into_iter();
+        let limits = Limits::DEFAULT.overridden_by(map.limits.calls);
+        let default_memory = memory::default_budget(limits, &routes, &users);
         let mut plan = Plan {
             project: map.project.clone(),
             api_enabled: map.api.enabled,
@@ -195,8 +198,9 @@ impl<'a> Compiler<'a> {
             cors: map.api.cors.clone(),
             gate: map.mcp.gate.clone(),
             mcp: map.mcp.settings.clone(),
-            limits: Limits::DEFAULT.overridden_by(map.limits),
-            quota: map.limits.quota,
+            limits,
+            quota: map.limits.calls.quota,
+            memory: map.limits.memory.unwrap_or(default_memory),
             trusted_proxies: map.api.trusted_proxies.clone(),
             jwt: map.jwt.clone(),
             sign_in: map.sign_in.clone(),

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::call::Failure;
 use crate::import::mcp::Definition;
+use crate::memory::Account;
 use crate::plan::{Deadline, Plan, PublicationKind, Target};
 use crate::sources::mcp::{ListKind, Server, Terms};
 
@@ -109,6 +110,7 @@ impl Offer {
 
 fn terms(timeout: Duration) -> Terms<'static> {
     Terms {
+        memory: Account::UNCOUNTED,
         caller: CALLER,
         writes: false,
         max_bytes: MAX_PAGE_BYTES,

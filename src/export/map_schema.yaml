@@ -8,7 +8,7 @@ map:
   project: project | The project's name and language
   api: api | How routes are served over HTTP
   mcp: mcp | The MCP gateway. Without this section it is not installed
-  limits: limits | The defaults for every call
+  limits: map_limits | The defaults for every call, and the memory that all calls share
   include: list of text | Files, or patterns such as routes.d/*.yaml, that add routes, sources, groups and users
   groups: named group | The groups that routes are opened to
   users: named user | Who may sign in
@@ -58,6 +58,13 @@ limits:
   max_response: text | The largest answer, such as 4MiB
   rate: text | How often, such as 600/min
   concurrent: count | How many calls at once
+map_limits:
+  timeout: text | When the work is cancelled, such as 30s
+  max_body: text | The largest request, such as 4MiB
+  max_response: text | The largest answer, such as 4MiB
+  rate: text | How often, such as 600/min
+  concurrent: count | How many calls at once
+  memory: text | What all requests and unsent answers may take together, such as 256MiB
 group:
   title: text | A name for people
   profiles: list of one of user admin export_functions | What its members get. admin includes user

@@ -27,6 +27,7 @@ pub async fn run_to_its_end<T: Send + 'static>(
     );
     let request_id = call.request_id.to_owned();
     let progress = call.progress.cloned();
+    let memory = call.memory.clone();
     let Call {
         limits,
         deadline,
@@ -45,6 +46,7 @@ pub async fn run_to_its_end<T: Send + 'static>(
             args,
             limits,
             deadline,
+            memory: &memory,
             max_result,
             source_permit: None,
             is_dry_run: false,

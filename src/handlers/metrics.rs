@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::health;
 use crate::call::Reply;
+use crate::memory::BUDGET;
 use crate::observe::MetricsPage;
 use crate::runtime::Snapshot;
 
@@ -61,6 +62,18 @@ pub async fn run(snapshot: &Arc<Snapshot>) -> Reply {
             "gauge",
             "The size of the cache",
             snapshot.cache.size() as u64,
+        ),
+        (
+            "memory_used_bytes",
+            "gauge",
+            "What requests and unsent answers hold of the memory budget",
+            BUDGET.used() as u64,
+        ),
+        (
+            "memory_budget_bytes",
+            "gauge",
+            "The size of the memory budget",
+            snapshot.plan.memory as u64,
         ),
         (
             "journal_waiting",

@@ -30,10 +30,11 @@ pub use sql::fuzz;
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::call::{Args, Failure, ProgressSender, Reply, Variables};
 use crate::limits::{Permit, Traffic};
+use crate::memory::Account;
 use crate::plan::{
     Caller, DEFAULT_ROWS, Deadline, Handler, Limits, Object, Outgoing, Route, SourceId,
 };
@@ -55,6 +56,7 @@ pub struct Call<'a> {
     pub args: Args,
     pub limits: Limits,
     pub deadline: Deadline,
+    pub memory: &'a Account,
     /// The most text in the result, if this is a call of a tool.
     pub max_result: Option<usize>,
     /// The call's place at its source, once it has one.
@@ -150,7 +152,7 @@ impl<'a> Call<'a> {
             .map(|(param, value)| (&param.name, value.clone()))
             .collect();
         arguments.sort_all_objects();
-        json!([self.route.key, arguments])
+        Value::Array(vec![self.route.key.as_str().into(), arguments])
     }
 
     /// Returns the business object that the call's tool works on. Returns `None` if the route is

@@ -103,7 +103,10 @@ pub async fn mark_if_uncertain(
 ) -> Failure {
     let may_follow_write = matches!(
         failure,
-        Failure::Timeout { .. } | Failure::ResponseTooLarge { .. } | Failure::Internal { .. }
+        Failure::Timeout { .. }
+            | Failure::ResponseTooLarge { .. }
+            | Failure::NoMemory(_)
+            | Failure::Internal { .. }
     );
     // An irreversible handler marks its own failures.
     if !may_follow_write || operation.write_effect(&call.snapshot.plan) == WriteEffect::Irreversible

@@ -98,6 +98,7 @@ impl<'a> Renderer<'a> {
     /// this renders it on another thread and runs `build` again. The next run reuses the earlier
     /// output, so `build` must render the same templates in the same order each time.
     pub async fn fill<T>(self, build: impl Fn(&Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        let _variables = self.call.memory.scope();
         loop {
             let built = build(&self);
             let Some(template) = self.postponed.take() else {
@@ -242,7 +243,8 @@ impl<'a> Renderer<'a> {
         if let Some(scope) = cell.get() {
             return Ok(scope);
         }
-        let result = self.result.map(|result| view.value(result)).transpose()?;
+        let parse = |result| view.value(result, self.call.memory);
+        let result = self.result.map(parse).transpose()?;
         Ok(cell.get_or_init(|| self.build_scope(result)))
     }
 

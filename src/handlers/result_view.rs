@@ -6,6 +6,7 @@ use crate::call::{
     Failure, Reply, XmlDocument, is_json, is_xml, with_long_integers_quoted,
     without_lone_surrogates, xml_tree,
 };
+use crate::memory::{Account, weight_of_json, weight_of_xml};
 use crate::plan::{ResultForm, Template};
 
 /// What one template gets as `result`.
@@ -49,7 +50,8 @@ impl ResultView {
         }
     }
 
-    pub fn value(self, result: &Reply) -> Result<Value, Failure> {
+    pub fn value(self, result: &Reply, memory: &Account) -> Result<Value, Failure> {
+        memory.take(self.weight(&result.body))?;
         let text = || String::from_utf8_lossy(&result.body);
         Ok(match self {
             Self::Absent => Value::UNDEFINED,
@@ -59,6 +61,15 @@ impl ResultView {
             Self::XmlTree => xml_tree(&text())?,
             Self::XmlDocument => Value::from_object(XmlDocument::parse(&text())?),
         })
+    }
+
+    fn weight(self, body: &[u8]) -> usize {
+        match self {
+            Self::Absent => 0,
+            // The values of templates are a third of the size of those of JSON.
+            Self::Plain | Self::Data => body.len() + weight_of_json(body) / 2,
+            Self::XmlTree | Self::XmlDocument => weight_of_xml(body),
+        }
     }
 }
 

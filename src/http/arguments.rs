@@ -1,24 +1,22 @@
 //! Collects a route's arguments from the path, query, headers and body of a request.
 
 use actix_web::HttpRequest;
-use actix_web::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use actix_web::web::Payload;
-use bytes::Bytes;
+use actix_web::http::header::CONTENT_TYPE;
 use percent_encoding::percent_decode;
 use serde_json::Value;
 
 use super::header;
+use super::request_body::BODY;
 use crate::call::{Argument, ArgumentLocation, ArgumentValue, Failure, Problem, are_all_exact};
-use crate::plan::{Deadline, Limits, Route};
+use crate::memory::{Account, weight_of_form, weight_of_json};
+use crate::plan::Route;
 
-const BODY: &str = "body";
-
-pub async fn read(
+/// Returns the arguments in the path, the query and the headers.
+pub fn of_head(
     route: &Route,
     placeholders: Vec<Vec<u8>>,
     request: &HttpRequest,
-    payload: Payload,
-    limits: Limits,
+    memory: &Account,
 ) -> Result<Vec<Argument>, Failure> {
     let mut arguments = Vec::new();
     for (index, value) in route.placeholders.iter().zip(placeholders) {
@@ -31,6 +29,7 @@ pub async fn read(
     add_pairs(
         request.query_string().as_bytes(),
         ArgumentLocation::Query,
+        memory,
         &mut arguments,
     )?;
     for param in route
@@ -46,46 +45,18 @@ pub async fn read(
             )?);
         }
     }
-    let content_type = String::from_utf8_lossy(header(request, CONTENT_TYPE).unwrap_or_default())
-        .to_ascii_lowercase();
-    add_body(
-        route,
-        &content_type,
-        &body(request, payload, limits).await?,
-        &mut arguments,
-    )?;
     Ok(arguments)
 }
 
-/// A body whose declared length is too great is refused unread. A body that stalls is refused at
-/// the timeout.
-pub async fn body(
-    request: &HttpRequest,
-    payload: Payload,
-    limits: Limits,
-) -> Result<Bytes, Failure> {
-    let too_large = || Failure::BodyTooLarge {
-        limit: limits.max_body,
-    };
-    let declared = header(request, CONTENT_LENGTH)
-        .and_then(|length| str::from_utf8(length).ok()?.parse::<u64>().ok());
-    if declared.is_some_and(|length| length > limits.max_body as u64) {
-        return Err(too_large());
-    }
-    let read = async {
-        let body = payload
-            .to_bytes_limited(limits.max_body)
-            .await
-            .map_err(|_| too_large())?;
-        body.map_err(|_| Failure::invalid(BODY, Problem::Incomplete))
-    };
-    Deadline::after(limits.timeout).bound(read).await
+pub fn content_type(request: &HttpRequest) -> String {
+    String::from_utf8_lossy(header(request, CONTENT_TYPE).unwrap_or_default()).to_ascii_lowercase()
 }
 
-fn add_body(
+pub fn add_body(
     route: &Route,
     content_type: &str,
     body: &[u8],
+    memory: &Account,
     arguments: &mut Vec<Argument>,
 ) -> Result<(), Failure> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
@@ -99,6 +70,7 @@ fn add_body(
     let is_form = content_type.starts_with("application/x-www-form-urlencoded")
         && !matches!(first, b'{' | b'[' | b'"');
     let json = || {
+        memory.take_with_copies(weight_of_json(body))?;
         if !are_all_exact(body) {
             return Err(Failure::invalid(BODY, Problem::Inexact));
         }
@@ -117,6 +89,7 @@ fn add_body(
         .find(|param| param.location() == Some(ArgumentLocation::WholeBody))
     {
         Some(body_param) if is_form || content_type.starts_with("text/") => {
+            memory.take_with_copies(body.len())?;
             arguments.push(text(
                 body_param.name.clone(),
                 ArgumentLocation::WholeBody,
@@ -127,7 +100,7 @@ fn add_body(
             ArgumentLocation::WholeBody,
             (body_param.name.clone(), json()?),
         )),
-        None if is_form => add_pairs(body, ArgumentLocation::Body, arguments)?,
+        None if is_form => add_pairs(body, ArgumentLocation::Body, memory, arguments)?,
         None => match json()? {
             Value::Object(members) => arguments.extend(
                 members
@@ -145,8 +118,10 @@ fn add_body(
 fn add_pairs(
     encoded: &[u8],
     location: ArgumentLocation,
+    memory: &Account,
     arguments: &mut Vec<Argument>,
 ) -> Result<(), Failure> {
+    memory.take_with_copies(weight_of_form(encoded))?;
     let decode = |part: &[u8]| {
         let spaced: Vec<u8> = part
             .iter()

@@ -4,21 +4,23 @@ use actix_web::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, CROSS_ORIGIN_OPENER_POLICY, HOST, ORIGIN,
     REFERRER_POLICY,
 };
-use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
+use bytes::Bytes;
 
-use super::{arguments, call_route, header, response};
+use super::request_body::RequestBody;
+use super::{header, response, route};
 use crate::call::Failure;
 use crate::console::security::{self, BrowserHeaders};
 use crate::console::{assets, decision, try_call};
+use crate::memory::weight_of_json;
 use crate::pipeline::Context;
-use crate::plan::{ConsoleTarget, Plan, Route};
+use crate::plan::{ConsoleTarget, Limits, Plan, Route};
 
 pub async fn serve(
     cx: &mut Context<'_>,
     target: ConsoleTarget,
     request: &HttpRequest,
-    payload: Payload,
+    body: &mut RequestBody,
 ) -> Result<HttpResponse, Failure> {
     let plan = &cx.snapshot.plan;
     let console = plan.served_console().ok_or(Failure::NoRoute)?;
@@ -28,20 +30,20 @@ pub async fn serve(
         ConsoleTarget::Asset(name) => assets::named(name).ok_or(Failure::NoRoute)?,
         ConsoleTarget::Task(id) => {
             security::admit(cx, console, target, &browser_headers(request)).await?;
-            call_route(cx, plan.route(id), Vec::new(), request, payload).await?
+            route::call(cx, plan.route(id), Vec::new(), request, body).await?
         }
         ConsoleTarget::TryCall => {
             let limits = security::admit(cx, console, target, &browser_headers(request))
                 .await?
                 .limits;
-            let body = arguments::body(request, payload, limits).await?;
+            let body = read_json(cx, body, limits).await?;
             try_call::run(cx, &body).await?
         }
         ConsoleTarget::Decision(id) => {
             let limits = security::admit(cx, console, target, &browser_headers(request))
                 .await?
                 .limits;
-            let body = arguments::body(request, payload, limits).await?;
+            let body = read_json(cx, body, limits).await?;
             decision::run(cx, plan.route(id), &body).await?
         }
     };
@@ -55,6 +57,16 @@ pub async fn serve(
         response::set(&mut response, name, value);
     }
     Ok(response)
+}
+
+async fn read_json(
+    cx: &Context<'_>,
+    body: &mut RequestBody,
+    limits: Limits,
+) -> Result<Bytes, Failure> {
+    let json = body.read(limits, &cx.memory).await?;
+    cx.memory.take_with_copies(weight_of_json(&json))?;
+    Ok(json)
 }
 
 /// Keeps a page that comes from an upstream away from the console's stored data.

@@ -4,13 +4,13 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use actix_web::body::SizedStream;
-use actix_web::http::header::HeaderName;
-use actix_web::web::Payload;
+use actix_web::http::header::{HeaderMap, HeaderName};
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 
 use super::events::{self, Connection, Next, RunningCall};
-use super::{ListenerState, arguments, header, response};
+use super::request_body::RequestBody;
+use super::{ListenerState, bulk, header_in, response};
 use crate::call::{Failure, JSON, Reply};
 use crate::mcp::{self, FollowUp, ResponseBody, Session, Subscription, ViewChoice};
 use crate::pipeline::{self, Context};
@@ -23,7 +23,7 @@ pub async fn serve<'a>(
     listener: &ListenerState,
     route: &'a Route,
     request: &HttpRequest,
-    payload: Payload,
+    body: &mut RequestBody,
 ) -> Result<HttpResponse, Failure> {
     let caller = pipeline::check_access(cx, route).await?;
     let has_exemption = route.limits.quota.is_set() && FollowUp::is_possible(&cx.snapshot.plan);
@@ -31,22 +31,28 @@ pub async fn serve<'a>(
     let (admission, choice, body) = match pipeline::charge(cx, route, caller.clone()).await {
         Ok(admission) => {
             let choice = choice?;
-            let body = arguments::body(request, payload, admission.limits).await?;
+            let body = body.read(admission.limits, &cx.memory).await?;
             // A follow-up must not hold the permit that its call is about to need.
             let is_exempt = has_exemption && FollowUp::is_all_of(&body);
             (Some(admission).filter(|_| !is_exempt), choice, body)
         }
         Err(refusal) if has_exemption => {
-            let body = Box::pin(read_follow_up(cx, route, &caller, request, payload)).await;
+            let body = Box::pin(read_follow_up(cx, route, &caller, body)).await;
             let body = body.ok_or(refusal)?;
             (None, choice?, body)
         }
         Err(refusal) => return Err(refusal),
     };
-    let accepts_stream = || events::are_accepted(request);
-    let headers = headers(request, &accepts_stream);
-    let client = client(&caller, &choice, &headers);
-    Ok(match mcp::serve(cx, &client, &body).await? {
+    let is_large = bulk::is_large(&body);
+    let response = if is_large {
+        let sent = request.headers().clone();
+        let rest =
+            async move |cx: &mut Context<'_>| respond(cx, &caller, &choice, &sent, &body).await;
+        Box::pin(bulk::finish(cx, rest)).await
+    } else {
+        respond(cx, &caller, &choice, request.headers(), &body).await
+    };
+    Ok(match response? {
         mcp::Response::Complete { status, body } => complete(status, body),
         mcp::Response::NewSession { id, body } => {
             let mut response = complete(200, body);
@@ -58,10 +64,22 @@ pub async fn serve<'a>(
         }
         mcp::Response::Conversation(call) => {
             let connection = Connection::of(request, listener, cx);
-            let call = RunningCall::start(call, connection, admission);
+            let call = RunningCall::start(call, connection, admission, is_large);
             Box::pin(converse(cx, call)).await?
         }
     })
+}
+
+async fn respond(
+    cx: &mut Context<'_>,
+    caller: &Arc<Caller>,
+    choice: &ViewChoice,
+    sent: &HeaderMap,
+    body: &[u8],
+) -> Result<mcp::Response, Failure> {
+    let accepts_stream = || events::are_accepted(sent);
+    let headers = headers(sent, &accepts_stream);
+    mcp::serve(cx, &client(caller, choice, &headers), body).await
 }
 
 /// Returns the body of a request that the endpoint's limits have refused, if it is a follow-up.
@@ -69,13 +87,12 @@ async fn read_follow_up(
     cx: &Context<'_>,
     route: &Route,
     caller: &Caller,
-    request: &HttpRequest,
-    payload: Payload,
+    body: &mut RequestBody,
 ) -> Option<Bytes> {
     let _slot = FollowUp::slot(cx)?;
     let mut limits = cx.snapshot.plan.limits_for(route, caller);
     limits.max_body = limits.max_body.min(FollowUp::MAX_BYTES);
-    let body = arguments::body(request, payload, limits).await.ok()?;
+    let body = body.read(limits, &cx.memory).await.ok()?;
     FollowUp::is_all_of(&body).then_some(body)
 }
 
@@ -118,8 +135,8 @@ pub async fn serve_other_method<'a>(
 ) -> Result<HttpResponse, Failure> {
     let admission = pipeline::admit(cx, route).await?;
     let plan = &cx.snapshot.plan;
-    let accepts_stream = || events::are_accepted(request);
-    let headers = headers(request, &accepts_stream);
+    let accepts_stream = || events::are_accepted(request.headers());
+    let headers = headers(request.headers(), &accepts_stream);
     let no_choice = ViewChoice::default();
     Session::named_by(cx, &client(&admission.caller, &no_choice, &headers)).await?;
     let has_stream = plan.streams_list_changes();
@@ -144,12 +161,12 @@ pub async fn serve_other_method<'a>(
     Err(Failure::MethodNotAllowed { allow })
 }
 
-fn headers<'a>(request: &'a HttpRequest, accepts_stream: &'a dyn Fn() -> bool) -> mcp::Headers<'a> {
+fn headers<'a>(sent: &'a HeaderMap, accepts_stream: &'a dyn Fn() -> bool) -> mcp::Headers<'a> {
     mcp::Headers {
-        version: header(request, "mcp-protocol-version"),
-        method: header(request, "mcp-method"),
-        name: header(request, "mcp-name"),
-        session: header(request, SESSION_ID),
+        version: header_in(sent, "mcp-protocol-version"),
+        method: header_in(sent, "mcp-method"),
+        name: header_in(sent, "mcp-name"),
+        session: header_in(sent, SESSION_ID),
         accepts_stream,
     }
 }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use actix_web::http::header::{ACCEPT, AUTHORIZATION, CACHE_CONTROL, ORIGIN};
+use actix_web::http::header::{ACCEPT, AUTHORIZATION, CACHE_CONTROL, HeaderMap, ORIGIN};
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::{ListenerState, header};
+use super::{ListenerState, bulk, header};
 use crate::call::Failure;
 use crate::mcp::{Conversation, Ending, Event, HEARTBEAT, Subscription, Transport, on_one_line};
 use crate::pipeline::{Admission, Context};
@@ -62,12 +62,12 @@ impl Transport for Connection {
 }
 
 /// A wildcard does not count, because scripts send one and expect JSON.
-pub fn are_accepted(request: &HttpRequest) -> bool {
+pub fn are_accepted(headers: &HeaderMap) -> bool {
     let is_refusal = |parameter: &str| {
         let quality = parameter.strip_prefix("q=");
         quality.is_some_and(|quality| quality.parse() == Ok(0.0))
     };
-    let lists = request.headers().get_all(ACCEPT);
+    let lists = headers.get_all(ACCEPT);
     lists
         .flat_map(|list| list.to_str().unwrap_or_default().split(','))
         .any(|range| {
@@ -90,7 +90,7 @@ pub fn of_subscription(subscription: Box<Subscription>, connection: Connection) 
 /// A call that runs as a task of its own, so that a client that reads slowly cannot hold up its
 /// transaction. Dropping this cancels the call.
 pub struct RunningCall {
-    task: JoinSet<Ending>,
+    task: JoinSet<Option<Ending>>,
     messages: mpsc::Receiver<Vec<u8>>,
 }
 
@@ -104,10 +104,18 @@ impl RunningCall {
         call: Box<Conversation>,
         connection: Connection,
         admission: Option<Admission>,
+        is_large: bool,
     ) -> Self {
         let (outbox, messages) = mpsc::channel(MAX_QUEUED_MESSAGES);
         let mut task = JoinSet::new();
-        let running = async move { call.run(&connection, &outbox, || drop(admission)).await };
+        let run = async move || call.run(&connection, &outbox, || drop(admission)).await;
+        let running = async move {
+            if is_large {
+                Box::pin(bulk::run(run)).await
+            } else {
+                Some(run().await)
+            }
+        };
         task.spawn_local(trace::within(Span::current(), running));
         Self { task, messages }
     }
@@ -116,7 +124,7 @@ impl RunningCall {
     pub async fn next(&mut self) -> Option<Next> {
         match self.messages.recv().await {
             Some(message) => Some(Next::Message(message)),
-            None => self.task.join_next().await?.ok().map(Next::End),
+            None => self.task.join_next().await?.ok()?.map(Next::End),
         }
     }
 

@@ -2,30 +2,41 @@
 //! uses actix-web.
 
 mod arguments;
+mod bulk;
 mod challenge;
+mod connections;
 mod console;
 mod cors;
 mod endpoint;
 mod events;
+mod intake;
 mod listener;
 mod oauth;
+mod request_body;
 mod response;
+mod route;
+mod socket;
 mod span;
+mod turns;
+mod unsent;
 
 pub use listener::Listener;
 
 use std::sync::Arc;
 
+use actix_web::http::ConnectionType;
 use actix_web::http::header::{
-    ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, HeaderName, ORIGIN, RETRY_AFTER,
-    X_FORWARDED_FOR,
+    ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, AsHeaderName, HeaderMap, HeaderName, ORIGIN,
+    RETRY_AFTER, X_FORWARDED_FOR,
 };
 use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 use serde_json::Value;
 
-use crate::call::{CallResult, Failure, Reply};
-use crate::pipeline::{self, Context};
+use self::connections::Connections;
+use self::request_body::RequestBody;
+use crate::call::{Failure, Reply};
+use crate::pipeline::Context;
 use crate::plan::{
     Builtin, ConsoleTarget, Match, Method, OAuthEndpoint, Origin, Plan, Resolution, Route,
 };
@@ -39,6 +50,8 @@ const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 #[derive(Clone)]
 struct ListenerState {
     live: Arc<LiveSnapshot>,
+    connections: Arc<Connections>,
+    scheme: &'static str,
     is_loopback: bool,
 }
 
@@ -56,6 +69,7 @@ enum Target<'a> {
 }
 
 async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payload) -> HttpResponse {
+    let mut body = RequestBody::of(request, payload);
     let snapshot = &listener.live.snapshot();
     let plan = &snapshot.plan;
     let origin = listener.classify_origin(plan, header(request, ORIGIN));
@@ -76,10 +90,10 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
 
     let result = match target {
         Target::Console(target) => {
-            Box::pin(console::serve(&mut cx, target, request, payload)).await
+            Box::pin(console::serve(&mut cx, target, request, &mut body)).await
         }
         Target::Route(route, _) if route.is(Builtin::Endpoint) => {
-            endpoint::serve(&mut cx, listener, route, request, payload).await
+            endpoint::serve(&mut cx, listener, route, request, &mut body).await
         }
         Target::Route(route, _) if route.is(Builtin::EndpointRefusal) => {
             Box::pin(endpoint::serve_other_method(
@@ -88,7 +102,7 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
             .await
         }
         Target::Route(route, placeholders) => {
-            let result = call_route(&mut cx, route, placeholders, request, payload).await;
+            let result = route::call(&mut cx, route, placeholders, request, &mut body).await;
             result.map(|reply| route_response(&cx, reply))
         }
         Target::OtherMethods(routes) => {
@@ -96,7 +110,7 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
         }
         Target::ResourceMetadata(metadata) => Ok(serve_metadata(&mut cx, metadata, request)),
         Target::OAuth(endpoint) => {
-            Box::pin(oauth::serve(&mut cx, endpoint, request, payload)).await
+            Box::pin(oauth::serve(&mut cx, endpoint, request, &mut body)).await
         }
         Target::Nothing => {
             cx.record.request = format!(
@@ -114,24 +128,12 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
         response::set(&mut response, RETRY_AFTER, time);
     }
     cors::add_headers(plan, grant, request, &mut response);
-    response
-}
-
-/// Runs a route with the arguments in the request.
-async fn call_route<'a>(
-    cx: &mut Context<'a>,
-    route: &'a Route,
-    placeholders: Vec<Vec<u8>>,
-    request: &HttpRequest,
-    payload: Payload,
-) -> Result<Reply, Failure> {
-    let read_arguments =
-        async |limits| arguments::read(route, placeholders, request, payload, limits).await;
-    match pipeline::run(cx, route, read_arguments).await? {
-        CallResult::Done(reply) => Ok(reply),
-        CallResult::NeedsInput(_) => Err(Failure::nobody_to_ask()),
-        CallResult::Pending(pending) => Ok(pending.reply()),
+    if !(body.finish() && listener.connections.may_stay_open(&cx)) {
+        response
+            .head_mut()
+            .set_connection_type(ConnectionType::Close);
     }
+    unsent::counted(response, &cx.memory)
 }
 
 fn route_response(cx: &Context, reply: Reply) -> HttpResponse {
@@ -250,10 +252,11 @@ impl<'a> Target<'a> {
 }
 
 fn header(request: &HttpRequest, name: impl AsHeaderName) -> Option<&[u8]> {
-    request
-        .headers()
-        .get(name)
-        .map(|value| value.as_bytes().trim_ascii())
+    header_in(request.headers(), name)
+}
+
+fn header_in(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&[u8]> {
+    headers.get(name).map(|value| value.as_bytes().trim_ascii())
 }
 
 fn method_list(routes: &[&Route]) -> String {

@@ -5,13 +5,14 @@ use actix_web::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, LOCATION, PRAGMA, REFERRER_POLICY, SET_COOKIE,
     WWW_AUTHENTICATE, X_FRAME_OPTIONS,
 };
-use actix_web::web::Payload;
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
 
+use super::console;
+use super::request_body::RequestBody;
 use super::response::{self, set};
-use super::{arguments, console};
 use crate::call::{Failure, JSON};
+use crate::memory::{Account, BUDGET, Holder};
 use crate::oauth::{self, Body, MAX_REQUEST_BYTES};
 use crate::pipeline::Context;
 use crate::plan::{Limits, Method, OAuthEndpoint};
@@ -20,7 +21,7 @@ pub async fn serve(
     cx: &mut Context<'_>,
     endpoint: OAuthEndpoint,
     request: &HttpRequest,
-    payload: Payload,
+    body: &mut RequestBody,
 ) -> Result<HttpResponse, Failure> {
     let grants = cx.snapshot.grants().ok_or(Failure::NoRoute)?;
     cx.record.request = format!("{} {}", request.method(), endpoint.path());
@@ -40,7 +41,7 @@ pub async fn serve(
         .map(|line| String::from_utf8_lossy(line.as_bytes()))
         .collect();
     let cookies = cookies.join(";");
-    let answer = match content(endpoint, request, payload).await {
+    let answer = match content(cx, endpoint, request, body).await {
         Ok(content) => {
             let request = oauth::Request {
                 content: &content,
@@ -55,9 +56,10 @@ pub async fn serve(
 }
 
 async fn content(
+    cx: &mut Context<'_>,
     endpoint: OAuthEndpoint,
     request: &HttpRequest,
-    payload: Payload,
+    body: &mut RequestBody,
 ) -> Result<Bytes, Failure> {
     let limit = MAX_REQUEST_BYTES;
     match (endpoint.method(), request.query_string()) {
@@ -68,7 +70,8 @@ async fn content(
                 max_body: limit,
                 ..Limits::DEFAULT
             };
-            arguments::body(request, payload, limits).await
+            cx.memory = Account::open(&BUDGET, cx.snapshot.plan.memory, Holder::Strangers);
+            body.read(limits, &cx.memory).await
         }
     }
 }

@@ -22,7 +22,7 @@ static KNOWN_METHODS: [Method; 9] = [
 
 #[inline]
 pub fn start(listener: &ListenerState, request: &HttpRequest) -> Option<Span> {
-    trace::is_enabled().then(|| describe(&listener.live.snapshot(), request))?
+    trace::is_enabled().then(|| describe(listener, request))?
 }
 
 /// A status below 500 is the caller's fault, so it does not fail a server's span.
@@ -34,10 +34,10 @@ pub fn conclude(span: &Span, response: &HttpResponse) {
     }
 }
 
-fn describe(snapshot: &Snapshot, request: &HttpRequest) -> Option<Span> {
+fn describe(listener: &ListenerState, request: &HttpRequest) -> Option<Span> {
     let method = KNOWN_METHODS.iter().find(|it| *it == request.method());
     let method = method.map(Method::as_str);
-    let template = template(snapshot, request);
+    let template = template(&listener.live.snapshot(), request);
     let name = match (method.unwrap_or("HTTP"), &template) {
         (method, Some(template)) => format!("{method} {template}"),
         (method, None) => method.into(),
@@ -51,8 +51,7 @@ fn describe(snapshot: &Snapshot, request: &HttpRequest) -> Option<Span> {
     if let Some(template) = template {
         span.set(key::HTTP_ROUTE, template);
     }
-    let is_secure = request.app_config().secure();
-    span.set(key::URL_SCHEME, if is_secure { "https" } else { "http" });
+    span.set(key::URL_SCHEME, listener.scheme);
     let version = match request.version() {
         Version::HTTP_10 => "1.0",
         Version::HTTP_2 => "2",

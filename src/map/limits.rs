@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::scalar::{ByteSize, FromNode, parse_scalar};
+use super::scalar::{ByteSize, FromNode, parse_bytes, parse_scalar};
 use super::section::{Section, SectionKeys};
 use super::yaml::Node;
 use crate::diagnostic::Report;
@@ -13,17 +13,64 @@ const LIMITS: SectionKeys = SectionKeys {
     known: &["timeout", "max_body", "max_response", "rate", "concurrent"],
 };
 
+const MAP_LIMITS: SectionKeys = SectionKeys {
+    known: &[
+        "timeout",
+        "max_body",
+        "max_response",
+        "rate",
+        "concurrent",
+        "memory",
+    ],
+    ..LIMITS
+};
+
+/// The map's own `limits`, which also has the budget that all calls share.
+#[derive(Clone, Copy, Default)]
+pub struct MapLimits {
+    pub calls: LimitOverrides,
+    pub memory: Option<usize>,
+}
+
+struct MemorySize(usize);
+
+impl FromNode for MapLimits {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let mut section = Section::open(node, &MAP_LIMITS, report)?;
+        Some(Self {
+            calls: overrides(&mut section),
+            memory: section.get("memory").map(|MemorySize(bytes)| bytes),
+        })
+    }
+}
+
 impl FromNode for LimitOverrides {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
-        let mut section = Section::open(node, &LIMITS, report)?;
-        Some(Self {
-            timeout: section.get("timeout"),
-            max_body: section.get("max_body").map(|ByteSize(bytes)| bytes),
-            max_response: section.get("max_response").map(|ByteSize(bytes)| bytes),
-            quota: Quota {
-                rate: section.get("rate"),
-                concurrent: section.get("concurrent").map(NonZeroU32::get),
-            },
+        Some(overrides(&mut Section::open(node, &LIMITS, report)?))
+    }
+}
+
+fn overrides(section: &mut Section) -> LimitOverrides {
+    LimitOverrides {
+        timeout: section.get("timeout"),
+        max_body: section.get("max_body").map(|ByteSize(bytes)| bytes),
+        max_response: section.get("max_response").map(|ByteSize(bytes)| bytes),
+        quota: Quota {
+            rate: section.get("rate"),
+            concurrent: section.get("concurrent").map(NonZeroU32::get),
+        },
+    }
+}
+
+impl FromNode for MemorySize {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        let hint = "write it as `256MiB` or `2GiB`";
+        parse_scalar(node, "a size from 1MiB to 1024GiB", hint, report, |text| {
+            let bytes = parse_bytes(text)?;
+            let mib = bytes / f64::from(1 << 20);
+            (1.0..=f64::from(1 << 20))
+                .contains(&mib)
+                .then_some(Self(bytes as usize))
         })
     }
 }

@@ -79,7 +79,7 @@ use std::path::Path;
 use self::auth::Auth;
 use self::section::Section;
 use crate::diagnostic::{Report, Span};
-use crate::plan::{JournalSettings, Jwt, LimitOverrides, Project, SignIn, StateSettings};
+use crate::plan::{JournalSettings, Jwt, Project, SignIn, StateSettings};
 
 /// A whole map, with its bases, its included files and the built-in routes.
 pub struct RouteMap {
@@ -87,7 +87,7 @@ pub struct RouteMap {
     pub project: Project,
     pub api: Api,
     pub mcp: Mcp,
-    pub limits: LimitOverrides,
+    pub limits: limits::MapLimits,
     pub jwt: Option<Jwt>,
     pub sign_in: Option<SignIn>,
     pub journal: JournalSettings,

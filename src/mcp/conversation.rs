@@ -16,6 +16,7 @@ use super::{
     progress, respond, write_error,
 };
 use crate::call::{ConfirmationError, Failure, Form, ProgressSender};
+use crate::memory::Account;
 use crate::pipeline::{self, Consent, Context, WaitRecord};
 use crate::plan::Caller;
 use crate::runtime::Snapshot;
@@ -39,6 +40,8 @@ struct Call {
     can_stream: bool,
     is_sessionless_http: bool,
     idempotency_key: Option<String>,
+    /// The request's account, which goes on counting the message while a person is asked.
+    memory: Account,
 }
 
 /// What the first round takes over from the request.
@@ -90,6 +93,7 @@ impl Conversation {
                 can_stream,
                 is_sessionless_http: exchange.is_sessionless_http,
                 idempotency_key: cx.idempotency_key.clone(),
+                memory: cx.memory.clone(),
             },
             start: Start {
                 snapshot: cx.snapshot.clone(),
@@ -252,6 +256,7 @@ impl<T: Transport> Rounds<'_, T> {
         let mut cx = self.transport.context(snapshot);
         cx.idempotency_key.clone_from(&self.call.idempotency_key);
         cx.progress.clone_from(progress);
+        cx.memory = self.call.memory.clone();
         cx.record.rpc = Some(self.request.method.to_string().into());
         cx
     }

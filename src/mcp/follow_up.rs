@@ -51,13 +51,14 @@ impl<'a> FollowUp<'a> {
 
     /// Whether the body has follow-ups and nothing else.
     pub fn is_all_of(body: &[u8]) -> bool {
-        envelope::read(body).is_ok_and(|body| {
-            let count = match &body {
-                Body::Single(_) => 1,
-                Body::Batch(members) => members.len().max(1),
-            };
-            FollowUp::all_in(&body).len() == count
-        })
+        body.len() <= Self::MAX_BYTES
+            && envelope::read(body).is_ok_and(|body| {
+                let count = match &body {
+                    Body::Single(_) => 1,
+                    Body::Batch(members) => members.len().max(1),
+                };
+                FollowUp::all_in(&body).len() == count
+            })
     }
 
     /// Whether a call over HTTP can wait for a follow-up under this map.

@@ -32,6 +32,15 @@ pub async fn run<'a>(
     cx.record.tool = Some(publication.code.as_str().into());
     cx.max_result = settings.max_result_of(publication);
     let result = pipeline::run(cx, route, async |limits| sent.read(route, settings, limits)).await;
+    let result = result.and_then(|result| {
+        // The protocol's response has a copy of the reply. That of a write must be sent anyway.
+        if let (CallResult::Done(reply), false) = (&result, route.writes) {
+            let has_two = publication.output.is_some() || reply.forwarded.is_some();
+            cx.memory
+                .take(reply.body.len() * if has_two { 2 } else { 1 })?;
+        }
+        Ok(result)
+    });
     cx.record.end(&result);
     result
 }

@@ -50,6 +50,7 @@ use self::era::{Era, MODERN};
 use self::error::RpcError;
 use self::view::View;
 use crate::call::{Failure, Form, Language, write_json};
+use crate::memory::{SMALL_BYTES, weight_of_json};
 use crate::pipeline::Context;
 use crate::plan::Caller;
 
@@ -130,6 +131,7 @@ pub async fn serve(
     body: &[u8],
 ) -> Result<Response, Failure> {
     let view = client.choice.view(&cx.snapshot.plan)?;
+    cx.memory.take_with_copies(weight_of_json(body))?;
     let parsed = envelope::read(body);
     let named = match &parsed {
         // A client that starts again may still send the id that it had.
@@ -271,11 +273,13 @@ async fn respond(
     exchange: &Exchange<'_>,
     out: &mut ResponseBody,
 ) -> Responded {
-    let start = out.buffer.len();
+    let (start, own_before) = (out.buffer.len(), out.own_len());
     let id = Some(exchange.request.id);
     open_response(id, &mut out.buffer);
     out.buffer.extend_from_slice(b"\"result\":");
-    match span::dispatch(cx, exchange, out).await {
+    let memory = cx.memory.clone();
+    let call = memory.scope();
+    let responded = match span::dispatch(cx, exchange, out).await {
         Ok(form) => {
             out.buffer.push(b'}');
             Responded { status: 200, form }
@@ -285,7 +289,9 @@ async fn respond(
             let status = refuse(cx, id, &error, exchange.era, out);
             Responded { status, form: None }
         }
-    }
+    };
+    call.end_keeping(out.own_len() - own_before);
+    responded
 }
 
 async fn respond_to_batch(
@@ -307,6 +313,7 @@ async fn respond_to_batch(
         };
         out.buffer.push(if out.is_empty() { b'[' } else { b',' });
         let mut cx = cx.fork();
+        let request = request.and_then(|request| with_room(request, &cx, out));
         match &request {
             Ok(request) => {
                 cx.record.rpc = Some(request.method.to_string().into());
@@ -323,12 +330,30 @@ async fn respond_to_batch(
             Err(InvalidMessage { id, error }) => refuse(&mut cx, *id, error, Era::Legacy, out),
         };
         cx.record.succeed();
+        out.end_member();
     }
     if out.is_empty() {
         return 202;
     }
     out.buffer.push(b']');
     200
+}
+
+/// Not every method counts its result before it writes it. So a batch that has grown stops once its
+/// caller's share is full.
+fn with_room<'a>(
+    request: Request<'a>,
+    cx: &Context,
+    out: &ResponseBody,
+) -> Result<Request<'a>, InvalidMessage<'a>> {
+    let _trial = cx.memory.scope();
+    match cx.memory.take(out.own_len().min(SMALL_BYTES)) {
+        Ok(()) => Ok(request),
+        Err(failure) => Err(InvalidMessage {
+            id: Some(request.id),
+            error: RpcError::from_failure(&failure, cx.snapshot.plan.project.language),
+        }),
+    }
 }
 
 fn refuse(

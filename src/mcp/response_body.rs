@@ -9,6 +9,7 @@ const MIN_SHARED_BYTES: usize = 32 << 10;
 #[derive(Default)]
 pub struct ResponseBody {
     earlier_pieces: Vec<Bytes>,
+    shared_bytes: usize,
     pub buffer: Vec<u8>,
 }
 
@@ -16,10 +17,25 @@ impl ResponseBody {
     pub fn add_shared(&mut self, piece: Bytes) {
         match piece.len() {
             ..MIN_SHARED_BYTES => self.buffer.extend_from_slice(&piece),
-            _ => self
-                .earlier_pieces
-                .extend([std::mem::take(&mut self.buffer).into(), piece]),
+            length => {
+                self.shared_bytes += length;
+                let written = std::mem::take(&mut self.buffer).into();
+                self.earlier_pieces.extend([written, piece]);
+            }
         }
+    }
+
+    /// Sets a long member of a batch aside, so that the buffer is not copied again as it grows.
+    pub fn end_member(&mut self) {
+        if self.buffer.len() >= MIN_SHARED_BYTES {
+            self.earlier_pieces
+                .push(std::mem::take(&mut self.buffer).into());
+        }
+    }
+
+    /// Returns the length without the lists that other responses share.
+    pub fn own_len(&self) -> usize {
+        self.len() - self.shared_bytes
     }
 
     pub fn len(&self) -> usize {
@@ -45,8 +61,8 @@ impl ResponseBody {
 impl From<Vec<u8>> for ResponseBody {
     fn from(buffer: Vec<u8>) -> Self {
         Self {
-            earlier_pieces: Vec::new(),
             buffer,
+            ..Self::default()
         }
     }
 }

@@ -1,17 +1,21 @@
 //! Runs one tool's route through the pipeline, and writes its result.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::era::Era;
 use super::error::RpcError;
 use super::invoke::{self, RawArguments};
 use super::{Exchange, MethodResult, envelope};
 use crate::call::{
-    Advice, CallResult, Cut, ELLIPSIS, ForwardedKind, Pending, Reply, Shortener, phrase, write_json,
+    Advice, CallResult, Cut, ELLIPSIS, Failure, ForwardedKind, Language, Pending, Reply, Shortener,
+    phrase, write_json,
 };
 use crate::pipeline::Context;
-use crate::plan::{Output, Plan, Publication, RequestTask, Route};
+use crate::plan::{Output, Plan, Publication, RequestTask, Route, RouteId};
 use crate::trace::{Span, TOOL_ERROR};
+
+const MAX_WORKER_BYTES: usize = 256 << 10;
 
 pub async fn run<'a>(
     cx: &mut Context<'a>,
@@ -32,13 +36,14 @@ pub async fn run<'a>(
         Ok(CallResult::NeedsInput(form)) => return Ok(MethodResult::InputRequired(form)),
         Ok(CallResult::Pending(pending)) => write_pending(&pending, tool, &cx.snapshot.plan, out),
         Ok(CallResult::Done(reply)) => {
-            let warning = reply
-                .truncation
-                .as_ref()
-                .map(|truncation| truncation.warning(language));
-            write_content(&reply, route, tool, warning, out);
-            write_structured(&reply, tool, exchange.era, out);
-            write_is_error(reply.is_error(), out);
+            let is_error = reply.is_error();
+            if reply.body.len() > MAX_WORKER_BYTES {
+                let plan = cx.snapshot.plan.clone();
+                Box::pin(write_long_reply(reply, plan, route.id, exchange.era, out)).await?
+            } else {
+                write_reply(&reply, (route, tool), exchange.era, language, out)
+            }
+            write_is_error(is_error, out);
         }
         Err(failure) => write_plain(
             &failure.to_tool_text(&tool.code, language),
@@ -48,6 +53,42 @@ pub async fn run<'a>(
         ),
     }
     Ok(MethodResult::Complete)
+}
+
+fn write_reply(
+    reply: &Reply,
+    (route, tool): (&Route, &Publication),
+    era: Era,
+    language: Language,
+    out: &mut Vec<u8>,
+) {
+    let warning = reply.truncation.as_ref().map(|it| it.warning(language));
+    write_content(reply, route, tool, warning, out);
+    write_structured(reply, tool, era, out);
+}
+
+/// Escaping a long reply takes milliseconds, so it happens on another thread.
+async fn write_long_reply(
+    reply: Reply,
+    plan: Arc<Plan>,
+    route: RouteId,
+    era: Era,
+    out: &mut Vec<u8>,
+) -> Result<(), RpcError> {
+    let language = plan.project.language;
+    let mut buffer = out.clone();
+    let write = move || {
+        let route = plan.route(route);
+        let tool = route.publication.as_ref()?;
+        buffer.reserve(reply.body.len() + reply.body.len() / 8);
+        write_reply(&reply, (route, tool), era, language, &mut buffer);
+        Some(buffer)
+    };
+    let written = tokio::task::spawn_blocking(write).await.ok().flatten();
+    let lost =
+        || RpcError::from_failure(&Failure::internal("the result was not written"), language);
+    *out = written.ok_or_else(lost)?;
+    Ok(())
 }
 
 /// Writes a result that is one text of the gateway's own, within `mcp.max_result`.

@@ -8,6 +8,7 @@ use super::secrets::Secrets;
 use crate::call::{Failure, Reply};
 use crate::handlers::result_size::{self, Origin};
 use crate::handlers::{self, Call, Cursors, Effect, HandlerOutput};
+use crate::memory::weight_of_json;
 use crate::plan::Builtin;
 
 /// A write to a database is returned uncommitted, so a failure up to here has changed nothing.
@@ -105,6 +106,8 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
         }
         _ => Failure::Internal { cause },
     };
+    let _parsed = call.memory.scope();
+    call.memory.take(weight_of_json(&reply.body))?;
     let body: Value = serde_json::from_slice(&reply.body).map_err(|error| {
         misfit(format!(
             "the route has `output`, and its answer is not JSON: {error}"

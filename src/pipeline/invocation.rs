@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::limits::ConcurrencyPermit;
 use crate::call::Args;
 use crate::handlers::Call;
+use crate::memory::Account;
 use crate::plan::{Caller, Deadline, Limits, Route, RouteId};
 use crate::runtime::Snapshot;
 
@@ -23,6 +24,7 @@ pub struct Invocation {
     pub(super) args: Args,
     pub(super) limits: Limits,
     pub(super) max_result: Option<usize>,
+    pub(super) memory: Account,
     /// It is boxed because few routes ask for a confirmation.
     pub(super) confirmation: Option<Box<PendingConfirmation>>,
     /// Whether another person has approved the call.
@@ -56,6 +58,7 @@ impl Invocation {
             args: self.args.clone(),
             limits: self.limits,
             max_result: self.max_result,
+            memory: &self.memory,
             source_permit: None,
             is_dry_run: false,
             progress: None,

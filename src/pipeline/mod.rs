@@ -7,10 +7,12 @@ mod confirm;
 mod data_tools;
 mod dry_run;
 mod handler;
+mod handover;
 mod idempotency;
 mod inbox;
 mod invocation;
 mod limits;
+mod memory;
 mod origin;
 mod read;
 mod request_record;
@@ -31,6 +33,7 @@ use self::invocation::PendingConfirmation;
 use self::limits::ConcurrencyPermit;
 use crate::call::{Argument, CallResult, Failure, Pending, ProgressSender, Reply};
 use crate::handlers::{Call, outcome, secrets};
+use crate::memory::Account;
 use crate::plan::{Builtin, Caller, Limits, Origin, Route, caller_key};
 use crate::runtime::Snapshot;
 
@@ -54,6 +57,8 @@ pub struct Context<'a> {
     pub max_result: Option<usize>,
     /// The transport sets this if the caller has asked for progress.
     pub progress: Option<ProgressSender>,
+    /// The request's share of the memory. It is opened once the caller is known.
+    pub memory: Account,
     /// It also contains the caller, once the caller is authenticated.
     pub record: RequestRecord<'a>,
 }
@@ -82,6 +87,7 @@ impl<'a> Context<'a> {
             would_need_approval: false,
             max_result: None,
             progress: None,
+            memory: Account::UNCOUNTED.clone(),
             record: RequestRecord::begin(snapshot),
         }
     }
@@ -90,6 +96,7 @@ impl<'a> Context<'a> {
     pub fn fork(&self) -> Self {
         let mut fork = Self::new(self.snapshot, self.origin, self.authorization);
         fork.idempotency_key.clone_from(&self.idempotency_key);
+        fork.memory = self.memory.clone();
         fork.record.caller.clone_from(&self.record.caller);
         fork.record.route = self.record.route;
         fork.record.address = self.record.address;
@@ -116,6 +123,16 @@ pub async fn prepare<'a>(
 ) -> Result<Invocation, Failure> {
     let admission = admit(cx, route).await?;
     let sent = read_arguments(admission.limits).await?;
+    prepare_admitted(cx, route, admission, sent)
+}
+
+/// The part of [`prepare`] that comes after the arguments have been read.
+pub fn prepare_admitted<'a>(
+    cx: &mut Context<'a>,
+    route: &'a Route,
+    admission: Admission,
+    sent: Vec<Argument>,
+) -> Result<Invocation, Failure> {
     let mut invocation = new_invocation(cx, route, admission, sent)?;
     data_tools::resolve(cx, &mut invocation)?;
     cx.record.args = Some(invocation.args.clone());
@@ -150,7 +167,10 @@ pub async fn execute(
         progress: progress.as_ref(),
         ..call
     };
-    let result = dispatch(cx, &call).await;
+    let result = match memory::Run::begin(&call) {
+        Ok(run) => run.end(dispatch(cx, &call).await),
+        Err(refusal) => Err(refusal),
+    };
     limits::release(concurrency_permit).await;
     let mut reply = result?;
     // The first call with this idempotency key needed approval, although this one does not.
@@ -170,6 +190,7 @@ fn new_invocation(
     admission: Admission,
     mut sent: Vec<Argument>,
 ) -> Result<Invocation, Failure> {
+    memory::take_for_texts(&cx.memory, &route.params, &sent)?;
     let answers = cx.consent.take_answers(route, &mut sent);
     let args = check_arguments(&route.params, &admission.caller, &cx.snapshot.pins, sent)?;
     Ok(Invocation {
@@ -182,6 +203,7 @@ fn new_invocation(
         args,
         limits: admission.limits,
         max_result: cx.max_result,
+        memory: cx.memory.clone(),
         concurrency_permit: admission.concurrency_permit,
     })
 }
@@ -238,5 +260,6 @@ pub async fn check_access<'a>(
         authenticate::caller(cx, route).await?
     };
     route.requirements.check(&caller.rights)?;
+    memory::open_account(cx, &caller);
     Ok(caller)
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Context, handler};
 use crate::cache::CachedReply;
@@ -61,12 +61,9 @@ fn cache_key(call: &Call) -> Digest {
     let caller = call.caller;
     let rights = format!("{:?}", caller.rights);
     digest(
-        json!([
+        Value::Array(vec![
             call.identity(),
-            caller.name,
-            caller.attributes,
-            rights,
-            call.max_result
+            json!([caller.name, caller.attributes, rights, call.max_result]),
         ])
         .to_string(),
     )

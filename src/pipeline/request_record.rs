@@ -31,8 +31,8 @@ pub struct RecordedOutcome {
 /// The record is written when it is dropped, so a request whose caller leaves is recorded too.
 pub struct RequestRecord<'a> {
     snapshot: &'a Snapshot,
-    started: Instant,
-    time: i64,
+    pub(super) started: Instant,
+    pub(super) time: i64,
     pub id: String,
     pub address: Option<IpAddr>,
     pub caller: Option<Arc<Caller>>,

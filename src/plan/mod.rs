@@ -156,6 +156,8 @@ pub struct Plan {
     pub mcp: McpSettings,
     pub limits: Limits,
     pub quota: Quota,
+    /// The size of the memory budget, in bytes.
+    pub memory: usize,
     pub trusted_proxies: Vec<IpNet>,
     pub jwt: Option<Jwt>,
     pub sign_in: Option<SignIn>,

@@ -44,6 +44,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
         mcp,
         limits,
         quota,
+        memory,
         trusted_proxies,
         journal,
         state,
@@ -88,6 +89,7 @@ pub fn compare(before: &Policy, after: &Policy, diff: &mut Diff) {
             old.project.language.code() != language.code(),
         ),
         ("limits", old.limits != *limits || old.quota != *quota),
+        ("limits.memory", old.memory != *memory),
         ("journal", old.journal != *journal),
         (
             "state",

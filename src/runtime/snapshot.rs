@@ -1,6 +1,6 @@
 //! A plan with its secrets and sources bound.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
@@ -57,6 +57,8 @@ pub struct Snapshot {
     pub traffic: Vec<Box<[SourceTraffic]>>,
     /// For each route of the plan, how long its recent SQLite reads took.
     pub read_timings: Vec<Arc<ReadTiming>>,
+    /// For each route of the plan, the size of its last answer.
+    pub answer_sizes: Vec<AtomicUsize>,
     /// The cached MCP lists. The first entry is for the whole map, and one follows for each
     /// toolset.
     listings_by_rights: Vec<DashMap<Rights, Arc<Listings>>>,
@@ -131,6 +133,7 @@ impl Snapshot {
             pins,
             data_source,
             read_timings: plan.routes.iter().map(|_| Arc::default()).collect(),
+            answer_sizes: plan.routes.iter().map(|_| 0.into()).collect(),
             listings_by_rights: vec![DashMap::new(); 1 + plan.toolsets.len()],
             tool_index: OnceLock::new(),
             license_file_present: AtomicBool::new(false),

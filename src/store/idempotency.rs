@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Pruning, Record, Store, UndoRecord, micros, now};
-use crate::call::{Failure, Reply};
+use crate::call::{Failure, Reply, write_json};
 use crate::plan::{Digest, digest};
 use crate::sources::cipher;
 use crate::sources::sql::InternalQuery;
@@ -49,13 +49,17 @@ impl Claim {
     /// `call` has the route and the arguments. `rights` has everything else about the caller that
     /// the response depends on.
     pub fn new(caller: &str, key: &str, call: &Value, rights: &Value) -> Self {
-        let of =
-            |purpose: &str, call: &Value| digest(json!([purpose, caller, key, call]).to_string());
+        // A tuple is written as a list, and needs no copy of the arguments.
+        fn of(parts: (&str, &str, &str, impl Serialize)) -> Digest {
+            let mut json = Vec::new();
+            write_json(&mut json, &parts);
+            digest(json)
+        }
         Self {
-            id: hex::encode(of("id", &Value::Null)),
-            fingerprint: hex::encode(of("fingerprint", call)),
-            rights: hex::encode(of("rights", &json!([call, rights]))),
-            encryption_key: of("seal", call),
+            id: hex::encode(of(("id", caller, key, ()))),
+            fingerprint: hex::encode(of(("fingerprint", caller, key, call))),
+            rights: hex::encode(of(("rights", caller, key, (call, rights)))),
+            encryption_key: of(("seal", caller, key, call)),
             created: now(),
         }
     }

@@ -51,6 +51,7 @@ mod lint;
 mod listing;
 mod log;
 mod map_forms;
+mod memory;
 mod monitoring;
 mod multipart;
 mod notifications;

@@ -12,6 +12,7 @@ use super::signature::PublicKey;
 use super::token::SignedToken;
 use crate::call::Failure;
 use crate::disk;
+use crate::memory::Account;
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Request, Service, Settings, Terms, Transport};
 
@@ -165,6 +166,7 @@ impl IssuerKeys {
                     body: None,
                 };
                 let terms = Terms {
+                    memory: Account::UNCOUNTED,
                     packs_body: false,
                     caller: SOURCE_NAME,
                     writes: false,

@@ -7,6 +7,7 @@ use openidconnect::{HttpRequest, HttpResponse};
 use url::Url;
 
 use super::SOURCE_NAME;
+use crate::memory::Account;
 use crate::plan::{Deadline, Method, Redirects};
 use crate::sources::http::{Answer, Request, Service, Settings, Terms, Transport};
 
@@ -85,6 +86,7 @@ async fn send(
         body: form.map(|form| ("application/x-www-form-urlencoded", form.into())),
     };
     let terms = Terms {
+        memory: Account::UNCOUNTED,
         caller: SOURCE_NAME,
         writes,
         max_bytes: MAX_ANSWER_BYTES,

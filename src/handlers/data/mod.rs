@@ -144,6 +144,7 @@ impl<'a> DataCall<'a> {
             max_rows: self.call.limit(),
             max_bytes: self.call.limits.max_response,
             enough_bytes: self.call.enough_bytes(),
+            memory: self.call.memory.clone(),
             ..job
         }
     }

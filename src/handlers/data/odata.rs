@@ -168,6 +168,7 @@ impl<'a> Access<'a> {
             retries: self.call.snapshot.plan.services[self.source.service].retry,
             error_rules: Some(self),
             sender: self.call.sender,
+            memory: self.call.memory,
             deadline: self.deadline,
         };
         Base {

@@ -63,6 +63,7 @@ async fn send(
         writes: call.writes(),
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
+        memory: call.memory,
         progress: relay.as_ref().map(|relay| relay as _),
     };
     let response = server.request(method, params, terms).await;

@@ -39,6 +39,7 @@ async fn ask(
         writes: call.writes(),
         max_bytes: call.limits.max_response,
         deadline: call.deadline,
+        memory: call.memory,
     };
     let sent = match service.send(request, terms).await {
         Ok(answer) if answer.is_packed() && needs_content(call, &answer) => {

@@ -57,6 +57,7 @@ pub(super) fn job(sql: &Arc<Sql>, args: Args, call: &Call) -> Result<Job, Failur
         max_bytes: call.limits.max_response,
         enough_bytes: None,
         deadline: call.deadline,
+        memory: call.memory.clone(),
     })
 }
 

@@ -19,6 +19,7 @@ use self::run::Run;
 use super::result_view::ResultView;
 use super::{Call, Effect, HandlerOutput};
 use crate::call::{Failure, Reply, StepResult, Variables};
+use crate::memory::{Account, weight_of_json};
 use crate::plan::Steps;
 
 /// In the journal's comment, this comes before each step that has sent a write.
@@ -80,7 +81,7 @@ impl Variables {
     pub fn of_reply(reply: &Reply) -> Result<Self, Failure> {
         let mut variables = reply.variables.as_deref().cloned().unwrap_or_default();
         if variables.result.is_none() {
-            variables.result = Some(result_of(reply)?);
+            variables.result = Some(result_of(reply, Account::UNCOUNTED)?);
         }
         let response = reply
             .response
@@ -92,8 +93,9 @@ impl Variables {
 }
 
 /// Reads a reply as data. XML becomes a tree, and any other body that is not JSON becomes text.
-fn result_of(reply: &Reply) -> Result<StepResult, Failure> {
-    let value = ResultView::of_data(reply).value(reply)?;
+fn result_of(reply: &Reply, memory: &Account) -> Result<StepResult, Failure> {
+    let value = ResultView::of_data(reply).value(reply, memory)?;
+    memory.take(weight_of_json(&reply.body))?;
     Ok(StepResult {
         value: serde_json::to_value(value).map_err(Failure::internal)?,
         decimals: Vec::new(),

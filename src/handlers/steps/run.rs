@@ -9,6 +9,7 @@ use crate::call::{
     Failure, RefusalReason, Reply, StepRefusal, StepResult, Variables, WriteEvidence,
 };
 use crate::handlers::{Call, HandlerOutput, Renderer, StepContext, forward, http, sql};
+use crate::memory::weight_of_json;
 use crate::plan::{
     Action, Expression, LATEST_RESULT, MAX_ROWS, Shape, Sql, Step, Steps, Template, Upstream,
 };
@@ -135,6 +136,7 @@ impl<'a> Run<'a> {
         self.writes.note_uncommitted(step);
         let decimals = std::mem::take(&mut result.decimals);
         let mut reply = sql::reply(&statements, result, max_rows, self.call);
+        self.call.memory.take(weight_of_json(&reply.body))?;
         let value = serde_json::from_slice(&reply.body).map_err(Failure::internal)?;
         let result = StepResult { value, decimals };
         let is_empty = match statements.shape {
@@ -180,7 +182,9 @@ impl<'a> Run<'a> {
         // An answer that nothing reads need not be valid.
         let later = &self.steps.all[step.name.number..];
         let is_read = step.name.id.is_some() || later.iter().any(|it| it.may_read(LATEST_RESULT));
-        let result = is_read.then(|| result_of(&output.reply)).transpose()?;
+        let result = is_read
+            .then(|| result_of(&output.reply, self.call.memory))
+            .transpose()?;
         self.keep(step, result, output.reply);
         Ok(())
     }

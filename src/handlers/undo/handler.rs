@@ -117,6 +117,7 @@ impl<'a> Runnable<'a> {
         let call = self.call();
         let secrets = Secrets::of(&call);
         let earlier = self.values.variables.clone();
+        let _answers = call.memory.scope();
         let trying = steps::describe_within(self.steps, &call, earlier, &secrets.0, transaction);
         let tried = Box::pin(trying).await.map_err(|it| secrets.redact_in(it))?;
         let changes = Changes::of(&call, self.steps, &tried.changed_rows, tried.evidence).await;
@@ -160,6 +161,7 @@ impl<'a> Runnable<'a> {
             Err(failure) => return (WriteOutcome::NotMade, Err(failure)),
         };
         let call = self.call();
+        let _answers = call.memory.scope();
         let earlier = self.values.variables.clone();
         let mut output = match Box::pin(steps::run(self.steps, &call, earlier)).await {
             Err(failure) => Err(outcome::mark_if_uncertain(&call, self.steps, failure).await),

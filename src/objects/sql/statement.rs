@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::dialect::{Column, DataDialect, all_of, quoted};
+use crate::memory::Account;
 use crate::objects::model::Row;
 use crate::objects::rules::scope::Scope;
 use crate::plan::{Deadline, Shape, Slot, SlotKind, Sql, Statement};
@@ -101,6 +102,7 @@ impl Binder {
             max_rows: MAX_READ_BYTES,
             max_bytes: MAX_READ_BYTES,
             enough_bytes: None,
+            memory: Account::UNCOUNTED.clone(),
             deadline,
         }
     }

@@ -13,6 +13,7 @@ use opentelemetry_http::{HttpClient, HttpError};
 
 use super::losses::Losses;
 use super::settings::Settings;
+use crate::memory::Account;
 use crate::plan::{Deadline, Method, Redirects};
 use crate::sources::BACKGROUND;
 use crate::sources::http::{self as source, Request, Service, Terms, Transport};
@@ -77,6 +78,7 @@ impl HttpClient for Collector {
     ) -> Result<http::Response<Bytes>, HttpError> {
         let request = self.request(export)?;
         let terms = Terms {
+            memory: Account::UNCOUNTED,
             caller: NAME,
             writes: false,
             max_bytes: MAX_ANSWER_BYTES,

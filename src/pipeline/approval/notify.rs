@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 use super::RequestView;
 use crate::call::{Failure, Variables};
 use crate::handlers::{self, Call};
+use crate::memory::Account;
 use crate::pipeline::secrets::Secrets;
 use crate::pipeline::{Invocation, arguments};
 use crate::sources::BACKGROUND;
@@ -41,6 +42,7 @@ pub async fn notify(call: &Call<'_>, request: &Request) {
         args,
         limits: snapshot.plan.limits.overridden_by(route.limits),
         max_result: None,
+        memory: Account::UNCOUNTED.clone(),
         confirmation: None,
         is_approved: false,
         concurrency_permit: None,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::credential;
 use crate::call::{ApprovalError, Args, Failure};
 use crate::handlers::Call;
+use crate::memory::Account;
 use crate::pipeline::{Invocation, arguments, data_tools};
 use crate::plan::{Param, caller_key, digest};
 use crate::review;
@@ -44,6 +45,8 @@ pub async fn restore(snapshot: &Arc<Snapshot>, request: &Request) -> Result<Invo
         limits: plan.limits_for(entry, &caller),
         caller,
         max_result: None,
+        // A refusal for want of memory would spend the approval.
+        memory: Account::UNCOUNTED.clone(),
         confirmation: None,
         is_approved: true,
         concurrency_permit: None,

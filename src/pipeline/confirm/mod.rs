@@ -125,7 +125,7 @@ async fn advance(
             .map(Progress::Confirmed),
         Consent::Dialogue { state, responses } => {
             let dialogue = Dialogue {
-                binding: json!([call.sender, call.identity()]),
+                binding: vec![call.sender.into(), call.identity()].into(),
                 call,
                 running_route: invocation.route(),
             };

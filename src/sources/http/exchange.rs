@@ -10,6 +10,7 @@ use super::connection::{Connection, SendError};
 use super::turn::Turn;
 use super::{Answer, PreparedRequest, Request, Service, span};
 use crate::call::{Failure, Problem};
+use crate::memory::Account;
 use crate::plan::Deadline;
 use crate::trace;
 
@@ -27,6 +28,8 @@ pub struct Terms<'a> {
     /// Whether the body of a success is compressed with gzip as it arrives, to save memory.
     pub packs_body: bool,
     pub deadline: Deadline,
+    /// The answer's body is taken from this account.
+    pub memory: &'a Account,
 }
 
 impl Service {

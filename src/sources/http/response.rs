@@ -16,6 +16,7 @@ use super::events::EventStream;
 use super::packing::{Body, Packing};
 use super::{Answer, Service, Terms};
 use crate::call::{Failure, LimitedBuffer};
+use crate::memory::Meter;
 use crate::plan::Deadline;
 use crate::sources::error_chain;
 
@@ -30,10 +31,10 @@ impl Service {
     ) -> Result<Answer, Failure> {
         let is_packing = terms.packs_body && response.status().is_success();
         let body = if is_packing {
-            let body = Box::pin(self.packed_body(&mut response, terms.max_bytes));
+            let body = Box::pin(self.packed_body(&mut response, terms));
             terms.deadline.bound(body).await?
         } else if response.status().is_success() {
-            let mut body = pin!(self.whole_body(&mut response, Vec::new(), terms.max_bytes));
+            let mut body = pin!(self.whole_body(&mut response, Vec::new(), terms));
             // A short body comes with its head, and then needs no timer.
             let body = match poll_immediate(&mut body).await {
                 Some(body) => body,
@@ -90,10 +91,10 @@ impl Service {
     async fn packed_body(
         &self,
         response: &mut Response<impl Body>,
-        max_bytes: usize,
+        terms: Terms<'_>,
     ) -> Result<Vec<u8>, Failure> {
         let encoder = GzEncoder::new(Vec::new(), Compression::fast());
-        let encoder = self.whole_body(response, encoder, max_bytes).await?;
+        let encoder = self.whole_body(response, encoder, terms).await?;
         encoder.finish().map_err(Failure::internal)
     }
 
@@ -101,23 +102,27 @@ impl Service {
         &self,
         response: &mut Response<impl Body>,
         out: W,
-        max_bytes: usize,
+        terms: Terms<'_>,
     ) -> Result<W, Failure> {
+        let max_bytes = terms.max_bytes;
         let too_large = || Failure::ResponseTooLarge { limit: max_bytes };
         let packing = Packing::of(response.headers());
-        if packing == Packing::None && response.body().size_hint().lower() > max_bytes as u64 {
-            return Err(too_large());
-        }
-        let mut body = LimitedBuffer::around(out, max_bytes);
-        let read = packing.read(response.body_mut(), &mut body).await;
-        read.map_err(|error| {
-            if body.has_overflowed {
-                too_large()
-            } else {
-                self.failure(SendError::NoResponse(error_chain(&*error)))
+        let mut meter = Meter::new(terms.memory.clone());
+        if packing == Packing::None {
+            let declared = response.body().size_hint().lower();
+            if declared > max_bytes as u64 {
+                return Err(too_large());
             }
+            meter.reach(declared as usize)?;
+        }
+        let mut body = LimitedBuffer::around(meter.around(out), max_bytes);
+        let read = packing.read(response.body_mut(), &mut body).await;
+        read.map_err(|error| match body.bytes.refusal.take() {
+            Some(refusal) => refusal,
+            None if body.has_overflowed => too_large(),
+            None => self.failure(SendError::NoResponse(error_chain(&*error))),
         })?;
-        Ok(body.bytes)
+        Ok(body.bytes.inner)
     }
 }
 

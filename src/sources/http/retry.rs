@@ -42,6 +42,8 @@ fn may_pass(failure: &Failure) -> bool {
     match failure {
         // These have had their own wait.
         Failure::NoTurn { .. } | Failure::NoAccessToken { .. } => false,
+        // The service has done its part, and would only do it again.
+        Failure::NoMemory(_) => false,
         Failure::UpstreamFailed { status, .. } => status.is_none_or(is_passing),
         // A rule that gives `UPSTREAM_ERROR` says nothing about whether the failure will last.
         Failure::UpstreamReported(error) if failure.status() == 502 => is_passing(error.status),

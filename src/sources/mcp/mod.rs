@@ -30,6 +30,7 @@ pub use self::list::{ListKind, MAX_LIST_BYTES};
 pub use self::registry::Registry;
 pub use self::server::{MockServer, Server};
 use crate::call::{Failure, ProgressUpdate};
+use crate::memory::Account;
 use crate::plan::Deadline;
 
 /// What a call asks of its exchange with a server.
@@ -41,6 +42,8 @@ pub struct Terms<'a> {
     /// The maximum size of the answer.
     pub max_bytes: usize,
     pub deadline: Deadline,
+    /// The answer is taken from this account.
+    pub memory: &'a Account,
     /// The server is asked for progress only if this is set.
     pub progress: Option<&'a (dyn Fn(ProgressUpdate) + Sync)>,
 }
@@ -86,6 +89,7 @@ impl Terms<'_> {
             writes: false,
             max_bytes: 1 << 20,
             deadline,
+            memory: Account::UNCOUNTED,
             progress: None,
         }
     }

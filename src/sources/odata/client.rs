@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Address, ErrorRules, Protocol, Row, error};
 use crate::call::Failure;
+use crate::memory::Account;
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Answer, Request, Service, Terms, retry};
 
@@ -25,6 +26,7 @@ pub struct Client<'a> {
     /// Under a `rate`, callers with different names take turns.
     pub sender: &'a str,
     pub deadline: Deadline,
+    pub memory: &'a Account,
 }
 
 /// A request that changes data.
@@ -192,6 +194,7 @@ impl Client<'_> {
             writes,
             max_bytes,
             deadline: self.deadline,
+            memory: self.memory,
         }
     }
 }

@@ -8,6 +8,7 @@ use flate2::bufread::GzDecoder;
 
 use super::{Schema, edmx};
 use crate::call::Failure;
+use crate::memory::Account;
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Request, Service, Terms};
 
@@ -88,6 +89,7 @@ fn get(service: &Service, path: &str, accept: &str) -> Request {
 
 async fn send(service: &Service, request: &Request, max_bytes: usize) -> Result<Bytes, Unanswered> {
     let terms = Terms {
+        memory: Account::UNCOUNTED,
         caller: "",
         writes: false,
         max_bytes,

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Job, Role, SqlAuthor};
 use crate::dialect::Dialect;
+use crate::memory::Account;
 use crate::plan::{Deadline, Shape, Slot, SlotKind, Sql, Statement};
 
 /// A statement with a `?` for each value. With no values, a `?` is only text.
@@ -86,6 +87,7 @@ pub(super) fn job(
         author: SqlAuthor::Gateway,
         max_rows: 100_000_000,
         max_bytes: 1 << 28,
+        memory: Account::UNCOUNTED.clone(),
         enough_bytes: None,
         deadline: Deadline::after(timeout),
     }

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::call::{Args, Failure};
 use crate::dialect::SortValue;
+use crate::memory::Account;
 use crate::plan::{Deadline, Sql};
 
 /// One call's work for a database.
@@ -22,6 +23,8 @@ pub struct Job {
     /// A list of rows is truncated once its JSON is longer than this.
     pub enough_bytes: Option<usize>,
     pub deadline: Deadline,
+    /// The result is taken from this account.
+    pub memory: Account,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +77,7 @@ impl Job {
             max_bytes: 0,
             enough_bytes: None,
             deadline,
+            memory: Account::UNCOUNTED.clone(),
         }
     }
 }

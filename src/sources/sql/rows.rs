@@ -12,6 +12,7 @@ use super::affected_rows::AffectedRows;
 use super::{Job, QueryResult, SqlAuthor};
 use crate::call::{Failure, MAX_EXACT_INTEGER, write_json};
 use crate::dialect::{SortKind, SortValue};
+use crate::memory::Meter;
 use crate::plan::Shape;
 
 pub enum Cell<'a> {
@@ -48,6 +49,7 @@ pub struct RowWriter {
     max_rows: usize,
     max_bytes: usize,
     enough_bytes: usize,
+    memory: Meter,
 }
 
 impl RowWriter {
@@ -76,6 +78,7 @@ impl RowWriter {
             max_rows,
             max_bytes,
             enough_bytes: job.enough_bytes.unwrap_or(usize::MAX),
+            memory: Meter::new(job.memory.clone()),
         }
     }
 
@@ -135,11 +138,13 @@ impl RowWriter {
             if let (Cell::Decimal(_), Some(decimals)) = (&cell, &mut self.decimals) {
                 decimals.insert(index);
             }
-            if self.out.len() + cell.min_size() > self.max_bytes {
+            let size = self.out.len() + cell.min_size();
+            if size > self.max_bytes {
                 return Err(Failure::ResponseTooLarge {
                     limit: self.max_bytes,
                 });
             }
+            self.memory.reach(size)?;
             self.out.extend_from_slice(key);
             cell.write(&mut self.out, self.is_exact);
         }

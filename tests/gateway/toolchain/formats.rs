@@ -126,7 +126,7 @@ api: { zzzz: , cors: *z }
 mcp: { zzzz: , license: *z }
 limits: *z
 groups: { A: *z }
-users: { a: *z }
+users: { a: { zzzz: , limits: *z } }
 sources: { a: { zzzz: , http: x, oauth: *z, errors: [*z] } }
 auth: { zzzz: , jwt: *z, sign_in: { zzzz: , provider: *z } }
 journal: *z

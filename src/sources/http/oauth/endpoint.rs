@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::settings::Settings;
 use crate::call::{abridged, redacted, url_encoded};
+use crate::memory::Account;
 use crate::plan::{ClientAuth, Deadline, Method};
 use crate::sources::http::access_token::AccessToken;
 use crate::sources::http::{self, Answer, Request, Service, Terms, Transport};
@@ -67,6 +68,7 @@ impl Endpoint {
     pub async fn ask(&self, refresh_token: Option<&str>) -> Issued {
         let requested = Timestamp::now();
         let terms = Terms {
+            memory: Account::UNCOUNTED,
             packs_body: false,
             caller: &self.settings.source,
             // The request may spend a refresh token, so it must not be sent twice.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::loss::LOST;
 use super::remote::{Remote, SESSION_ID};
 use crate::call::Failure;
+use crate::memory::Meter;
 use crate::plan::Method;
 use crate::sources::http::{Answer, Event, EventStream};
 use crate::sources::mcp::message::{self, Incoming, Request};
@@ -96,12 +97,14 @@ impl Remote {
     ) -> Result<Response, Failure> {
         let mut throttle = Throttle::default();
         let mut room = terms.max_bytes;
+        let mut meter = Meter::new(terms.memory.clone());
         loop {
             let data = match events.next().await? {
                 Some(Event::Data(data)) => data,
                 Some(Event::Nothing { bytes }) => {
                     let surplus = bytes.saturating_sub(room);
                     room = room.saturating_sub(bytes);
+                    meter.reach(terms.max_bytes - room)?;
                     throttle.charge(surplus * SLOWDOWN, TIME_PER_LINE).await;
                     continue;
                 }

@@ -99,6 +99,7 @@ impl Remote {
             max_bytes: terms.max_bytes,
             packs_body: false,
             deadline: terms.deadline,
+            memory: terms.memory,
         };
         self.service.send(request, terms).await
     }
