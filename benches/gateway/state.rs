@@ -11,6 +11,7 @@ use crate::{journal, median};
 const MAP: &str = "
 version: 1
 api: { trusted_proxies: [127.0.0.1] }
+mcp: { enabled: true }
 groups: { OWNERS: { profiles: [admin] } }
 users: { agent: {}, owner: { groups: [OWNERS], token: owner } }
 sources: { db: { sqlite: data.db, init: data.sql } }

@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::filter::one_of;
 use super::{Store, TIMEOUT};
 use crate::call::Failure;
-use crate::sources::sql::{Database, InternalQuery};
+use crate::plan::Deadline;
+use crate::sources::sql::{Database, InternalQuery, Role};
 
 const MIN_BATCH_ROWS: usize = 32;
 const MAX_BATCH_ROWS: usize = 1024;
@@ -116,12 +117,12 @@ impl Pruning {
         };
         let due = rows.into_iter().filter(|row| row.is_due != 0);
         let keys: Vec<_> = due.map(|row| row.row_key).collect();
-        let started = Instant::now();
+        let mut time = Duration::ZERO;
         if !keys.is_empty() {
-            database.change(vec![self.change(&keys)], TIMEOUT).await?;
+            time = self.prune(database, &keys).await?;
             self.pruned += keys.len() as u64;
         }
-        self.batch_rows = match started.elapsed() {
+        self.batch_rows = match time {
             time if time > BATCH_TIME * 2 => MIN_BATCH_ROWS.max(planned_rows / 2),
             time if time < BATCH_TIME => MAX_BATCH_ROWS.min(planned_rows * 2),
             _ => planned_rows,
@@ -130,6 +131,19 @@ impl Pruning {
             *after = Some(last_key);
         }
         Ok(true)
+    }
+
+    /// Returns how long the statement took. The wait for other writers is left out, because a smaller
+    /// batch would not shorten it, and a busy store would be pruned more slowly than it grows.
+    async fn prune(&self, database: &Database, keys: &[Value]) -> Result<Duration, Failure> {
+        let begun = database.begin(Role::Writer, Deadline::after(TIMEOUT));
+        let mut transaction = begun.await?;
+        let started = Instant::now();
+        database
+            .execute_in(&mut transaction, self.change(keys), TIMEOUT)
+            .await?;
+        let time = started.elapsed();
+        transaction.commit().await.map(|()| time)
     }
 
     fn query(&self) -> InternalQuery {
