@@ -1,6 +1,6 @@
 //! Reads the files of a map from disk, and remembers them so that a later change can be detected.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -21,13 +21,25 @@ const MAX_SECRET_BYTES: u64 = 64 << 10;
 #[derive(Clone, Default)]
 pub struct Disk {
     /// This includes files that could not be read, because it is a change when such a file appears.
-    files: HashMap<PathBuf, RememberedFile>,
+    files: HashMap<PathBuf, FileVersion>,
     patterns: HashMap<(PathBuf, String), SharedResult<Vec<PathBuf>>>,
     last_read: Option<Instant>,
+    /// Files that were read before the compilation asked for them.
+    read_ahead: HashMap<PathBuf, FileVersion>,
+    pins: Pins,
 }
 
+/// What a compilation sees in place of the files that are still being written.
+#[derive(Clone, Default)]
+pub struct Pins {
+    pub versions: HashMap<PathBuf, FileVersion>,
+    /// No pattern matches these.
+    pub unlisted: HashSet<PathBuf>,
+}
+
+/// What one read of a file has found. Two are equal if their contents are.
 #[derive(Clone)]
-struct RememberedFile {
+pub struct FileVersion {
     read: Reader,
     fingerprint: Option<Fingerprint>,
     contents: SharedResult<Bytes>,
@@ -46,7 +58,8 @@ impl Files for Disk {
 
     fn matching(&mut self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
         let entry = self.patterns.entry((folder.to_owned(), pattern.to_owned()));
-        clone_result(entry.or_insert_with(|| matching(folder, pattern).map_err(Arc::new)))
+        let list = || self.pins.matching(folder, pattern).map_err(Arc::new);
+        clone_result(entry.or_insert_with(list))
     }
 
     fn identity(&mut self, path: &Path) -> PathBuf {
@@ -57,7 +70,7 @@ impl Files for Disk {
 impl Disk {
     /// Makes later reads of this path return `contents`, and leaves the file as it is.
     pub fn substitute(&mut self, path: &Path, contents: Bytes) {
-        let file = RememberedFile {
+        let file = FileVersion {
             fingerprint: None,
             contents: Ok(contents),
             read,
@@ -72,27 +85,73 @@ impl Disk {
 
     fn remember(&mut self, path: &Path, read: Reader) -> io::Result<Bytes> {
         let file = self.files.entry(path.to_owned()).or_insert_with(|| {
-            let file = RememberedFile {
-                read,
-                fingerprint: fingerprint(path),
-                contents: read(path).map_err(Arc::new),
-            };
-            self.last_read = Some(Instant::now());
-            file
+            let given = self.pins.versions.get(path).or(self.read_ahead.get(path));
+            given.cloned().unwrap_or_else(|| {
+                let file = FileVersion::read(path, read);
+                self.last_read = Some(Instant::now());
+                file
+            })
         });
         clone_result(&file.contents)
     }
 
-    /// Returns whether compiling now would read anything different.
-    pub fn has_changed(&mut self) -> bool {
-        let differs = |(path, file): (&PathBuf, &mut RememberedFile)| {
-            file.fingerprint = fingerprint(path);
-            (file.read)(path).ok().as_ref() != file.contents.as_ref().ok()
-        };
-        self.files.iter_mut().any(differs) || self.listings_differ()
+    /// Reads the same files for another compilation. Returns `None` if it would see nothing new.
+    pub fn read_again(&mut self, pins: &Pins) -> Option<Self> {
+        let mut read_ahead = HashMap::new();
+        let mut differs = self.listings_differ_under(pins);
+        for (path, file) in &mut self.files {
+            if let Some(pinned) = pins.versions.get(path) {
+                differs |= pinned != file;
+            } else {
+                let current = file.read_again(path);
+                differs |= current != *file;
+                file.fingerprint = current.fingerprint;
+                read_ahead.insert(path.clone(), current);
+            }
+        }
+        differs.then(|| Self {
+            last_read: Some(Instant::now()),
+            read_ahead,
+            pins: pins.clone(),
+            ..Self::default()
+        })
     }
 
-    /// Checks for changes more cheaply than `has_changed`, without reading any file's contents.
+    /// Returns a copy that sees each file that it has not read yet as `other` does.
+    pub fn with_reads_of(&self, other: &Self) -> Self {
+        Self {
+            read_ahead: other.files.clone(),
+            pins: Pins::default(),
+            ..self.clone()
+        }
+    }
+
+    pub fn version(&self, path: &Path) -> Option<&FileVersion> {
+        self.files.get(path).or(self.read_ahead.get(path))
+    }
+
+    /// Returns each file that was read from the disk itself.
+    pub fn unpinned(&self) -> impl Iterator<Item = &Path> {
+        let others = self
+            .files()
+            .filter(|path| !self.read_ahead.contains_key(*path));
+        let all = self.read_ahead.keys().map(PathBuf::as_path).chain(others);
+        all.filter(|path| !self.pins.versions.contains_key(*path))
+    }
+
+    /// Returns the files that would now be read differently.
+    pub fn changed_files(&self) -> HashSet<PathBuf> {
+        let differs = |path: &&Path| {
+            self.version(path)
+                .is_some_and(|it| it.read_again(path) != *it)
+        };
+        self.unpinned()
+            .filter(differs)
+            .map(Path::to_owned)
+            .collect()
+    }
+
+    /// Checks for changes cheaply, without reading any file's contents.
     pub fn may_have_changed(&self) -> bool {
         self.files
             .iter()
@@ -116,10 +175,47 @@ impl Disk {
             .map(|(folder, pattern)| folder.join(pattern))
     }
 
-    fn listings_differ(&self) -> bool {
+    pub fn listings_differ(&self) -> bool {
+        self.listings_differ_under(&self.pins)
+    }
+
+    fn listings_differ_under(&self, pins: &Pins) -> bool {
         self.patterns.iter().any(|((folder, pattern), matched)| {
-            matching(folder, pattern).ok().as_ref() != matched.as_ref().ok()
+            pins.matching(folder, pattern).ok().as_ref() != matched.as_ref().ok()
         })
+    }
+}
+
+impl Pins {
+    fn matching(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
+        let mut paths = matching(folder, pattern)?;
+        paths.retain(|path| !self.unlisted.contains(path));
+        Ok(paths)
+    }
+}
+
+impl FileVersion {
+    fn read(path: &Path, read: Reader) -> Self {
+        Self {
+            read,
+            fingerprint: fingerprint(path),
+            contents: read(path).map_err(Arc::new),
+        }
+    }
+
+    pub fn read_again(&self, path: &Path) -> Self {
+        Self::read(path, self.read)
+    }
+
+    /// A file that could not be read has none.
+    pub fn bytes(&self) -> &[u8] {
+        self.contents.as_deref().unwrap_or_default()
+    }
+}
+
+impl PartialEq for FileVersion {
+    fn eq(&self, other: &Self) -> bool {
+        self.contents.as_ref().ok() == other.contents.as_ref().ok()
     }
 }
 
@@ -200,7 +296,7 @@ mod tests {
             assert!(!finds(&mut disk, folder.path()));
             std::fs::write(folder.path().join("a.sql"), "SELECT 1").unwrap();
             assert!(!finds(&mut disk, folder.path()));
-            assert!(disk.has_changed());
+            assert!(disk.read_again(&Pins::default()).is_some());
         }
     }
 }

@@ -1,17 +1,30 @@
 //! Builds a whole new snapshot after each edit and swaps it in, or keeps the last valid one.
 
+mod activity;
 mod path_resolution;
+mod samples;
+mod save;
 mod watch;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
-use self::watch::{WakeReason, Watcher};
+use self::save::{PATIENCE, Save};
+use self::watch::{SETTLE_TIME, WakeReason, Watcher};
 use super::{CompiledMap, LoadedMap};
 use crate::disk::Disk;
 use crate::runtime::{LiveSnapshot, Snapshot};
 use crate::sources::Rotation;
+
+/// While files keep changing, they are read no more often than this.
+const INTERVAL: Duration = Duration::from_millis(250);
+/// A change of the map itself is most likely a person's edit, so it holds up the next one less.
+const INTERVAL_AFTER_EDIT: Duration = Duration::from_millis(50);
+/// After a calm time, changes are read at once until they have used up this much of those intervals.
+const ALLOWANCE: Duration = Duration::from_millis(2500);
 
 /// Watches the map's files and reloads the map, on a thread of its own.
 pub struct Reloader {
@@ -22,6 +35,10 @@ pub struct Reloader {
     /// The files of the map that is being served, as they were when it was loaded.
     served_files: Disk,
     watcher: Watcher,
+    /// When the intervals of the attempts so far will have passed.
+    paid_until: Instant,
+    /// While some file is busy, these are the files that the log has named as held back.
+    held_back: Option<HashSet<PathBuf>>,
 }
 
 impl Reloader {
@@ -33,6 +50,8 @@ impl Reloader {
             disk,
             served_files,
             watcher,
+            paid_until: Instant::now(),
+            held_back: None,
         };
         reloader.watch_paths();
         reloader
@@ -42,24 +61,58 @@ impl Reloader {
     pub fn run(mut self, mut announce: impl FnMut(&Snapshot)) {
         loop {
             let wake = self.watcher.wait();
+            let started = Instant::now();
+            if wake == WakeReason::Events {
+                self.wait_for_turn(started);
+            }
             self.live.snapshot().refresh_license_file();
             if wake == WakeReason::Timeout && !self.disk.may_have_changed() {
                 continue;
             }
-            if self.disk.has_changed() {
-                // Compiling has no side effects, so it can run before the save is known to be
-                // finished.
-                let mut compiled = CompiledMap::compile(&self.path, Disk::default());
-                self.watcher.settle(compiled.disk.last_read());
-                // A half-written map can be valid, and can give wider rights than the whole map.
-                if compiled.disk.has_changed() {
-                    self.watcher.wake_again();
-                } else {
-                    self.reload(compiled, &mut announce);
+            let mut interval = INTERVAL;
+            if let Some(compiled) = self.compile_save(started) {
+                if compiled.disk.version(&self.path) != self.disk.version(&self.path) {
+                    interval = INTERVAL_AFTER_EDIT;
                 }
+                self.reload(compiled, &mut announce);
             }
+            // The attempt may have taken the events of this file.
+            self.live.snapshot().refresh_license_file();
+            self.paid_until = self.paid_until.max(started) + interval;
             self.watch_paths();
         }
+    }
+
+    fn wait_for_turn(&mut self, started: Instant) {
+        let debt = self.paid_until.saturating_duration_since(started);
+        self.watcher
+            .listen_until(started + debt.saturating_sub(ALLOWANCE));
+        // Beside a busy file, compiling ahead of the silence would only waste time.
+        let silence = match self.held_back {
+            Some(_) => SETTLE_TIME,
+            None => Duration::ZERO,
+        };
+        self.watcher.wait_for_silence(silence, started + PATIENCE);
+    }
+
+    fn compile_save(&mut self, started: Instant) -> Option<CompiledMap> {
+        let mut save = Save::new(&self.path, &mut self.disk, &mut self.watcher, started);
+        let compiled = save.compile();
+        if !save.has_met_busy_file {
+            self.held_back = None;
+            return compiled;
+        }
+        let named = self.held_back.get_or_insert_default();
+        for file in save.held_back {
+            if named.insert(file.clone()) {
+                self.live.snapshot().state.log.notice(&format!(
+                    "`{}` is still being written, so its changes wait",
+                    file.display()
+                ));
+            }
+        }
+        self.watcher.wake_again();
+        compiled
     }
 
     fn reload(&mut self, compiled: CompiledMap, announce: &mut impl FnMut(&Snapshot)) {
@@ -104,7 +157,8 @@ impl Reloader {
             return;
         }
         let bind = |rotation| {
-            let compiled = CompiledMap::compile(&self.path, self.served_files.clone());
+            let compiled =
+                CompiledMap::compile(&self.path, self.served_files.with_reads_of(&self.disk));
             let loaded = compiled.rebind(serving, rotation);
             serving.state.log.diagnostics(&loaded.report);
             loaded.snapshot

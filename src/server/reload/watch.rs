@@ -7,22 +7,16 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
-use notify::event::ModifyKind;
-use notify::{
-    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
-};
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
+use super::activity::Activities;
 use super::path_resolution::resolution_steps;
 use crate::observe::Log;
 
 /// Network and container mounts send no events, so the files are also polled at this interval.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// One save causes several events. The save counts as finished after this long without an event.
-const SETTLE_TIME: Duration = Duration::from_millis(20);
-/// How long to wait for a save to stop causing events and to close its files.
-const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
-/// Only inotify reports when a written file is closed.
-const REPORTS_CLOSING: bool = cfg!(target_os = "linux");
+pub const SETTLE_TIME: Duration = Duration::from_millis(20);
 
 /// Why `Watcher::wait` returned.
 #[derive(PartialEq, Eq)]
@@ -38,7 +32,7 @@ pub struct Watcher {
     sender: Sender<Event>,
     watched: Arc<ArcSwap<WatchedPaths>>,
     folders: HashSet<PathBuf>,
-    being_written: HashSet<PathBuf>,
+    pub activities: Activities,
     last_event: Instant,
 }
 
@@ -78,7 +72,7 @@ impl Watcher {
             sender,
             watched,
             folders: HashSet::new(),
-            being_written: HashSet::new(),
+            activities: Activities::default(),
             last_event: Instant::now(),
         }
     }
@@ -123,42 +117,44 @@ impl Watcher {
         self.folders = folders;
     }
 
-    /// Returns when a change has happened and its files are closed, or after `POLL_INTERVAL`
-    /// without an event.
+    /// Returns at the next event, or after `POLL_INTERVAL` without one.
     pub fn wait(&mut self) -> WakeReason {
-        let Ok(first) = self.events.recv_timeout(POLL_INTERVAL) else {
-            return WakeReason::Timeout;
-        };
-        self.record(first);
-        self.wait_for_silence(Duration::ZERO);
-        WakeReason::Events
+        self.activities.forget_old();
+        match self.receive(Instant::now() + POLL_INTERVAL) {
+            true => WakeReason::Events,
+            false => WakeReason::Timeout,
+        }
     }
 
-    /// Returns when the save has finished. The quiet period must also come after `last_read`,
-    /// because events can arrive late or never.
-    pub fn settle(&mut self, last_read: Option<Instant>) {
+    /// Returns whether the save has finished by `limit`. The quiet period must also come after
+    /// `last_read`, because events can arrive late or never.
+    pub fn settle(&mut self, last_read: Option<Instant>, limit: Instant) -> bool {
         if let Some(last_read) = last_read {
             self.last_event = self.last_event.max(last_read);
         }
-        self.wait_for_silence(SETTLE_TIME);
+        self.wait_for_silence(SETTLE_TIME, limit.max(self.last_event + SETTLE_TIME))
     }
 
-    fn wait_for_silence(&mut self, silence: Duration) {
-        let started = Instant::now();
+    /// Returns whether, by `limit`, all files were closed and there was no event for this long.
+    pub fn wait_for_silence(&mut self, silence: Duration, limit: Instant) -> bool {
         loop {
-            let until = if self.being_written.is_empty() {
-                self.last_event + silence
-            } else {
-                started + SAVE_TIMEOUT
-            };
-            match self
-                .events
-                .recv_timeout(until.saturating_duration_since(Instant::now()))
-            {
-                Ok(event) if started.elapsed() < SAVE_TIMEOUT => self.record(event),
-                _ => return self.being_written.clear(),
+            let end = self.last_event + silence;
+            let is_possible = !self.activities.has_open_file() && end <= limit;
+            if !self.receive(if is_possible { end } else { limit }) {
+                return is_possible;
+            }
+            if Instant::now() > limit {
+                self.listen_until(limit);
+                return false;
             }
         }
+    }
+
+    /// Records the events that have arrived, and those that arrive until `end`.
+    pub fn listen_until(&mut self, end: Instant) {
+        // A flood of events must not keep this from returning.
+        let latest = end.max(Instant::now()) + SETTLE_TIME;
+        while self.receive(end) && Instant::now() < latest {}
     }
 
     /// Makes the next `wait` return at once.
@@ -166,19 +162,17 @@ impl Watcher {
         let _ = self.sender.send(Event::default());
     }
 
-    fn record(&mut self, event: Event) {
+    /// Records one event. Returns false if none has arrived by `end`.
+    fn receive(&mut self, end: Instant) -> bool {
+        let wait = end.saturating_duration_since(Instant::now());
+        let Ok(event) = self.events.recv_timeout(wait) else {
+            return false;
+        };
         self.last_event = Instant::now();
         for path in event.paths {
-            match event.kind {
-                EventKind::Modify(ModifyKind::Data(_)) if REPORTS_CLOSING => {
-                    self.being_written.insert(path);
-                }
-                EventKind::Modify(ModifyKind::Metadata(_)) => {}
-                _ => {
-                    self.being_written.remove(&path);
-                }
-            }
+            self.activities.record(path, event.kind);
         }
+        true
     }
 }
 
