@@ -4,32 +4,22 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use argon2::password_hash::phc::PasswordHash;
-use argon2::{Algorithm, Argon2, Params, PasswordVerifier, Version};
-use dashmap::DashMap;
-use tokio::sync::Semaphore;
 
 use super::AuthState;
+use super::passwords::{Passwords, StoredPassword};
 use crate::call::Failure;
 use crate::diagnostic::{Report, Spanned};
 use crate::plan::{Caller, Digest, Password, Plan, Setting, User, digest, token_digest};
 use crate::sources::Environment;
 
-/// This many Argon2 checks take about a second.
-const MAX_HASHING_QUEUE_LENGTH: usize = 48;
-
 /// The credentials that one snapshot accepts, each with its caller.
 pub struct Accounts {
     tokens: HashMap<Digest, Arc<Caller>>,
-    passwords: HashMap<String, (Password, Arc<Caller>)>,
-    /// The digest of each user's password once it has passed Argon2. Basic authentication sends the
-    /// password with every request.
-    verified: DashMap<String, Digest>,
-    fingerprints: DashMap<String, String>,
+    passwords: HashMap<String, (Arc<StoredPassword>, Arc<Caller>)>,
     /// A hash that is checked for an unknown name, so that the response time does not reveal which
     /// names exist.
     decoy: Option<Box<PasswordHash>>,
-    hashing_lock: Arc<Semaphore>,
-    hashing_queue: Semaphore,
+    checker: Arc<Passwords>,
 }
 
 impl Accounts {
@@ -54,7 +44,8 @@ impl Accounts {
             let token = reader.read("token", user.token.as_ref(), token_digest);
             if let Some(password) = reader.read("password", user.password.as_ref(), Password::parse)
             {
-                passwords.insert(user.name.value.clone(), (password, user.caller.clone()));
+                let stored = state.passwords.stored(&user.name, password);
+                passwords.insert(user.name.value.clone(), (stored, user.caller.clone()));
             }
             for token in token.into_iter().chain(dev_token.map(digest)) {
                 if let Some(first) = owners.insert(token, user) {
@@ -74,15 +65,14 @@ impl Accounts {
                 .into_iter()
                 .map(|(token, user)| (token, user.caller.clone()))
                 .collect(),
-            decoy: passwords.values().find_map(|(password, _)| match password {
-                Password::Argon2(hash) => Some(hash.clone()),
-                Password::Plain(_) => None,
-            }),
+            decoy: passwords
+                .values()
+                .find_map(|(stored, _)| match &stored.password {
+                    Password::Argon2(hash) => Some(hash.clone()),
+                    Password::Plain(_) => None,
+                }),
             passwords,
-            verified: DashMap::new(),
-            fingerprints: DashMap::new(),
-            hashing_lock: state.hashing_lock.clone(),
-            hashing_queue: Semaphore::new(MAX_HASHING_QUEUE_LENGTH),
+            checker: state.passwords.clone(),
         }
     }
 
@@ -108,34 +98,12 @@ impl Accounts {
     }
 
     /// Returns a text that changes when the user's password does, or `None` if the user has no
-    /// password. It may be stored: guessing the password from it is as slow as from an Argon2 hash.
+    /// password.
     pub async fn password_fingerprint(&self, name: &str) -> Result<Option<String>, Failure> {
-        if let Some(known) = self.fingerprints.get(name) {
-            return Ok(Some(known.clone()));
+        match self.passwords.get(name) {
+            Some((stored, _)) => self.checker.fingerprint(name, stored).await.map(Some),
+            None => Ok(None),
         }
-        let fingerprint = match self.passwords.get(name) {
-            None => return Ok(None),
-            Some((Password::Argon2(hash), _)) => digest(hash.to_string()),
-            Some((Password::Plain(password), _)) => {
-                let (password, salt) = (*password, digest(name));
-                let lock = self.hashing_lock.clone().acquire_owned().await;
-                let hash = move || {
-                    let (_lock, mut output) = (lock, Digest::default());
-                    // Stored grants depend on these numbers, so they are not the crate's defaults.
-                    let params = Params::new(19 << 10, 2, 1, None)?;
-                    Argon2::new(Algorithm::Argon2id, Version::V0x13, params)
-                        .hash_password_into(&password, &salt, &mut output)
-                        .map(|()| output)
-                };
-                let hashed = tokio::task::spawn_blocking(hash).await;
-                hashed
-                    .map_err(Failure::internal)?
-                    .map_err(Failure::internal)?
-            }
-        };
-        let fingerprint = hex::encode(fingerprint);
-        self.fingerprints.insert(name.into(), fingerprint.clone());
-        Ok(Some(fingerprint))
     }
 
     /// Returns `None` if the name is unknown or the password is wrong.
@@ -144,55 +112,16 @@ impl Accounts {
         name: &str,
         password: &str,
     ) -> Result<Option<Arc<Caller>>, Failure> {
-        let password_digest = digest(password);
         let account = self.passwords.get(name);
-        let hash = match account {
-            Some((Password::Plain(expected), caller)) if *expected == password_digest => {
-                return Ok(Some(caller.clone()));
-            }
-            Some((Password::Argon2(hash), _)) => hash,
-            _ if let Some(decoy) = &self.decoy => decoy,
-            _ => return Ok(None),
-        };
-        let owner = account
-            .filter(|(stored, _)| matches!(stored, Password::Argon2(_)))
-            .map(|(_, caller)| caller.clone());
-        let is_verified = || {
-            self.verified
-                .get(name)
-                .is_some_and(|verified| *verified == password_digest)
-        };
-        if is_verified() {
-            return Ok(owner);
-        }
-        let _queue_permit = self
-            .hashing_queue
-            .try_acquire()
-            .map_err(|_| Failure::Overloaded)?;
-        let lock = self
-            .hashing_lock
-            .clone()
-            .acquire_owned()
-            .await
-            .map_err(Failure::internal)?;
-        if is_verified() {
-            return Ok(owner);
-        }
-        let hash = hash.clone();
-        let password = password.to_owned();
-        // The task owns the lock, so the lock stays taken even if the caller disconnects.
-        let verify = move || {
-            let result = Argon2::default().verify_password(password.as_bytes(), &*hash);
-            (result.is_ok(), lock)
-        };
-        let (matches, _lock) = tokio::task::spawn_blocking(verify)
-            .await
-            .map_err(Failure::internal)?;
-        if matches && owner.is_some() {
-            self.verified.insert(name.into(), password_digest);
-            return Ok(owner);
-        }
-        Ok(None)
+        let stored = account.map(|(stored, _)| &**stored);
+        let decoy = self.decoy.as_deref();
+        let is_right = self
+            .checker
+            .is_right((name, password), stored, decoy)
+            .await?;
+        Ok(account
+            .filter(|_| is_right)
+            .map(|(_, caller)| caller.clone()))
     }
 }
 

@@ -1,8 +1,10 @@
 //! The gateway's own authorization server, as `auth.sign_in` configures it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::grant_cache::GrantCache;
+use super::AuthState;
+use super::grant_cache::{GrantCache, Revision};
 use super::provider::Provider;
 use crate::diagnostic::Report;
 use crate::plan::{OAuthEndpoint, Plan, SignIn, issuer_url};
@@ -21,7 +23,8 @@ pub struct AuthorizationServer {
     pub accepts_client_documents: bool,
     /// If this is set, people sign in there, and not with a password.
     pub provider: Option<Provider>,
-    pub(super) grants: GrantCache,
+    pub(super) grants: Arc<GrantCache>,
+    pub(super) revision: Revision,
 }
 
 impl AuthorizationServer {
@@ -29,6 +32,7 @@ impl AuthorizationServer {
     pub fn bind(
         sign_in: &SignIn,
         plan: &Plan,
+        state: &AuthState,
         environment: &mut Environment,
         report: &mut Report,
     ) -> Option<Self> {
@@ -43,7 +47,12 @@ impl AuthorizationServer {
         let endpoint = plan.endpoint.map_or("", |id| &plan.route(id).path);
         let callback = format!("{issuer}{}", OAuthEndpoint::Callback.path());
         let provider = match &sign_in.provider {
-            Some(provider) => Some(Provider::bind(provider, &callback, &mut binding)?),
+            Some(provider) => Some(Provider::bind(
+                provider,
+                &callback,
+                &state.discovery,
+                &mut binding,
+            )?),
             None => None,
         };
         Some(Self {
@@ -55,7 +64,8 @@ impl AuthorizationServer {
             refresh_grace: sign_in.refresh_grace,
             accepts_client_documents: sign_in.client_documents,
             provider,
-            grants: GrantCache::default(),
+            grants: state.grants.clone(),
+            revision: Revision::next(),
         })
     }
 

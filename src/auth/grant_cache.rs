@@ -2,8 +2,11 @@
 //!
 //! The store has a mark that changes with each revocation. A replica reads only that mark twice a
 //! second, however many tokens are in use, and forgets all callers when it has changed.
+//!
+//! A reload keeps the grants that were read. Each snapshot works out their callers for itself.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use dashmap::DashMap;
@@ -11,7 +14,7 @@ use dashmap::DashMap;
 use super::recent::Recent;
 use crate::call::Failure;
 use crate::plan::{Caller, Digest};
-use crate::store::{Store, now};
+use crate::store::{Grant, Store, now};
 
 const MAX_TOKENS: usize = 10_000;
 
@@ -21,14 +24,33 @@ pub struct GrantCache(Recent<Arc<Callers>>);
 /// The callers that were found while the store had one mark.
 pub struct Callers {
     mark: Option<String>,
-    /// Each has the time until which it may be used.
-    by_digest: DashMap<Digest, (Arc<Caller>, i64)>,
+    by_digest: DashMap<Digest, Entry>,
+}
+
+pub struct Entry {
+    pub grant: Arc<Grant>,
+    /// The time until which the entry may be used.
+    pub until: i64,
+    pub caller: Arc<Caller>,
+    /// The only snapshot in which `caller` holds.
+    pub revision: Revision,
+}
+
+/// Tells the snapshots of one process apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Revision(u64);
+
+impl Revision {
+    pub fn next() -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Self(COUNT.fetch_add(1, Relaxed))
+    }
 }
 
 impl GrantCache {
     /// Returns the token's caller, if that needs no read of the store.
-    pub fn get(&self, token: &Digest, arrived: Instant) -> Option<Arc<Caller>> {
-        self.0.get(arrived)?.value.get(token)
+    pub fn get(&self, token: &Digest, revision: Revision, arrived: Instant) -> Option<Arc<Caller>> {
+        self.0.get(arrived)?.value.get(token, revision)
     }
 
     /// A grant must be read after this, so that a revocation in between changes the mark.
@@ -56,15 +78,21 @@ impl GrantCache {
 }
 
 impl Callers {
-    pub fn get(&self, token: &Digest) -> Option<Arc<Caller>> {
-        let (caller, until) = &*self.by_digest.get(token)?;
-        (now() < *until).then(|| caller.clone())
+    pub fn get(&self, token: &Digest, revision: Revision) -> Option<Arc<Caller>> {
+        let entry = self.by_digest.get(token)?;
+        (entry.revision == revision && now() < entry.until).then(|| entry.caller.clone())
     }
 
-    pub fn insert(&self, token: Digest, caller: Arc<Caller>, until: i64) {
-        if self.by_digest.len() >= MAX_TOKENS {
+    /// Returns the token's grant as any snapshot has read it, and the time until which it holds.
+    pub fn grant(&self, token: &Digest) -> Option<(Arc<Grant>, i64)> {
+        let entry = self.by_digest.get(token)?;
+        (now() < entry.until).then(|| (entry.grant.clone(), entry.until))
+    }
+
+    pub fn insert(&self, token: Digest, entry: Entry) {
+        if self.by_digest.len() >= MAX_TOKENS && !self.by_digest.contains_key(&token) {
             self.by_digest.clear();
         }
-        self.by_digest.insert(token, (caller, until));
+        self.by_digest.insert(token, entry);
     }
 }

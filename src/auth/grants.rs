@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::grant_cache::Entry;
 use super::{Accounts, AuthorizationServer, Person};
 use crate::call::Failure;
 use crate::plan::{Caller, CredentialKind, Plan, digest};
@@ -37,7 +38,11 @@ impl Grants<'_> {
     /// Returns `None` if the token is unknown or expired, or if its grant gives nothing today.
     pub async fn by_access_token(self, token: &[u8]) -> Result<Option<Arc<Caller>>, Failure> {
         let arrived = Instant::now();
-        match self.server.grants.get(&digest(token), arrived) {
+        match self
+            .server
+            .grants
+            .get(&digest(token), self.server.revision, arrived)
+        {
             Some(caller) => Ok(Some(caller)),
             None => Box::pin(self.look_up(token, arrived)).await,
         }
@@ -45,24 +50,43 @@ impl Grants<'_> {
 
     async fn look_up(self, token: &[u8], arrived: Instant) -> Result<Option<Arc<Caller>>, Failure> {
         let callers = self.server.grants.callers(self.store, arrived).await?;
-        if let Some(caller) = callers.get(&digest(token)) {
+        let (key, revision) = (digest(token), self.server.revision);
+        if let Some(caller) = callers.get(&key, revision) {
             return Ok(Some(caller));
         }
-        let found = self.store.grant_of_access_token(token).await?;
-        let Some((grant, expires)) = found.filter(|(_, expires)| now() < *expires) else {
+        let known = callers.grant(&key);
+        let was_known = known.is_some();
+        let found = match known {
+            None => self.read_grant(token).await?,
+            known => known,
+        };
+        let Some((grant, until)) = found else {
             return Ok(None);
         };
         let Some(caller) = self.caller(&grant).await?.map(Arc::new) else {
             return Ok(None);
         };
-        // The next lookup records the grant's use again.
-        let until = (now() + micros(Grant::LAST_USE_PRECISION))
-            .min(expires)
-            .min(self.end_of(&grant));
-        callers.insert(digest(token), caller.clone(), until);
-        // The call does not depend on this, and a later one tries again.
-        let _ = tokio::time::timeout(TOUCH_TIMEOUT, self.store.touch_grant(&grant)).await;
+        let entry = Entry {
+            grant: grant.clone(),
+            until: until.min(self.end_of(&grant)),
+            caller: caller.clone(),
+            revision,
+        };
+        callers.insert(key, entry);
+        if !was_known {
+            // The call does not depend on this, and a later one tries again.
+            let _ = tokio::time::timeout(TOUCH_TIMEOUT, self.store.touch_grant(&grant)).await;
+        }
         Ok(Some(caller))
+    }
+
+    /// Returns the token's grant, and the time until which it may be kept.
+    async fn read_grant(self, token: &[u8]) -> Result<Option<(Arc<Grant>, i64)>, Failure> {
+        let found = self.store.grant_of_access_token(token).await?;
+        let valid = found.filter(|(_, expires)| now() < *expires);
+        // The next lookup records the grant's use again.
+        let next_lookup = now() + micros(Grant::LAST_USE_PRECISION);
+        Ok(valid.map(|(grant, expires)| (Arc::new(grant), next_lookup.min(expires))))
     }
 
     /// Returns the grant's caller under this map. Returns `None` if the grant has ended, if it is

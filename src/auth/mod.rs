@@ -10,6 +10,7 @@ mod grant_cache;
 mod grants;
 mod jwt;
 mod password_throttle;
+mod passwords;
 mod provider;
 mod recent;
 mod resource;

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
-use tokio::sync::Semaphore;
 
+use super::grant_cache::GrantCache;
 use super::jwt::KeysCache;
+use super::passwords::Passwords;
+use super::provider::LatestDiscovery;
 use crate::store::random_text;
 
 /// What every snapshot shares for authentication.
 pub struct AuthState {
-    /// Checking an Argon2 hash takes a core and 19 MiB, so only one check runs at a time.
-    pub(super) hashing_lock: Arc<Semaphore>,
+    pub(super) passwords: Arc<Passwords>,
+    pub(super) grants: Arc<GrantCache>,
+    pub(super) discovery: LatestDiscovery,
     /// Each user's temporary token. `None` unless the server runs with `--dev`.
     dev_tokens: Option<DashMap<String, String>>,
     pub issuer_keys: KeysCache,
@@ -20,7 +23,9 @@ pub struct AuthState {
 impl AuthState {
     pub fn new(dev: bool) -> Self {
         Self {
-            hashing_lock: Arc::new(Semaphore::new(1)),
+            passwords: Arc::default(),
+            grants: Arc::default(),
+            discovery: LatestDiscovery::default(),
             dev_tokens: dev.then(DashMap::new),
             issuer_keys: KeysCache::default(),
         }

@@ -87,10 +87,9 @@ impl Snapshot {
             .jwt
             .as_ref()
             .and_then(|jwt| Issuer::bind(jwt, &state.auth.issuer_keys, environment, report));
-        let sign_in = plan
-            .sign_in
-            .as_ref()
-            .and_then(|sign_in| AuthorizationServer::bind(sign_in, &plan, environment, report));
+        let sign_in = plan.sign_in.as_ref().and_then(|sign_in| {
+            AuthorizationServer::bind(sign_in, &plan, &state.auth, environment, report)
+        });
         let resource = ProtectedResource::bind(
             &plan,
             issuer.as_ref(),

@@ -1,7 +1,7 @@
 //! The provider's discovery document and its keys. They are read at their first use, when they get
 //! old, and when no key fits an ID token.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
@@ -58,8 +58,22 @@ struct LastRead {
     failure: Option<(Instant, String)>,
 }
 
+/// Keeps what was discovered across each reload that leaves the issuer the same.
+#[derive(Default)]
+pub struct LatestDiscovery(parking_lot::Mutex<Weak<DiscoveryCache>>);
+
+impl LatestDiscovery {
+    pub(super) fn of(&self, issuer: &IssuerUrl) -> Arc<DiscoveryCache> {
+        let mut latest = self.0.lock();
+        let kept = latest.upgrade().filter(|cache| cache.issuer == *issuer);
+        let cache = kept.unwrap_or_else(|| Arc::new(DiscoveryCache::new(issuer.clone())));
+        *latest = Arc::downgrade(&cache);
+        cache
+    }
+}
+
 impl DiscoveryCache {
-    pub fn new(issuer: IssuerUrl) -> Self {
+    fn new(issuer: IssuerUrl) -> Self {
         Self {
             issuer,
             cached: ArcSwapOption::empty(),

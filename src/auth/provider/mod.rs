@@ -11,10 +11,13 @@ mod person;
 mod sign_in;
 mod tokens;
 
+use std::sync::Arc;
+
 use openidconnect::{ClientId, ClientSecret, IssuerUrl, RedirectUrl};
 use serde::{Deserialize, Serialize};
 
 use self::discovery::DiscoveryCache;
+pub use self::discovery::LatestDiscovery;
 use self::http::Outage;
 pub use self::person::Person;
 use super::claims::ClaimRules;
@@ -33,7 +36,7 @@ pub struct Provider {
     /// An empty value is not sent, but still replaces the gateway's own.
     params: Vec<(String, String)>,
     rules: ClaimRules,
-    discovery: DiscoveryCache,
+    discovery: Arc<DiscoveryCache>,
 }
 
 /// The secrets that tie the provider's answer to one sign-in.
@@ -52,7 +55,12 @@ pub enum ProviderError {
 impl Provider {
     /// Expands the settings' variables. Returns `None`, and reports why, if a setting is unusable.
     /// The provider is not contacted, so the gateway starts even while it is down.
-    pub fn bind(provider: &plan::Provider, callback: &str, binding: &mut Binding) -> Option<Self> {
+    pub fn bind(
+        provider: &plan::Provider,
+        callback: &str,
+        discovery: &LatestDiscovery,
+        binding: &mut Binding,
+    ) -> Option<Self> {
         let issuer = binding.expand_non_empty(&provider.issuer).and_then(|text| {
             // The text is kept as it is written, because issuers are compared letter by letter.
             let issuer = issuer_url(&text).map_err(String::from);
@@ -73,7 +81,7 @@ impl Provider {
             .collect();
         let issuer = issuer?;
         Some(Self {
-            discovery: DiscoveryCache::new(issuer.clone()),
+            discovery: discovery.of(&issuer),
             issuer,
             client_id: ClientId::new(client_id?),
             client_secret: Some(client_secret?)
