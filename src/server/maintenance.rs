@@ -75,15 +75,17 @@ async fn watch_redis(state: Arc<State>) {
     let Some(redis) = state.redis() else { return };
     let mut was_reachable = true;
     loop {
-        let is_reachable = redis.is_reachable().await;
-        match (is_reachable, was_reachable) {
-            (false, true) => state.log.notice(
-                "Redis cannot be reached: this replica counts limits alone, and caches nothing",
-            ),
-            (true, false) => state.log.notice("Redis is back"),
+        let checked = redis.check().await;
+        match (&checked, was_reachable) {
+            (Err(failure), true) => state.log.notice(&format!(
+                "{}: this replica counts limits alone, and caches nothing ({})",
+                failure.headline(),
+                failure.cause
+            )),
+            (Ok(()), false) => state.log.notice("Redis is back"),
             _ => {}
         }
-        was_reachable = is_reachable;
+        was_reachable = checked.is_ok();
         sleep(TICK).await;
     }
 }
