@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::call::WriteEvidence;
 use crate::handlers::Call;
 use crate::handlers::outcome::LOOKUP_TIMEOUT;
-use crate::plan::Operation;
+use crate::plan::{Deadline, Operation};
 use crate::sources::sql::InternalQuery;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,9 +56,13 @@ async fn may_be_diverted(
     let Some(query) = database.dialect().diverted_writes_query() else {
         return false;
     };
+    // The call has yet to commit, and its server waits only a little past the deadline.
+    let deadline = Deadline::after(LOOKUP_TIMEOUT);
     for table in BTreeSet::from_iter(changed_rows.iter().map(|(table, _)| table)) {
         let query = InternalQuery::new(query, [json!(table)]);
-        let found = database.select::<IgnoredAny>(query, LOOKUP_TIMEOUT).await;
+        let found = database
+            .select::<IgnoredAny>(query, deadline.time_left())
+            .await;
         if !found.is_ok_and(|rows| rows.is_empty()) {
             return true;
         }

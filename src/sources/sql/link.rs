@@ -4,11 +4,21 @@ use std::time::Duration;
 
 use super::error::DriverError;
 use super::{Job, QueryResult};
-use crate::plan::Statement;
+use crate::plan::{Deadline, Statement};
 
 /// BEGIN and ROLLBACK are quick, so a connection that takes longer than this for one of them is
 /// closed.
 pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// A call that ends at its deadline still needs this long to commit.
+const TIME_TO_COMMIT: Duration = Duration::from_secs(2);
+/// Both servers refuse a longer timeout.
+const MAX_SILENCE: Duration = Duration::from_secs(2_000_000);
+
+/// Returns how long from now the server should wait for the gateway, before it ends a transaction.
+pub fn silence_limit(deadline: Deadline) -> Duration {
+    (deadline.time_left() + TIME_TO_COMMIT).min(MAX_SILENCE)
+}
 
 /// Where some jobs stand in their transaction.
 #[derive(Clone, Copy)]

@@ -26,7 +26,7 @@ use self::conversions::Bound;
 use self::warnings::MAX_WARNINGS;
 use super::affected_rows::AffectedRows;
 use super::error::DriverError;
-use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
+use super::link::{self, COMMAND_TIMEOUT, Position, silence_limit, with_timeout};
 use super::rows::RowWriter;
 use super::{Job, QueryResult, Role, list_expansion};
 use crate::plan::Statement;
@@ -79,7 +79,7 @@ impl link::Link for Link {
         position: Position,
     ) -> Result<Vec<QueryResult>, DriverError> {
         if position.begins {
-            self.begin(&jobs[0]).await?;
+            self.begin(&jobs[0], position).await?;
         }
         let mut results = Vec::new();
         for job in jobs {
@@ -97,7 +97,7 @@ impl link::Link for Link {
     }
 
     async fn check(&mut self, statement: &Statement, job: &Job) -> Result<(), DriverError> {
-        self.begin(job).await?;
+        self.begin(job, Position::ONLY).await?;
         self.prepare(&statement.text).await.map(drop)
     }
 
@@ -176,11 +176,17 @@ impl Session {
 }
 
 impl Link {
-    async fn begin(&mut self, job: &Job) -> Result<(), DriverError> {
+    async fn begin(&mut self, job: &Job, position: Position) -> Result<(), DriverError> {
         let session = Session::of(job);
         self.is_clean = false;
         self.has_answered = false;
         let mut script = Vec::new();
+        // The server then ends the session if the gateway goes silent, until the reset undoes this.
+        // A single read locks no row, and is spared the round trip.
+        if job.role == Role::Writer || !position.ends {
+            let seconds = silence_limit(job.deadline).as_secs_f64().ceil();
+            script.push(format!("SET SESSION wait_timeout = {seconds}"));
+        }
         if self.session.replace(session) != Some(session) {
             script.push(session.script());
         }

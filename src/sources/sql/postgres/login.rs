@@ -17,6 +17,7 @@ use x509_cert::der::oid::db::rfc5912;
 use super::Settings;
 use super::endpoint::{self, Endpoint, Opened};
 use super::error::Error;
+use super::timeouts::{self, Timeouts};
 use super::wire::Wire;
 
 const ABOUT_SESSION: &str = "SELECT pg_catalog.pg_backend_pid(), \
@@ -33,6 +34,8 @@ pub struct Session {
     pub round_trip: Duration,
     /// Whether it may release its advisory locks. If not, it cannot be reset, and serves one call.
     pub may_unlock: bool,
+    /// This is `None` if the server cannot end a transaction by itself.
+    pub timeouts: Option<Timeouts>,
 }
 
 /// What a second connection needs to stop the session's statement.
@@ -92,9 +95,9 @@ async fn log_in_at(endpoint: Endpoint, settings: &Settings) -> Result<Session, E
     }
 
     let asked = Instant::now();
-    wire.script(ABOUT_SESSION)?;
+    wire.script(&format!("{ABOUT_SESSION}; {}", timeouts::probe()))?;
     let about = wire.rows().await?.concat();
-    wire.finish().await?;
+    let timeouts = Timeouts::receive(&mut wire).await?;
     let [process, read_only, may_unlock] = &about[..] else {
         return Err(Error::unexpected());
     };
@@ -107,6 +110,7 @@ async fn log_in_at(endpoint: Endpoint, settings: &Settings) -> Result<Session, E
             cancel_key,
             round_trip: asked.elapsed(),
             may_unlock: may_unlock == "t",
+            timeouts,
         }),
     }
 }

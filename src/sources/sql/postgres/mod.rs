@@ -15,6 +15,7 @@ mod prepared;
 mod quick;
 mod settings;
 mod test_transaction;
+mod timeouts;
 mod wire;
 
 pub use quick::read_shared;
@@ -33,6 +34,7 @@ use self::description::Descriptions;
 use self::login::{CancelKey, Session};
 use self::prepared::Prepared;
 use self::test_transaction::TestTransaction;
+use self::timeouts::Timeouts;
 use self::wire::Wire;
 use super::error::DriverError;
 use super::link::{self, COMMAND_TIMEOUT, Position, with_timeout};
@@ -61,6 +63,7 @@ pub struct Link {
     is_direct: bool,
     round_trip: Duration,
     may_unlock: bool,
+    timeouts: Option<Timeouts>,
     descriptions: Arc<Descriptions>,
     prepared: Prepared,
     is_clean: bool,
@@ -90,6 +93,7 @@ impl link::Link for Link {
             is_direct,
             round_trip,
             may_unlock,
+            timeouts,
         } = login::log_in(&server.settings).await?;
         if is_direct {
             wire.script(&settings_script())?;
@@ -101,6 +105,7 @@ impl link::Link for Link {
             is_direct,
             round_trip,
             may_unlock,
+            timeouts,
             descriptions: server.descriptions.clone(),
             prepared: Prepared::new(),
             is_clean: true,

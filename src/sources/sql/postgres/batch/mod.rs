@@ -93,16 +93,22 @@ impl<'a> Batch<'a> {
 
     /// Runs the jobs as a part of one transaction.
     pub async fn run(&mut self) -> Result<(), DriverError> {
+        let ends_here =
+            self.position.ends && self.jobs[0].role == Role::Reader && self.link.may_unlock;
         if self.position.begins {
             self.queue_begin(&self.jobs[0])?;
+            if !ends_here {
+                self.queue_timeouts()?;
+            }
         }
         for index in 0..self.jobs.len() {
             self.queue_job(index).await?;
         }
-        let ends_here =
-            self.position.ends && self.jobs[0].role == Role::Reader && self.link.may_unlock;
         if ends_here {
             self.queue_end_of_read(self.jobs.len() - 1)?;
+        } else {
+            // This comes last, because after a failure only a rollback may come first.
+            self.queue_timeouts()?;
         }
         self.finish(ends_here).await
     }
@@ -151,6 +157,9 @@ impl<'a> Batch<'a> {
             (Role::Writer, false) => "BEGIN ISOLATION LEVEL READ COMMITTED",
             (Role::Writer, true) => "BEGIN",
         };
+        if let Some(timeouts) = &mut self.link.timeouts {
+            timeouts.begin_transaction();
+        }
         let is_first = self.awaited.is_empty();
         if is_first && self.uses_names {
             self.link.prepared.is_in_doubt = true;
@@ -169,6 +178,17 @@ impl<'a> Batch<'a> {
             for setting in SETTINGS {
                 self.queue_command(&format!("SET LOCAL {setting}"))?;
             }
+        }
+        Ok(())
+    }
+
+    /// A transaction needs these if it stays open while the server waits for the gateway.
+    fn queue_timeouts(&mut self) -> Result<(), Error> {
+        let Link { timeouts, wire, .. } = self.link;
+        let deadline = self.jobs[0].deadline;
+        for command in timeouts.iter_mut().flat_map(|it| it.commands(deadline)) {
+            wire.command(&command)?;
+            self.awaited.push(Awaited::Command);
         }
         Ok(())
     }
