@@ -32,6 +32,7 @@ mod soak;
 mod start;
 mod state;
 mod toolbox;
+mod undo;
 mod undo_tables;
 
 /// These run when no part is named.
@@ -60,6 +61,7 @@ const OTHERS: &[(&str, fn())] = &[
     ("indexes", indexes::run),
     ("lists", lists::run),
     ("console", console::run),
+    ("undo", undo::run),
     ("undo_tables", undo_tables::run),
 ];
 

@@ -97,6 +97,7 @@ type CommandResult = Result<(), Exit>;
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
+    crate::sources::sql::limit_heap();
     let Cli { config, command } = Cli::parse();
     let map = config.clone().unwrap_or_else(|| "routes.yaml".into());
     let outcome = match command {

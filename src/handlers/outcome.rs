@@ -56,11 +56,19 @@ pub async fn finish(
 /// The outcome of a write whose caller left while its handler ran.
 pub fn of_abandoned_write(call: &Call) -> WriteOutcome {
     match call.route.operation().write_effect(&call.snapshot.plan) {
+        WriteEffect::Transactional if may_commit_in_parts(call) => WriteOutcome::Unknown,
         WriteEffect::ReadsOnly | WriteEffect::Transactional => WriteOutcome::NotMade,
         WriteEffect::MayCommitEarly | WriteEffect::Irreversible | WriteEffect::Staged { .. } => {
             WriteOutcome::Unknown
         }
     }
+}
+
+/// Whether the call applies an undo that may turn out to be too large for one transaction.
+pub(super) fn may_commit_in_parts(call: &Call<'_>) -> bool {
+    call.snapshot.plan.undo == Some(call.route.id)
+        && *call.argument("apply") == true
+        && call.argument("call").is_null()
 }
 
 /// Whether a rollback is sure to leave nothing of the write behind, apart from the requests of steps.

@@ -80,14 +80,19 @@ impl History<'_> {
         period: RangeInclusive<i64>,
         undo: &str,
     ) -> Result<Vec<T>, Failure> {
+        // No index finds the undo of a version. So each object's later versions are read once, and
+        // its undos are grouped with the writes that they undo.
         let text = format!(
-            "SELECT object, id, version, time, event,
-              (SELECT min(u.version) FROM {TABLE} u WHERE u.source = v.source \
-                AND u.object = v.object AND u.id = v.id AND u.version > v.version \
-                AND u.undoes = v.version) AS undone_by
-            FROM {TABLE} v
-            WHERE source = ? AND caller = ? AND time >= ? AND time <= ? AND event <> ?
-            ORDER BY time DESC, version DESC"
+            "WITH own AS (SELECT source, object, id, version, time, event FROM {TABLE}
+              WHERE source = ? AND caller = ? AND time >= ? AND time <= ? AND event <> ?)
+            SELECT object, id, version, max(time) AS time, max(event) AS event, min(undone_by) AS undone_by
+            FROM (SELECT object, id, version, time, event, CAST(NULL AS BIGINT) AS undone_by FROM own
+              UNION ALL SELECT u.object, u.id, u.undoes, NULL, NULL, u.version
+              FROM (SELECT source, object, id, min(version) AS earliest FROM own GROUP BY source, object, id) o
+              CROSS JOIN {TABLE} u WHERE u.source = o.source AND u.object = o.object AND u.id = o.id
+                AND u.version > o.earliest AND u.version > u.undoes) parts
+            GROUP BY object, id, version HAVING max(time) IS NOT NULL
+            ORDER BY max(time) DESC, version DESC"
         );
         let values = [
             json!(self.source),

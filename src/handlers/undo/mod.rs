@@ -3,6 +3,7 @@
 //! - `list` finds the writes, of every kind, and puts them in one order.
 //! - `pass` goes through them, as a preview or in earnest, and decides what shares a transaction.
 //! - `transaction` tries several writes in one transaction.
+//! - `long_preview` tries more writes than one transaction should hold.
 //! - `versions` finds the writes of the business-data tools, and `tables` those with recorded rows.
 //! - `handler` runs a route's `undo` handler, with the `values` that the call has stored.
 //! - `changes` decides whether such a call, or its undo, has changed anything.
@@ -12,6 +13,7 @@
 mod changes;
 mod handler;
 mod list;
+mod long_preview;
 mod offers;
 mod pass;
 mod rights;
@@ -27,17 +29,20 @@ pub use self::values::{EndedCall, begin_record, end_record};
 use self::list::List;
 use self::pass::Pass;
 use self::transaction::try_writes;
+use super::outcome::may_commit_in_parts;
 use super::{Call, Effect, HandlerOutput, detached, event_log};
 use crate::call::{ArgumentError, Failure, Problem};
 use crate::plan::WriteEffect;
 use crate::writes::stamps::Stamps;
 use crate::writes::undo::report::UndoReport;
 
+/// The most writes that one transaction undoes. Other writers get their turn between two.
+const PART_SIZE: usize = 200;
 const USER_ARGUMENTS: [&str; 2] = ["user", "since"];
 
 pub async fn run(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let effect = call.route.operation().write_effect(&call.snapshot.plan);
-    if effect == WriteEffect::Irreversible && !call.is_dry_run {
+    if (effect == WriteEffect::Irreversible || may_commit_in_parts(call)) && !call.is_dry_run {
         detached::run_to_its_end(call, async |call| Box::pin(undo(call)).await).await
     } else {
         undo(call).await
@@ -54,8 +59,9 @@ async fn undo(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
         let stamps = &mut Stamps::default();
         let writes = Vec::from_iter(&list.writes);
         // The work is done once, and is committed only if it is what the preview showed.
+        let source = &call.snapshot.databases[database];
         let (rows, transaction) =
-            Box::pin(try_writes(call, &list.user, database, &writes, stamps)).await?;
+            Box::pin(try_writes(call, &list.user, source, &writes, stamps)).await?;
         let report = UndoReport::new(rows, &list.listed);
         let is_applied = applies && report.matches_preview(previewed);
         let effect = if is_applied && report.undone_count() > 0 {

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::handler::Runnable;
 use super::list::List;
 use super::transaction::try_writes;
-use super::versions;
 use super::write::Write;
+use super::{PART_SIZE, long_preview, versions};
 use crate::call::Failure;
 use crate::handlers::data::Access;
 use crate::handlers::{Call, Effect};
@@ -94,9 +94,10 @@ impl<'a> Pass<'a> {
     /// Returns the runs of neighbouring writes that are undone together.
     fn parts(&self) -> impl Iterator<Item = &'a [Write]> {
         let writes = &self.list.writes;
-        writes.chunk_by(|one, next| {
+        let runs = writes.chunk_by(|one, next| {
             !one.is_handled() && !next.is_handled() && self.source_of(one) == self.source_of(next)
-        })
+        });
+        runs.flat_map(|run| run.chunks(PART_SIZE))
     }
 
     fn source_of(&self, write: &Write) -> Option<SourceId> {
@@ -139,7 +140,15 @@ impl<'a> Pass<'a> {
         }
         let source = self.source_of(writes[0]);
         match source.filter(|_| !(applies && writes[0].is_handled())) {
-            Some(SourceId::Database(database)) => {
+            Some(SourceId::Database(index)) if !applies && writes.len() > PART_SIZE => {
+                let database = &self.call.snapshot.databases[index];
+                let previewing =
+                    long_preview::preview(self.call, &self.list.user, database, writes);
+                rows.extend(Box::pin(previewing).await?);
+                Ok(())
+            }
+            Some(SourceId::Database(index)) => {
+                let database = &self.call.snapshot.databases[index];
                 let trying = try_writes(
                     self.call,
                     &self.list.user,
@@ -149,9 +158,14 @@ impl<'a> Pass<'a> {
                 );
                 let (tried, transaction) = Box::pin(trying).await?;
                 if applies && tried.iter().any(|row| row["action"] != SKIP) {
-                    self.commit(database, transaction).await?;
+                    self.commit(index, transaction).await?;
+                } else {
+                    drop(transaction);
                 }
                 rows.extend(tried);
+                if applies && writes.len() == PART_SIZE {
+                    database.give_way().await;
+                }
                 Ok(())
             }
             Some(service) => Box::pin(self.on_odata(service, writes, applies, rows)).await,

@@ -1,5 +1,7 @@
 //! Tries several writes of one database in one transaction, and leaves that open.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::handler::Runnable;
@@ -8,6 +10,7 @@ use super::write::Write;
 use crate::call::Failure;
 use crate::dialect::Savepoint;
 use crate::handlers::Call;
+use crate::objects::model::Model;
 use crate::objects::sql::SqlStore;
 use crate::sources::sql::{Database, InternalQuery, Role, Transaction};
 use crate::store::UndoRecord;
@@ -16,50 +19,95 @@ use crate::writes::stamps::Stamps;
 
 const SAVEPOINT: &str = "routegate_handler";
 
+/// What is needed to try the writes of one user on one database.
+pub struct Attempt<'a> {
+    pub call: &'a Call<'a>,
+    pub user: &'a str,
+    pub database: &'a Database,
+    /// This is set if some write has a version.
+    pub model: Option<Arc<Model>>,
+    /// This is set if the engine records rows.
+    pub rows: Option<RowUndo>,
+}
+
 /// Returns a row of the report for each of the writes by `user`. A handler is only previewed, so a
 /// transaction that has one must not be committed.
 pub async fn try_writes(
     call: &Call<'_>,
     user: &str,
-    database: usize,
+    database: &Database,
     writes: &[&Write],
     stamps: &mut Stamps,
 ) -> Result<(Vec<Value>, Transaction), Failure> {
-    let deadline = call.deadline;
-    // Reading the schema needs a connection of its own, so it comes first.
-    let mut model = None;
-    if writes
-        .iter()
-        .any(|write| matches!(write, Write::Version(_)))
-    {
-        model = Some(versions::sql_model(call).await?);
-    }
-    let database = &call.snapshot.databases[database];
-    let mut transaction = database.begin(Role::Writer, deadline).await?;
-    let mut row_undo = RowUndo::new(database, Role::Writer, deadline);
+    let mut attempt = Attempt::new(call, user, database, writes).await?;
+    let mut transaction = attempt.begin().await?;
     let mut rows = Vec::new();
     for write in writes {
         let row;
-        (row, transaction) = match write {
-            Write::Version(version) => {
-                let model = model.as_deref().ok_or(Failure::NoRoute)?;
-                let mut store = SqlStore::within(model, transaction, Role::Writer, deadline);
-                let rules = versions::rules(call, model, user);
-                let row = Box::pin(rules.run(&mut store, version, stamps)).await?;
-                (row, store.into_transaction())
-            }
-            Write::Recorded(recorded) => {
-                let row_undo = row_undo.as_mut().ok_or(Failure::NoRoute)?;
-                let undoing = recorded.take_back(call, row_undo, &mut transaction, stamps);
-                (undoing.await?, transaction)
-            }
-            Write::Handled(record) => {
-                Box::pin(preview_handler(call, write, record, database, transaction)).await?
-            }
-        };
+        (row, transaction) = attempt.try_write(write, transaction, stamps).await?;
         rows.push(row);
     }
     Ok((rows, transaction))
+}
+
+impl<'a> Attempt<'a> {
+    /// Reading the schema needs a connection of its own, so it comes before the transaction.
+    pub async fn new(
+        call: &'a Call<'a>,
+        user: &'a str,
+        database: &'a Database,
+        writes: &[&Write],
+    ) -> Result<Self, Failure> {
+        let mut model = None;
+        if writes.iter().any(|it| matches!(it, Write::Version(_))) {
+            model = Some(versions::sql_model(call).await?);
+        }
+        Ok(Self {
+            call,
+            user,
+            database,
+            model,
+            rows: RowUndo::new(database, Role::Writer, call.deadline),
+        })
+    }
+
+    pub async fn begin(&self) -> Result<Transaction, Failure> {
+        self.database.begin(Role::Writer, self.call.deadline).await
+    }
+
+    /// Returns the write's row of the report, and gives the transaction back.
+    pub async fn try_write(
+        &mut self,
+        write: &Write,
+        mut transaction: Transaction,
+        stamps: &mut Stamps,
+    ) -> Result<(Value, Transaction), Failure> {
+        let call = self.call;
+        match write {
+            Write::Version(version) => {
+                let model = self.model.as_deref().ok_or(Failure::NoRoute)?;
+                let mut store = SqlStore::within(model, transaction, Role::Writer, call.deadline);
+                let rules = versions::rules(call, model, self.user);
+                let row = Box::pin(rules.run(&mut store, version, stamps)).await?;
+                Ok((row, store.into_transaction()))
+            }
+            Write::Recorded(recorded) => {
+                let rows = self.rows.as_mut().ok_or(Failure::NoRoute)?;
+                let undoing = recorded.take_back(call, rows, &mut transaction, stamps);
+                Ok((undoing.await?, transaction))
+            }
+            Write::Handled(record) => {
+                Box::pin(preview_handler(
+                    call,
+                    write,
+                    record,
+                    self.database,
+                    transaction,
+                ))
+                .await
+            }
+        }
+    }
 }
 
 /// A handler that fails leaves nothing in the transaction, as it would leave nothing in its own.

@@ -174,9 +174,10 @@ impl SqlStore<'_> {
         let user = binder.value("user", &user.into());
         let since = binder.value("since", &(*period.start()).into());
         let until = binder.value("until", &(*period.end()).into());
+        // For `min` of a bare column, a planner walks through all versions of the object.
         let query = format!(
             "SELECT object, id, version, time, event,
-              (SELECT min(u.version) FROM {VERSIONS_TABLE} u \
+              (SELECT min(u.version + 0) FROM {VERSIONS_TABLE} u \
                 WHERE u.object = v.object AND u.id = v.id AND u.undoes = v.version) AS undone_by
             FROM {VERSIONS_TABLE} v
             WHERE caller = {user} AND time >= {since} AND time <= {until} AND undoes IS NULL

@@ -13,7 +13,7 @@ use super::isolation::{Contents, Isolation};
 use super::link::More;
 use super::pool::{self, Pool};
 use super::span::Spans;
-pub use super::sqlite::{Readers, copy as copy_file, run_script, scratch};
+pub use super::sqlite::{Readers, copy as copy_file, limit_heap, run_script, scratch};
 use super::{Job, QueryResult, ReadTiming, Role, RowBatch, mysql, postgres, sqlite};
 use crate::call::Failure;
 use crate::dialect::{Dialect, Engine};
@@ -32,6 +32,12 @@ pub enum Transaction {
     Sqlite(sqlite::Transaction),
     Postgres(pool::Transaction<postgres::Link>),
     Mysql(pool::Transaction<mysql::Link>),
+}
+
+/// A copy of a database that no one else uses. Dropping it deletes it.
+pub struct PrivateCopy {
+    pub database: Database,
+    _file: sqlite::PrivateCopy,
 }
 
 impl Database {
@@ -265,6 +271,29 @@ impl Database {
         };
         let tables: Vec<IgnoredAny> = self.select(InternalQuery::new(query, []), timeout).await?;
         Ok(tables.is_empty())
+    }
+
+    /// Returns a copy, if the database is a file of at most `max_bytes` and can be copied.
+    pub async fn private_copy(&self, max_bytes: u64) -> Option<PrivateCopy> {
+        match self {
+            Self::Sqlite(database) => {
+                let file = sqlite::PrivateCopy::of(database, max_bytes).await?;
+                Some(PrivateCopy {
+                    database: Self::Sqlite(file.database.clone()),
+                    _file: file,
+                })
+            }
+            Self::Postgres(_) | Self::Mysql(_) => None,
+        }
+    }
+
+    /// Lets waiting writers go first, between two transactions of a long series.
+    pub async fn give_way(&self) {
+        match self {
+            Self::Sqlite(_) => tokio::time::sleep(sqlite::TURN).await,
+            // A server keeps a queue for each lock.
+            Self::Postgres(_) | Self::Mysql(_) => {}
+        }
     }
 
     /// Inserts the rows in one transaction.

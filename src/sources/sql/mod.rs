@@ -22,7 +22,7 @@ mod socket;
 mod span;
 mod sqlite;
 
-pub use database::{Database, Readers, Transaction, copy_file, run_script, scratch};
+pub use database::{Database, Readers, Transaction, copy_file, limit_heap, run_script, scratch};
 pub use internal_query::InternalQuery;
 pub use isolation::{Contents, Isolation};
 pub use job::{Job, MayRead, QueryResult, Role, SqlAuthor};

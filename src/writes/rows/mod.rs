@@ -9,6 +9,7 @@
 //! - `side_effects` notices what triggers write during an undo, and `rewrites` remembers it.
 //!   `other_rows` skips the call if that harms a row of someone else, and `vetoes` if it keeps a
 //!   column from going back.
+//! - `progress` and `repeat` let a long preview go on in a new transaction.
 //! - `session` and `table` are the SQL that all of them use.
 
 mod calls;
@@ -16,8 +17,10 @@ mod changes;
 mod check;
 mod other_rows;
 mod outcome;
+mod progress;
 mod recording;
 mod referrers;
+mod repeat;
 mod restore;
 mod rewrites;
 mod session;
@@ -33,6 +36,8 @@ pub use check::lint;
 pub use outcome::{ChangedRow, SkipReason, TakenBack};
 pub use recording::Recording;
 
+use self::outcome::Stop;
+use self::progress::Progress;
 use self::session::{Schema, Session};
 use super::stamps::Stamps;
 use crate::call::Failure;
@@ -41,12 +46,13 @@ use crate::plan::Deadline;
 use crate::sources::sql::{Database, Role, Transaction};
 
 /// Finds and undoes the recorded calls of one database. It caches the database's schema, so use one
-/// for each transaction.
+/// only for a short time.
 pub struct RowUndo {
     dialect: &'static dyn RecordingDialect,
     role: Role,
     deadline: Deadline,
     schema: Schema,
+    progress: Progress,
 }
 
 impl RowUndo {
@@ -58,6 +64,7 @@ impl RowUndo {
             role,
             deadline,
             schema: Schema::default(),
+            progress: Progress::default(),
         })
     }
 
@@ -88,8 +95,30 @@ impl RowUndo {
         call: &RecordedCall,
         stamps: &Stamps,
     ) -> Result<TakenBack, Failure> {
+        let mut progress = std::mem::take(&mut self.progress);
+        let session = &mut self.session(transaction);
         // This future is large, and its callers' futures are nested deeply.
-        Box::pin(take_back::run(&mut self.session(transaction), call, stamps)).await
+        let taken_back = Box::pin(take_back::run(session, call, stamps, &mut progress)).await;
+        self.progress = progress;
+        taken_back
+    }
+
+    /// Returns how many different rows the calls that were taken back have changed.
+    pub fn restored_count(&self) -> usize {
+        self.progress.row_count()
+    }
+
+    /// Restores those rows again in another transaction, with no check of later changes. So that
+    /// transaction must never be committed. Returns false if the database refuses.
+    pub async fn repeat(&mut self, transaction: &mut Transaction) -> Result<bool, Failure> {
+        let progress = std::mem::take(&mut self.progress);
+        let repeated = Box::pin(repeat::run(&mut self.session(transaction), &progress)).await;
+        self.progress = progress;
+        match repeated {
+            Ok(()) => Ok(true),
+            Err(Stop::Skip(_)) => Ok(false),
+            Err(Stop::Fail(failure)) => Err(failure),
+        }
     }
 
     fn session<'a>(&'a mut self, transaction: &'a mut Transaction) -> Session<'a> {

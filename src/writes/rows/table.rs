@@ -14,6 +14,7 @@ pub type Image = Vec<Option<String>>;
 /// The fields of a row's key.
 pub type Key = Vec<Option<String>>;
 
+#[derive(Clone)]
 pub struct Table {
     pub shape: Arc<TableShape>,
     /// The index of each column of the key.

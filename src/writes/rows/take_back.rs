@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::calls::{self, RecordedCall};
 use super::changes::{RowChange, Step, net_changes, steps_in};
 use super::outcome::{ChangedRow, Restored, RowAction, SkipReason, Stop, TakenBack};
+use super::progress::Progress;
 use super::rewrites::{self, Rewrite};
 use super::session::Session;
 use super::side_effects::{TableWrite, Watch};
@@ -22,9 +23,10 @@ pub async fn run(
     session: &mut Session<'_>,
     call: &RecordedCall,
     stamps: &Stamps,
+    progress: &mut Progress,
 ) -> Result<TakenBack, Failure> {
     session.begin_savepoint(SAVEPOINT).await?;
-    let outcome = match take_back(session, call, stamps).await {
+    let outcome = match take_back(session, call, stamps, progress).await {
         Ok(restored) => TakenBack::Restored(restored),
         Err(Stop::Skip(reason)) => TakenBack::Skipped(reason),
         Err(Stop::Fail(failure)) => return Err(failure),
@@ -38,6 +40,7 @@ async fn take_back(
     session: &mut Session<'_>,
     call: &RecordedCall,
     stamps: &Stamps,
+    progress: &mut Progress,
 ) -> Result<Restored, Stop> {
     let record = calls::claim(session, &call.id).await?;
     let watch = Watch::start(session).await?;
@@ -54,7 +57,6 @@ async fn take_back(
     let mut work = Work::new(&tables, changes);
     require_unchanged(session, &mut work, call.time, stamps).await?;
     require_old_keys_free(session, &work).await?;
-    referrers::require_none_left(session, &work).await?;
     let restored_row = |index: usize| {
         let row = &work.rows[index];
         let change = &row.change;
@@ -63,14 +65,8 @@ async fn take_back(
     };
     let rows = (0..work.rows.len()).filter_map(restored_row).collect();
 
-    session.check_deferred_constraints().await?;
-    restore::run(session, &mut work).await?;
-    if session.dialect.deferred_constraint_checks().is_empty() {
-        referrers::require_parents(session, &work).await?;
-    }
-
-    let (by_triggers, rewrites) = side_effects(session, &work, watch).await?;
-    rewrites::save(session, rewrites, call.time).await?;
+    let by_triggers = restore_rows(session, &mut work, watch, call.time).await?;
+    progress.add(&work, call.time);
     let has_acted = |reference: &Reference, _: &[_]| has_acted(reference, &work);
     Ok(Restored {
         rows,
@@ -78,6 +74,24 @@ async fn take_back(
         unrecorded_tables: referrers::unlisted_children(session, &record.listed, has_acted).await?,
         listed: record.listed,
     })
+}
+
+/// Gives each row its target, and returns what triggers have written besides. `time` is the call's.
+pub async fn restore_rows(
+    session: &mut Session<'_>,
+    work: &mut Work<'_>,
+    watch: Watch,
+    time: i64,
+) -> Result<Vec<ChangedRow>, Stop> {
+    referrers::require_none_left(session, work).await?;
+    session.check_deferred_constraints().await?;
+    restore::run(session, work).await?;
+    if session.dialect.deferred_constraint_checks().is_empty() {
+        referrers::require_parents(session, work).await?;
+    }
+    let (by_triggers, rewrites) = side_effects(session, work, watch).await?;
+    rewrites::save(session, rewrites, time).await?;
+    Ok(by_triggers)
 }
 
 /// Puts together the partitions of each table.

@@ -7,6 +7,7 @@
 //! - `versioned` undoes one such write, as a `step`.
 //! - `rights` and `later_changes` decide whether a step may run.
 //! - `revert` writes a step, and `read_back` checks what it has left.
+//! - `resume` lets a long preview go on in a new transaction.
 //! - `journalled` describes the writes that only the journal knows of, and `unsettled` those whose
 //!   answers were lost.
 //! - `report` joins the rows into the response.
@@ -15,6 +16,7 @@ pub mod journalled;
 mod later_changes;
 mod read_back;
 pub mod report;
+mod resume;
 mod revert;
 mod rights;
 mod step;

@@ -1,10 +1,15 @@
 //! Injects faults into callers, sources and stores. Each fault must end soon in a clear error,
 //! while the gateway uses little memory and keeps serving.
 
+mod busy_files;
 mod callers;
+mod heap;
 mod maps;
 mod neighbours;
+mod passwords;
 mod queries;
+mod redis;
+mod silence;
 mod stores;
 mod upstreams;
 

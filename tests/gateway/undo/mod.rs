@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod handlers;
+mod large;
 mod mixed;
 mod remarks;
 mod rights;

@@ -14,7 +14,7 @@ use rusqlite::{Connection, OpenFlags};
 use super::recorder::Recorder;
 #[cfg(unix)]
 use super::waiting_writer::WaitingWriter;
-use super::{execute, functions};
+use super::{execute, functions, heap};
 use crate::plan::Deadline;
 use crate::sources::sql::error::DriverError;
 use crate::sources::sql::{Job, MayRead, QueryResult, Role, SqlAuthor};
@@ -23,9 +23,6 @@ const CACHED_STATEMENTS: usize = 256;
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 /// The longest value that a read may build, unless its result is allowed to be longer.
 const MAX_VALUE_BYTES: usize = 64 << 20;
-/// This limit is for all connections together. A short query can need gigabytes while it is
-/// planned, and no timeout interrupts planning.
-const MAX_HEAP_BYTES: i64 = 1 << 30;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The authorizer's rule while a caller's query runs. Setting another authorizer would make the
@@ -114,7 +111,10 @@ pub fn set_up(connection: &mut Connection, role: Role) -> Result<ReadRule, Drive
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.pragma_update(None, "query_only", role == Role::Reader)?;
-    connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
+    // Unit tests and fuzz targets do not start as the program does.
+    if !heap::is_installed() {
+        connection.pragma_update(None, "hard_heap_limit", heap::MAX_BYTES)?;
+    }
     let may_read = ReadRule::default();
     let rule = may_read.clone();
     connection.authorizer(Some(move |request: AuthContext<'_>| match &*rule.lock() {
@@ -140,7 +140,7 @@ pub fn run(
     if let SqlAuthor::Caller(may_read) = &job.author {
         *rule.lock() = Some(may_read.clone());
     }
-    let result = execute::run_job(connection, job);
+    let result = heap::within_limit(&job.author, || execute::run_job(connection, job));
     *rule.lock() = None;
     connection.progress_handler(0, None::<fn() -> bool>)?;
     result

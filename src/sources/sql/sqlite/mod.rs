@@ -4,8 +4,10 @@ mod create;
 mod error;
 mod execute;
 mod functions;
+mod heap;
 mod link;
 mod mathematics;
+mod private_copy;
 mod quick;
 mod recorder;
 pub mod scratch;
@@ -15,10 +17,13 @@ mod transaction;
 mod waiting_writer;
 
 pub use create::{Readers, copy, run_script};
+pub use heap::install as limit_heap;
+pub use private_copy::PrivateCopy;
 pub use transaction::Transaction;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -29,6 +34,10 @@ use super::span::Spans;
 use super::{Job, QueryResult, ReadTiming, Role};
 use crate::call::Failure;
 use crate::plan::{Deadline, Sql, Statement};
+
+/// Writers in other processes do not queue for the file's lock. They try again up to ten times a
+/// second, so a pause of this length lets them in.
+pub const TURN: Duration = Duration::from_millis(110);
 
 pub struct Database {
     name: String,
