@@ -105,7 +105,8 @@ impl link::Link for Link {
             is_direct,
             round_trip,
             may_unlock,
-            timeouts,
+            // A test's transaction outlasts its calls.
+            timeouts: timeouts.filter(|_| server.test.is_none()),
             descriptions: server.descriptions.clone(),
             prepared: Prepared::new(),
             is_clean: true,
