@@ -49,6 +49,15 @@ fn while_changing(millis: u64, mut change: impl FnMut(u32) + Send, test: impl Fn
     });
 }
 
+/// It does not truncate the file, because some file systems then wait for the disk.
+fn overwrite(server: &Server, name: &str, text: &str) {
+    if !server.path(name).exists() {
+        server.write(name, "");
+    }
+    let mut file = File::options().write(true).open(server.path(name)).unwrap();
+    file.write_all(text.as_bytes()).unwrap();
+}
+
 fn wait_until_refused(server: &Server, token: &str) {
     eventually("the user to be refused", || {
         (server.bearer(token).get("/file").status == 401).then_some(())
@@ -67,7 +76,7 @@ fn no_busy_file_keeps_a_removed_user_in() {
         .chain([("more/.swap.yaml", ""), ("log", "")])
     {
         let server = serve();
-        let rewrite = |round| server.write(name, format!("{text}#{round}"));
+        let rewrite = |round| overwrite(&server, name, &format!("{text}#{round}"));
         while_changing(2, rewrite, || remove_ann(&server));
     }
 }
@@ -109,7 +118,7 @@ fn a_right_that_is_lost_in_the_busy_file_itself_is_noticed() {
 fn a_file_that_keeps_changing_causes_few_reloads() {
     let server = serve();
     let started = Instant::now();
-    let rewrite = |round| server.write("report.txt", format!("{round}"));
+    let rewrite = |round| overwrite(&server, "report.txt", &format!("{round}"));
     while_changing(35, rewrite, || sleep(Duration::from_secs(3)));
     let reloads = server.log().matches("reloaded: ").count();
     let allowed = 12 + started.elapsed().as_millis() as usize / 250;

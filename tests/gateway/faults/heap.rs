@@ -1,46 +1,48 @@
 //! Tests that a SQLite query which needs too much memory fails alone.
 
-use std::collections::BTreeSet;
-
 use serde_json::json;
 
-use crate::support::{Client, NOTES, Server, serve_routes};
+use super::ENDLESS;
+use crate::support::{Client, NOTES, Server, Usage, eventually, serve_routes};
 
-/// The query keeps this many values of 50 MB at once.
-fn heavy(values: usize) -> String {
-    let value = |index| format!("length(zeroblob(50000000 + {index} + :n) || 1)");
-    let lengths = Vec::from_iter((0..values).map(value)).join(", ");
+/// A route whose query keeps this many values of 50.9 MB, while it works out `last`. Twenty-one of
+/// them leave less than 5 MB of a gibibyte.
+fn keeping(values: usize, last: &str) -> String {
+    let value = |index| format!("CAST(zeroblob(50900000 + {index} + :n) AS TEXT)");
+    let values = Vec::from_iter((0..values).map(value)).join(", ");
     format!(
-        "{{ <<: *tool, params: {{ n: integer }}, sql: {{ query: 'SELECT max({lengths}) AS n' }} }}"
+        "{{ <<: *tool, params: {{ n: integer }}, limits: {{ timeout: 1h }}, sql: {{ query: 'SELECT typeof(max({values}, ({last}))) AS t' }} }}"
     )
 }
 
 fn serve() -> (Server, Client) {
     let routes = format!(
         "
+  GET /endless: {}
   GET /too-heavy: {}
   GET /heavy: {}
-  GET /small: {{ <<: *tool, sql: {{ query: 'SELECT length(randomblob(4000000)) AS n' }} }}
-  POST /write: {{ <<: *tool, sql: {{ query: 'INSERT INTO notes (text) VALUES (hex(randomblob(100000)))' }} }}",
-        heavy(60),
-        heavy(4)
+  GET /small: {}
+  POST /write: {{ <<: *tool, sql: {{ query: 'INSERT INTO notes (text) VALUES (zeroblob(3000000))' }} }}",
+        keeping(21, &format!("{ENDLESS} SELECT count(*) FROM n")),
+        keeping(22, "1"),
+        keeping(2, "1"),
+        keeping(1, "1"),
     );
     serve_routes(NOTES, &routes)
 }
 
+#[cfg(target_os = "linux")]
 #[test]
-fn only_the_heavy_queries_fail() {
-    let (_server, agent) = serve();
-    let mut statuses = BTreeSet::new();
-    std::thread::scope(|threads| {
-        let fail = || agent.get("/too-heavy?n=0").fails(413, "TOO_LARGE");
-        let heavy = [(); 3].map(|()| threads.spawn(fail));
-        while !heavy.iter().all(|thread| thread.is_finished()) {
-            statuses.insert(agent.get("/small").status);
-            statuses.insert(agent.post("/write", json!({})).status);
-        }
+fn beside_a_query_that_fills_the_heap_only_heavy_ones_fail() {
+    let (server, agent) = serve();
+    let before = server.process.peak_data_mib();
+    let _caller = server.begin_request("agent", "GET /endless?n=0", "", "");
+    eventually("the heap to fill", || {
+        (server.process.peak_data_mib() - before > 1000.0).then_some(())
     });
-    assert_eq!(statuses, BTreeSet::from([200]));
+    assert_eq!(agent.get("/small?n=0").status, 200);
+    assert_eq!(agent.post("/write", json!({})).status, 200);
+    agent.get("/heavy?n=0").fails(413, "TOO_LARGE");
 }
 
 #[test]

@@ -98,11 +98,14 @@ fn may_take(more: c_int) -> bool {
     };
     let bytes = bytes + i64::from(more);
     let total = TOTAL_BYTES.load(Relaxed) + i64::from(more);
-    match bytes {
-        ..=SMALL_JOB_BYTES => true,
-        _ if is_own => bytes <= MAX_BYTES,
-        ..=MEDIUM_JOB_BYTES => total <= MAX_BYTES + RESERVE_BYTES,
-        _ => total <= MAX_BYTES,
+    if bytes <= SMALL_JOB_BYTES {
+        true
+    } else if is_own {
+        bytes <= MAX_BYTES
+    } else if bytes <= MEDIUM_JOB_BYTES {
+        total <= MAX_BYTES + RESERVE_BYTES
+    } else {
+        total <= MAX_BYTES
     }
 }
 
