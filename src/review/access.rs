@@ -10,7 +10,7 @@ use super::empty_groups::EmptyGroups;
 use super::extent::ExtentComparison;
 use super::policy::{Claims, Policy, reason_refused};
 use crate::call::Failure;
-use crate::plan::{CallerValue, Data, IssuerKind, Outsiders, Permission, Plan, Route};
+use crate::plan::{Builtin, CallerValue, Data, IssuerKind, Outsiders, Permission, Plan, Route};
 
 /// One direction of the comparison. It finds what callers have under `to` and lack under `from`. To
 /// find losses, it runs from the new map to the old one.
@@ -292,13 +292,16 @@ impl<'a> Comparison<'a> {
             let full_path = format!("{}{path}", plan.base_path);
             Some(plan.router.find(removed.method, &full_path)?.route)
         };
-        let routes = &self.to.plan.routes;
-        let fallbacks: BTreeSet<_> = routes
+        let fallbacks: BTreeSet<_> = self
+            .to
+            .plan
+            .routes
             .iter()
             .filter(|other| other.method == removed.method)
             .map(|other| common_path(&removed.path, &other.path))
             .filter(|path| route_for(self.from.plan, path) == Some(removed.id))
             .filter_map(|path| route_for(self.to.plan, &path))
+            .filter(|id| !self.to.plan.route(*id).is(Builtin::Ready))
             .collect();
         for fallback in fallbacks.into_iter().map(|id| self.to.plan.route(id)) {
             let mut found = Diff::default();
@@ -328,8 +331,11 @@ impl<'a> Comparison<'a> {
     }
 }
 
+/// The built-in `GET /ready` is no permission, and only fills a path that the map leaves free.
 fn served_routes(plan: &Plan) -> impl Iterator<Item = &Route> {
-    plan.routes.iter().filter(|route| route.is_served)
+    plan.routes
+        .iter()
+        .filter(|route| route.is_served && !route.is(Builtin::Ready))
 }
 
 fn changed_names<'a>(from: &'a Plan, to: &'a Plan) -> Vec<(IssuerKind, &'a str)> {

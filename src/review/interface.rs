@@ -30,9 +30,10 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             || (!route.has_path && route.data_tool().is_none() && !route.is(Builtin::Undo))
     };
     for before in old.plan.routes.iter().filter(had_callers) {
-        let after = routes.get(&identity(before)).copied();
+        let is_same_kind = |after: &&Route| after.is(Builtin::Ready) == before.is(Builtin::Ready);
+        let after = routes.get(&identity(before)).copied().filter(is_same_kind);
         match after {
-            None if before.is_notification() => {}
+            None if before.is_notification() || has_yielded(before, new.plan) => {}
             None => diff.add(Impact::Breaking, &before.key, "removed"),
             Some(after) if before.is_served && !after.is_served => {
                 diff.add(Impact::Breaking, &before.key, "switched off")
@@ -69,6 +70,12 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
             compare_fallback_resources(uri, before, new.plan, diff);
         }
     }
+}
+
+/// Whether this is the built-in `GET /ready`, and a route of the new map has taken its path.
+fn has_yielded(route: &Route, new: &Plan) -> bool {
+    let path = || format!("{}{}", new.base_path, route.path);
+    route.is(Builtin::Ready) && new.router.find(route.method, &path()).is_some()
 }
 
 /// Returns the key that matches a route to the same route of the other map. The name of a function

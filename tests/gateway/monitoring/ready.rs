@@ -171,3 +171,24 @@ fn the_route_is_no_permission_in_a_review() {
     let has = |path| Value::to_string(&rights).contains(path);
     assert_eq!([has("/notes"), has("/ready")], [true, false]);
 }
+
+#[test]
+fn diff_reports_only_the_maps_own_route_at_the_path() {
+    for route in ["GET /ready", "GET /{name}"] {
+        let own =
+            format!("version: 1\nroutes:\n  {route}: {{ public: true, respond: {{ json: 1 }} }}");
+        let project = Project::new(&own).with("empty.yaml", "version: 1");
+        let summary = |old, new| {
+            let report = project.run(&["diff", old, new]).stdout;
+            report.lines().last().unwrap().to_owned()
+        };
+        assert_eq!(
+            [
+                summary("empty.yaml", "routes.yaml"),
+                summary("routes.yaml", "empty.yaml")
+            ],
+            ["1 widened.", "1 breaking."],
+            "{route}"
+        );
+    }
+}
