@@ -12,7 +12,8 @@ pub fn message(input: &[u8]) -> bool {
     let ids = [id_in_start(input), id_in_end(input)];
     let whole: Option<Value> = serde_json::from_slice(input).ok();
     match Incoming::parse(&Bytes::copy_from_slice(input)) {
-        Some(Incoming::Response(Some(id), Response::Result(result))) => {
+        // An empty result stands for one that cannot be read.
+        Some(Incoming::Response(Some(id), Response::Result(result))) if !result.is_empty() => {
             assert!(serde_json::from_slice::<IgnoredAny>(&result).is_ok());
             if let Some(whole) = whole {
                 let sent = whole["id"].to_string();

@@ -231,6 +231,32 @@ tests:
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn an_owner_who_starts_empty_keeps_the_extensions() {
+    let database = Database::new(Engine::Postgres, "");
+    let Database { name, port, .. } = &database;
+    database.run(&format!(
+        "CREATE ROLE {name} LOGIN PASSWORD 'x'; ALTER DATABASE {name} OWNER TO {name}; SET ROLE {name};
+         CREATE EXTENSION citext; CREATE TABLE names (name citext); INSERT INTO names VALUES ('real')"
+    ));
+    let route =
+        "\n  GET /ann: { <<: *tool, sql: { query: SELECT name FROM names WHERE name = 'ann' } }";
+    let suite = "
+data: { db: { init: own.sql } }
+tests: { t: { as: agent, call: GET /ann, result: { rows: [{ name: ANN }] } } }";
+    let flag = format!("--source=db=postgres://{name}:x@127.0.0.1:{port}/{name}");
+    let run = Project::new(&database.map(route))
+        .with(
+            "own.sql",
+            "CREATE TABLE names (name citext); INSERT INTO names VALUES ('ANN')",
+        )
+        .with("routes.test.yaml", suite)
+        .run(&["test", &flag]);
+    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
+    assert_eq!(database.rows("TABLE names"), ["real"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn objects_steps_undo_and_deferred_constraints_work() {
     let suite = "
 data: { db: { sql: 'CREATE TABLE pins (note int REFERENCES notes INITIALLY DEFERRED)' } }

@@ -63,9 +63,13 @@ BEGIN
     CONTINUE WHEN found.name <> ALL(path);
     EXECUTE format('CREATE SCHEMA %I', found.name);
     FOR extension IN SELECT extname FROM pg_catalog.pg_extension
-      WHERE extnamespace = found.oid AND extrelocatable AND pg_has_role(extowner, 'USAGE')
+      WHERE extnamespace = found.oid AND pg_has_role(extowner, 'USAGE') ORDER BY oid
     LOOP
-      EXECUTE format('ALTER EXTENSION %I SET SCHEMA %I', extension, found.name);
+      BEGIN
+        EXECUTE format('ALTER EXTENSION %I SET SCHEMA %I', extension, found.name);
+      EXCEPTION WHEN insufficient_privilege OR feature_not_supported OR undefined_object THEN
+        EXECUTE format('DROP EXTENSION IF EXISTS %1$I CASCADE; CREATE EXTENSION %1$I SCHEMA %2$I CASCADE', extension, found.name);
+      END;
     END LOOP;
   END LOOP;
 END $$";
