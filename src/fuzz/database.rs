@@ -65,6 +65,9 @@ fn check_answer(engine: Engine, address: &str, answer: &[u8]) -> bool {
     let rows = BACKGROUND.block_on(database.select::<IgnoredAny>(query, Duration::from_secs(4)));
     database.close();
     assert!(!matches!(rows, Err(Failure::Timeout { .. })));
+    // A panic in a background task reaches its caller as a failure.
+    let has_panicked = |failure: &Failure| failure.for_operator().contains(" panicked with ");
+    assert!(!rows.as_ref().is_err_and(has_panicked));
     rows.is_ok_and(|rows| !rows.is_empty())
 }
 

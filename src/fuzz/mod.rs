@@ -102,8 +102,18 @@ mod tests {
         import_database(seeds("import_database").as_bytes());
     }
 
+    /// The two checks are in one test, because the target `database` has one server.
     #[test]
-    fn a_parser_of_its_group_accepts_each_seed() {
+    fn each_seed_is_accepted_and_a_damaged_one_causes_no_panic() {
+        // These make the greeting's nonce too long, and give the first column an internal type.
+        let seed = include_bytes!("../../tests/fuzz/seeds/database/mysql");
+        for (old, new) in [(21, 128), (8, 17)] {
+            for at in (0..seed.len()).filter(|at| seed[*at] == old) {
+                let mut damaged = *seed;
+                damaged[at] = new;
+                super::database::database(&damaged);
+            }
+        }
         for (name, group) in GROUPS {
             let all = format!("{}/tests/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"));
             let files = std::fs::read_dir(&all).into_iter().flatten().flatten();

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use mysql_common::constants::{CapabilityFlags, Command, MAX_PAYLOAD_LEN, StatusFlags};
+use mysql_common::constants::{CapabilityFlags, ColumnType, Command, MAX_PAYLOAD_LEN, StatusFlags};
 use mysql_common::io::ReadMysqlExt;
 use mysql_common::packets::{
     Column, ComStmtExecuteRequestBuilder, ComStmtSendLongData, CommonOkPacket, OkPacket,
@@ -28,6 +28,15 @@ const END_OF_ROWS: u8 = 0xFE;
 const MIN_AMBIGUOUS_ROW: usize = 9;
 /// The command's code, the statement's number and the parameter's number.
 const LONG_DATA_HEADER: usize = 7;
+
+/// No server sends a row with one of these types, and the library would panic on it.
+const INTERNAL_TYPES: [ColumnType; 5] = [
+    ColumnType::MYSQL_TYPE_TIMESTAMP2,
+    ColumnType::MYSQL_TYPE_DATETIME2,
+    ColumnType::MYSQL_TYPE_TIME2,
+    ColumnType::MYSQL_TYPE_TYPED_ARRAY,
+    ColumnType::MYSQL_TYPE_UNKNOWN,
+];
 
 pub struct Connection {
     wire: Wire,
@@ -200,6 +209,10 @@ impl Connection {
         let count = packet.as_slice().read_lenenc_int().map_err(lost)?;
         let columns: Arc<[_]> = self.read_columns(count).await?.into();
         self.unread = Unread::Rows(columns.clone());
+        let is_internal = |column: &Column| INTERNAL_TYPES.contains(&column.column_type());
+        if columns.iter().any(is_internal) {
+            return Err(lost("the server sent a column of an internal type"));
+        }
         Ok(columns)
     }
 

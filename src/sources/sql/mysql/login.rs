@@ -49,7 +49,7 @@ const PASSWORD_IS_NEEDED: u8 = 0x04;
 pub async fn log_in(settings: &Settings) -> Result<(Wire, u32), DriverError> {
     let mut wire = Wire::new(connect(settings).await.map_err(lost)?);
     let greeting = wire.receive().await?;
-    let greeting: HandshakePacket = parse(&greeting, ())?;
+    let greeting = read_greeting(&greeting)?;
     let is_local = settings.tuning.socket.is_some();
     let mode = settings.tls.mode;
 
@@ -78,6 +78,20 @@ pub async fn log_in(settings: &Settings) -> Result<(Wire, u32), DriverError> {
         wire.compress(level);
     }
     Ok((wire, greeting.connection_id()))
+}
+
+/// The library overflows on a nonce that is said to have 128 bytes or more.
+fn read_greeting(packet: &[u8]) -> Result<HandshakePacket<'_>, DriverError> {
+    /// The nonce's length follows the server's version by this many bytes.
+    const LENGTH_OFFSET: usize = 20;
+    let mut parts = packet
+        .get(1..)
+        .unwrap_or_default()
+        .splitn(2, |byte| *byte == 0);
+    match parts.nth(1).and_then(|rest| rest.get(LENGTH_OFFSET)) {
+        Some(128..) => Err(lost("the server's greeting is malformed")),
+        _ => parse(packet, ()),
+    }
 }
 
 async fn connect(settings: &Settings) -> io::Result<Box<dyn Stream>> {
