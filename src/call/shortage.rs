@@ -10,12 +10,14 @@ pub enum Shortage {
     Caller,
     /// Other callers hold the memory.
     Gateway,
+    /// A write has begun. Its status must not invite a repeat, as 429 and 503 do.
+    Write,
 }
 
 impl Shortage {
     pub(super) fn class(self) -> (u16, &'static str) {
         match self {
-            Self::Request { .. } => (413, "TOO_LARGE"),
+            Self::Request { .. } | Self::Write => (413, "TOO_LARGE"),
             Self::Caller => (429, "RATE_LIMITED"),
             Self::Gateway => (503, "OVERLOADED"),
         }
@@ -32,6 +34,11 @@ impl Shortage {
                 language,
                 "Your other requests and unread answers have used up your share of the gateway's memory.",
                 "Ваши другие запросы и непрочитанные ответы заняли вашу долю памяти шлюза."
+            ),
+            Self::Write => phrase!(
+                language,
+                "The answer does not fit in what is left of `limits.memory`.",
+                "Ответ не помещается в остаток памяти, заданной в `limits.memory`."
             ),
             Self::Gateway => phrase!(
                 language,

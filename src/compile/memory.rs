@@ -6,7 +6,7 @@ const MIN_BYTES: usize = 256 << 20;
 /// A body is read, parsed and copied, and one caller has only a part of the budget.
 const PER_LARGEST_SIZE: usize = 16;
 
-/// The budget grows with the sizes that the map allows, so that a call of any of those sizes fits.
+/// The budget grows with the sizes that the map allows, so that ordinary calls of those sizes fit.
 pub fn default_budget(limits: Limits, routes: &[Route], users: &[User]) -> usize {
     let of_routes = routes.iter().flat_map(|route| {
         // Several built-in routes allow a huge answer, which no map has asked for.

@@ -70,7 +70,7 @@ pub fn add_body(
     let is_form = content_type.starts_with("application/x-www-form-urlencoded")
         && !matches!(first, b'{' | b'[' | b'"');
     let json = || {
-        memory.take_with_copies(weight_of_json(body))?;
+        memory.take(weight_of_json(body))?;
         if !are_all_exact(body) {
             return Err(Failure::invalid(BODY, Problem::Inexact));
         }
@@ -89,7 +89,7 @@ pub fn add_body(
         .find(|param| param.location() == Some(ArgumentLocation::WholeBody))
     {
         Some(body_param) if is_form || content_type.starts_with("text/") => {
-            memory.take_with_copies(body.len())?;
+            memory.take(body.len())?;
             arguments.push(text(
                 body_param.name.clone(),
                 ArgumentLocation::WholeBody,
@@ -121,7 +121,7 @@ fn add_pairs(
     memory: &Account,
     arguments: &mut Vec<Argument>,
 ) -> Result<(), Failure> {
-    memory.take_with_copies(weight_of_form(encoded))?;
+    memory.take(weight_of_form(encoded))?;
     let decode = |part: &[u8]| {
         let spaced: Vec<u8> = part
             .iter()

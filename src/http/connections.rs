@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::intake::Intake;
 use crate::pipeline::Context;
 
 const MAX_CONNECTIONS: usize = 50_000;
@@ -30,14 +31,15 @@ impl Connections {
         }
     }
 
-    /// Whether a connection may wait for another request. Idle strangers must not take the places of
-    /// callers who have signed in.
-    pub fn may_stay_open(&self, cx: &Context) -> bool {
+    /// Whether a connection may wait for another request. Idle strangers must not take the places or
+    /// the memory of callers who have signed in.
+    pub fn may_stay_open(&self, cx: &Context, intake: &Intake) -> bool {
         let has_signed_in = cx
             .record
             .caller
             .as_ref()
             .is_some_and(|it| it.name.is_some());
-        has_signed_in || self.open.load(Relaxed) <= MAX_WHILE_QUIET.min(self.max / 2)
+        let is_quiet = || self.open.load(Relaxed) <= MAX_WHILE_QUIET.min(self.max / 2);
+        has_signed_in || is_quiet() && !intake.holds_memory()
     }
 }

@@ -65,7 +65,7 @@ async fn read_json(
     limits: Limits,
 ) -> Result<Bytes, Failure> {
     let json = body.read(limits, &cx.memory).await?;
-    cx.memory.take_with_copies(weight_of_json(&json))?;
+    cx.memory.take(weight_of_json(&json))?;
     Ok(json)
 }
 

@@ -13,6 +13,8 @@ use actix_web::web::Payload;
 use crate::memory::{Account, BUDGET, Holder, SMALL_BYTES};
 use crate::runtime::LiveSnapshot;
 
+/// TLS gives up a head only with the whole of its record, which may have 16 KiB of the body.
+const MAX_SHORT_HEAD_BYTES: usize = 2 * SMALL_BYTES;
 const MAX_BUFFERED_BYTES: usize = 128 << 10;
 
 /// What a connection's socket and its requests share.
@@ -61,6 +63,10 @@ impl Intake {
         self.enter(Phase::Closing);
     }
 
+    pub fn holds_memory(&self) -> bool {
+        self.long_heads.get().is_some()
+    }
+
     pub fn count(&self, bytes: usize) {
         self.read_ahead.set(self.read_ahead.get() + bytes);
     }
@@ -73,7 +79,7 @@ impl Intake {
                 self.paused.set(Some(cx.waker().clone()));
                 Poll::Pending
             }
-            Phase::Head if read_ahead >= SMALL_BYTES => {
+            Phase::Head if read_ahead >= MAX_SHORT_HEAD_BYTES => {
                 let open = || {
                     let budget_size = live.snapshot().plan.memory;
                     Account::open(&BUDGET, budget_size, Holder::Connections)

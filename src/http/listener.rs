@@ -121,6 +121,8 @@ trait Stream: AsyncRead + AsyncWrite + Unpin {
     fn socket(&self) -> &Socket;
 }
 
+type AnyStream = Box<dyn Stream>;
+
 impl Stream for Socket {
     fn socket(&self) -> &Socket {
         self
@@ -163,7 +165,7 @@ fn service(
             let stopping = stopping.clone();
             async move { stopping.notified().await }
         })
-        .on_connect_ext(|stream: &Box<dyn Stream>, data| {
+        .on_connect_ext(|stream: &AnyStream, data| {
             data.insert(stream.socket().intake.clone());
         })
         .h1(map_config(app, |()| AppConfig::default()));
@@ -174,7 +176,7 @@ async fn accept(
     stream: TcpStream,
     listener: Rc<ListenerState>,
     tls: Option<TlsAcceptor>,
-) -> Result<(Box<dyn Stream>, Option<SocketAddr>), ()> {
+) -> Result<(AnyStream, Option<SocketAddr>), ()> {
     let peer = stream.peer_addr().ok();
     let socket = Socket::new(stream, listener);
     let Some(tls) = tls else {

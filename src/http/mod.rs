@@ -128,7 +128,8 @@ async fn handle(listener: &ListenerState, request: &HttpRequest, payload: Payloa
         response::set(&mut response, RETRY_AFTER, time);
     }
     cors::add_headers(plan, grant, request, &mut response);
-    if !(body.finish() && listener.connections.may_stay_open(&cx)) {
+    let may_stay_open = listener.connections.may_stay_open(&cx, body.intake());
+    if !(body.finish() && may_stay_open) {
         response
             .head_mut()
             .set_connection_type(ConnectionType::Close);

@@ -75,6 +75,10 @@ impl RequestBody {
         result.map(|()| body.into())
     }
 
+    pub fn intake(&self) -> &Intake {
+        &self.intake
+    }
+
     /// Returns whether the connection can take another request. It cannot if much of this one's body
     /// may be still to come.
     pub fn finish(self) -> bool {

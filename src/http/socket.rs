@@ -19,8 +19,7 @@ use super::turns::Turn;
 /// What is read in one turn stays in the connection's buffer until the turn is over.
 const READ_TURN_BYTES: usize = 16 << 10;
 pub const TURN_BYTES: usize = 256 << 10;
-/// An answer waits for its reader as long as the map's `timeout`, within these bounds.
-const MIN_STALL: Duration = Duration::from_secs(5);
+/// How long an answer waits for its reader to make room in the socket.
 const MAX_STALL: Duration = Duration::from_secs(30);
 
 pub struct Socket {
@@ -29,7 +28,7 @@ pub struct Socket {
     pub intake: Rc<Intake>,
     reading: Turn,
     writing: Turn,
-    /// This runs while the caller takes nothing of an answer.
+    /// This runs while the socket takes no more of an answer.
     stall: Option<Pin<Box<Sleep>>>,
 }
 
@@ -84,8 +83,7 @@ impl Socket {
             self.stall = None;
             return Poll::Ready(sent.inspect(|bytes| self.writing.count(*bytes)));
         }
-        let timeout = || self.listener.live.snapshot().plan.limits.timeout;
-        let start = || Box::pin(sleep(timeout().clamp(MIN_STALL, MAX_STALL)));
+        let start = || Box::pin(sleep(MAX_STALL));
         ready!(self.stall.get_or_insert_with(start).as_mut().poll(cx));
         // A reset also frees what the kernel has queued.
         let _ = socket2::SockRef::from(&self.stream).set_linger(Some(Duration::ZERO));

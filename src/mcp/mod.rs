@@ -131,7 +131,7 @@ pub async fn serve(
     body: &[u8],
 ) -> Result<Response, Failure> {
     let view = client.choice.view(&cx.snapshot.plan)?;
-    cx.memory.take_with_copies(weight_of_json(body))?;
+    cx.memory.take(weight_of_json(body))?;
     let parsed = envelope::read(body);
     let named = match &parsed {
         // A client that starts again may still send the id that it had.

@@ -11,9 +11,6 @@ use crate::call::Failure;
 /// shared lock. A larger one asks in steps of this size.
 pub const SMALL_BYTES: usize = 16 << 10;
 
-/// How often the arguments of a call may be copied, as into a template and an upstream's request.
-const COPIES: usize = 2;
-
 /// The clones of an account are one account, and the last of them gives its memory back. So work that
 /// outlives its request still counts.
 #[derive(Clone)]
@@ -32,6 +29,7 @@ struct Balance {
     /// What the budget has granted. It covers all of `used` but the first `SMALL_BYTES`, and may
     /// have room for copies.
     granted: usize,
+    before_answer: usize,
     is_writing: bool,
 }
 
@@ -67,11 +65,24 @@ impl Account {
         self.take_between(bytes, bytes)
     }
 
-    /// Takes the memory for values that a call may go on to copy. It fails only if the values
-    /// themselves do not fit, so the copies keep out later requests and never this one.
-    pub fn take_with_copies(&self, bytes: usize) -> Result<(), Failure> {
-        let copies = bytes.saturating_sub(SMALL_BYTES).saturating_mul(COPIES);
-        self.take_between(bytes, bytes.saturating_add(copies))
+    /// Takes as much of this as there is room for, and never fails. It is for copies of what was
+    /// taken before, so it keeps out later requests and never this one.
+    pub fn reserve(&self, bytes: usize) {
+        let _ = self.take_between(0, bytes);
+    }
+
+    /// What is taken from now on counts towards the answer.
+    pub fn begin_answer(&self) {
+        if let Some(ledger) = &self.0 {
+            let balance = &mut *ledger.balance.lock();
+            balance.before_answer = balance.used;
+        }
+    }
+
+    /// Takes the memory of an answer, as far as its source has not done so.
+    pub fn take_for_answer(&self, bytes: usize) -> Result<(), Failure> {
+        let before = self.0.as_ref().map(|it| it.balance.lock().before_answer);
+        self.take_up_to(before.unwrap_or(0) + bytes)
     }
 
     /// Takes what is missing for the account to hold `bytes` in all.
@@ -86,7 +97,7 @@ impl Account {
         }
     }
 
-    /// A write that has begun may use all that is left of the budget. A refusal could otherwise
+    /// A write that has begun may go past its caller's share. A refusal could otherwise
     /// lose the answer to a change that was made, or stop its steps half way.
     pub fn begin_write(&self) {
         if let Some(ledger) = &self.0 {
@@ -115,7 +126,7 @@ impl Account {
                 held: balance.granted,
                 at_least,
                 at_most,
-                is_urgent: balance.is_writing,
+                is_writing: balance.is_writing,
             };
             let granted = ledger
                 .budget
@@ -208,21 +219,33 @@ mod tests {
     }
 
     #[test]
-    fn a_write_goes_past_its_share_and_not_past_the_budget() {
+    fn a_write_goes_past_its_share_and_still_leaves_room() {
         let write = account(budget(), "anna");
         write.begin_write();
-        assert!(write.take(60 * MIB).is_ok());
-        assert!(write.take(5 * MIB).is_err());
+        assert!(write.take(55 * MIB).is_ok());
+        assert_eq!(shortage(write.take(2 * MIB)), Some(Shortage::Write));
     }
 
     #[test]
     fn copies_keep_out_the_next_request_and_not_their_own() {
         let budget = budget();
         let first = account(budget, "anna");
-        assert!(first.take_with_copies(30 * MIB).is_ok());
+        first.take(30 * MIB).unwrap();
+        first.reserve(30 * MIB);
         assert!(first.take(MIB).is_ok());
         let next = account(budget, "anna").take(MIB);
         assert_eq!(shortage(next), Some(Shortage::Caller));
+    }
+
+    #[test]
+    fn strangers_get_half_unless_one_request_needs_more() {
+        let budget = budget();
+        let stranger = || Account::open(budget, SIZE, Holder::Strangers);
+        assert!(stranger().take(48 * MIB).is_ok());
+        let first = stranger();
+        first.take(20 * MIB).unwrap();
+        assert!(stranger().take(12 * MIB).is_ok());
+        assert_eq!(shortage(stranger().take(13 * MIB)), Some(Shortage::Caller));
     }
 
     proptest! {
@@ -239,7 +262,7 @@ mod tests {
                 let account = &accounts[index];
                 match action {
                     0 => _ = account.take(bytes),
-                    1 => _ = account.take_with_copies(bytes),
+                    1 => account.reserve(bytes),
                     2 => account.settle_at(bytes.min(account.used())),
                     3 => account.begin_write(),
                     _ => accounts[index] = open(index),

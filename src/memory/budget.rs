@@ -35,8 +35,7 @@ pub(super) struct Demand {
     pub held: usize,
     pub at_least: usize,
     pub at_most: usize,
-    /// Whether it may go past its caller's share, to the end of the budget.
-    pub is_urgent: bool,
+    pub is_writing: bool,
 }
 
 impl Budget {
@@ -61,7 +60,13 @@ impl Budget {
         let mut holdings = self.0.lock();
         let own = holdings.by_holder.get(holder).copied().unwrap_or(0);
         let left = size.saturating_sub(holdings.total - own);
-        let allowed = if demand.is_urgent { left } else { share(left) };
+        let allowed = match holder {
+            _ if demand.is_writing => left / 8 * 7,
+            Holder::Connections => left / 8,
+            // A public route may take the largest body too, so one request alone has a full share.
+            Holder::Strangers if own > demand.held => left / 2,
+            Holder::Strangers | Holder::User(_) => share(left),
+        };
         let room = allowed.saturating_sub(own);
         if demand.at_least <= room {
             let granted = demand.at_most.min(room);
@@ -69,9 +74,11 @@ impl Budget {
             return Ok(granted);
         }
         let alone = demand.held.saturating_add(demand.at_least);
-        Err(if alone > share(size) {
+        Err(if demand.is_writing {
+            Shortage::Write
+        } else if alone > share(size) {
             Shortage::Request { limit: share(size) }
-        } else if alone <= allowed {
+        } else if alone <= share(left) {
             Shortage::Caller
         } else {
             Shortage::Gateway

@@ -40,9 +40,11 @@ pub fn weight_of_json(json: &[u8]) -> usize {
     weight + open.into_iter().map(capacity).sum::<usize>()
 }
 
-/// A container doubles whenever it is full, and starts with room for four entries.
+/// A container doubles whenever it is full, and starts with room for four entries. The far end of a
+/// long one is never touched, so it takes no memory.
 fn capacity((entry_bytes, entries): (usize, usize)) -> usize {
-    entry_bytes * entries.next_power_of_two().max(4)
+    const MAX_SPARE: usize = 1 << 16;
+    entry_bytes * entries.next_power_of_two().clamp(4, entries + MAX_SPARE)
 }
 
 fn after_string(mut text: &[u8]) -> &[u8] {

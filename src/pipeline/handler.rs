@@ -91,6 +91,7 @@ fn check(call: &Call, reply: &Reply) -> Result<(), Failure> {
             limit: call.limits.max_response,
         });
     }
+    call.memory.take_for_answer(reply.body.len())?;
     let Some(tool) = &call.route.publication else {
         return Ok(());
     };

@@ -48,7 +48,7 @@ pub fn take_for_texts(
     });
     match weights.sum() {
         0 => Ok(()),
-        weight => memory.take_with_copies(weight),
+        weight => memory.take(weight),
     }
 }
 
@@ -76,57 +76,47 @@ fn weight_if_json(text: &str) -> usize {
     }
 }
 
-/// Watches the memory of one run of a handler.
-pub struct Run<'a> {
-    call: &'a Call<'a>,
-    used_before: usize,
-}
-
-impl<'a> Run<'a> {
-    /// Refuses the call if its caller's share is too full for an answer like the route's last one. So
-    /// a caller who reads no answers does not keep the source busy with more of them.
-    pub fn begin(call: &'a Call<'a>) -> Result<Self, Failure> {
-        let last_size = call.snapshot.answer_sizes[call.route.id].load(Relaxed);
-        if last_size > 0 {
-            let _trial = call.memory.scope();
-            let trial = call.memory.take(last_size.saturating_mul(ANSWER_COPIES));
-            if let Err(full @ Failure::NoMemory(Shortage::Caller)) = trial {
+/// Refuses the call if there is no room for an answer like the route's last one. So a caller who reads
+/// no answers does not keep the source busy with more of them.
+pub fn begin_answer(call: &Call) -> Result<(), Failure> {
+    let last_size = call.snapshot.answer_sizes[call.route.id].load(Relaxed);
+    if last_size > 0 {
+        let _trial = call.memory.scope();
+        let trial = match call.memory.take(last_size.saturating_mul(ANSWER_COPIES)) {
+            Err(Failure::NoMemory(Shortage::Request { .. })) => call.memory.take(last_size),
+            trial => trial,
+        };
+        match trial {
+            Err(full @ Failure::NoMemory(Shortage::Caller)) => return Err(full),
+            // This read may be a small one, and can still be refused later. A write cannot.
+            Err(full @ Failure::NoMemory(Shortage::Gateway)) if call.route.writes => {
                 return Err(full);
             }
+            _ => {}
         }
-        if call.route.writes {
-            call.memory.begin_write();
-        }
-        let used_before = call.memory.used();
-        Ok(Self { call, used_before })
     }
+    call.memory.begin_answer();
+    Ok(())
+}
 
-    /// Counts the reply, which a source may have counted already. That of a write is never refused.
-    pub fn end(self, result: Result<Reply, Failure>) -> Result<Reply, Failure> {
-        let Call { route, memory, .. } = self.call;
-        let result = result.and_then(|reply| {
-            let needed = self.used_before + reply.body.len();
-            if route.writes {
-                memory.settle_at(needed);
-            } else {
-                memory.take_up_to(needed)?;
-            }
-            Ok(reply)
-        });
-        match &result {
-            Ok(reply) => self.remember(reply.body.len()),
-            Err(Failure::NoMemory(_)) => self.remember(self.call.limits.max_response),
-            Err(_) => {}
+/// Counts the reply of a read, wherever it has come from. That of a write is counted before its commit.
+pub fn end_answer(call: &Call, result: Result<Reply, Failure>) -> Result<Reply, Failure> {
+    let result = result.and_then(|reply| {
+        if !call.route.writes {
+            call.memory.take_for_answer(reply.body.len())?;
         }
-        result
+        Ok(reply)
+    });
+    let size = match &result {
+        // Small sizes count as 0, so that the workers do not all write to one place.
+        Ok(reply) if reply.body.len() <= SMALL_BYTES => 0,
+        Ok(reply) => reply.body.len(),
+        Err(Failure::NoMemory(_)) => call.limits.max_response,
+        Err(_) => return result,
+    };
+    let last_size = &call.snapshot.answer_sizes[call.route.id];
+    if last_size.load(Relaxed) != size {
+        last_size.store(size, Relaxed);
     }
-
-    /// Small sizes count as 0, so that the workers do not all write to one place.
-    fn remember(&self, size: usize) {
-        let size = if size > SMALL_BYTES { size } else { 0 };
-        let last_size = &self.call.snapshot.answer_sizes[self.call.route.id];
-        if last_size.load(Relaxed) != size {
-            last_size.store(size, Relaxed);
-        }
-    }
+    result
 }

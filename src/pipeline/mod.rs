@@ -167,8 +167,8 @@ pub async fn execute(
         progress: progress.as_ref(),
         ..call
     };
-    let result = match memory::Run::begin(&call) {
-        Ok(run) => run.end(dispatch(cx, &call).await),
+    let result = match memory::begin_answer(&call) {
+        Ok(()) => memory::end_answer(&call, dispatch(cx, &call).await),
         Err(refusal) => Err(refusal),
     };
     limits::release(concurrency_permit).await;

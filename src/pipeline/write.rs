@@ -74,6 +74,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         };
         match idempotency::earlier_reply(call, claim).await? {
             Some(reply) => {
+                call.memory.take_for_answer(reply.body.len())?;
                 cx.record.write_outcome = WriteOutcome::Replayed;
                 cx.record.comment = Some("a repeat, given the first answer".into());
                 return Ok(reply);
@@ -189,6 +190,7 @@ impl PendingWrite {
 impl StartedWrite {
     async fn run(mut self, call: &Call<'_>) -> Result<Reply, Failure> {
         self.if_dropped = outcome::of_abandoned_write(call);
+        call.memory.begin_write();
         let mut values = None;
         let mut is_permanent = false;
         let keep_values = |reply: &Reply, effect: &Effect| {

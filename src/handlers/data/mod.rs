@@ -36,6 +36,8 @@ struct DataCall<'a> {
 
 pub async fn run(tool: DataTool, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let data_call = DataCall::new(tool, call).ok_or(Failure::NoRoute)?;
+    // A write keeps the object as it was sent and as it is stored.
+    call.memory.reserve(2 * call.memory.used());
     if !data_call.data.is_on_odata() {
         return dispatch(tool, call).await;
     }

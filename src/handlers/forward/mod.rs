@@ -13,6 +13,8 @@ use crate::sources::mcp::{Response, Server, Terms};
 
 pub async fn run(forward: &Forward, call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let server = call.snapshot.servers[forward.server].of(call.caller)?;
+    // The request keeps a copy of the arguments until it is answered.
+    call.memory.reserve(call.memory.used());
     let Request {
         method,
         params,

@@ -94,8 +94,9 @@ impl Variables {
 
 /// Reads a reply as data. XML becomes a tree, and any other body that is not JSON becomes text.
 fn result_of(reply: &Reply, memory: &Account) -> Result<StepResult, Failure> {
-    let value = ResultView::of_data(reply).value(reply, memory)?;
     memory.take(weight_of_json(&reply.body))?;
+    let _template_value = memory.scope();
+    let value = ResultView::of_data(reply).value(reply, memory)?;
     Ok(StepResult {
         value: serde_json::to_value(value).map_err(Failure::internal)?,
         decimals: Vec::new(),

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Address, ErrorRules, Protocol, Row, error};
 use crate::call::Failure;
-use crate::memory::Account;
+use crate::memory::{Account, weight_of_json};
 use crate::plan::{Deadline, Method};
 use crate::sources::http::{Answer, Request, Service, Terms, retry};
 
@@ -63,6 +63,7 @@ impl Client<'_> {
         let address = self.in_json(address);
         let answer = self.read(&address, MAX_READ_BYTES, is_missing).await?;
         let exists = answer.status.is_success();
+        self.memory.take(weight_of_json(&answer.body))?;
         exists.then(|| self.object_in(&answer)).transpose()
     }
 

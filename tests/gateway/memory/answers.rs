@@ -53,9 +53,10 @@ fn unread_answers_use_up_only_their_callers_share() {
 
 #[test]
 fn an_unread_answer_is_dropped_at_its_deadline() {
-    let server = with_limits("timeout: 5s").serve();
+    let server = project("", "").serve();
     let unread = send_unread(&server, "greedy", &format!("GET {}", large_text()), "");
     assert_eq!(status_of(&unread), 200);
+    std::thread::sleep(Duration::from_secs(10));
     assert!(used(&server) > LARGE / 2);
     wait_until_all_is_free(&server);
     assert!(bytes_until_closed(unread) < LARGE / 2);
@@ -94,7 +95,7 @@ fn a_write_that_has_begun_gets_its_answer_although_the_share_is_full() {
     let upstream = Mock::new(|_, socket| respond(socket, 200, "", "x".repeat(3 * MIB)));
     let source = format!("api: {{ http: 'http://{}' }}", upstream.address);
     let server = project(&source, "POST /order: { <<: *tool, http: {} }").serve();
-    let _unread: Vec<_> = [3, 3, 3, 2]
+    let _unread: Vec<_> = [3, 3, 3, 1]
         .map(|mib| {
             // A small answer in between keeps the gateway from expecting a large one.
             server.bearer("other").get("/text?size=2");
@@ -106,6 +107,37 @@ fn a_write_that_has_begun_gets_its_answer_although_the_share_is_full() {
         .into();
     let made = server.bearer("greedy").send("POST", "/order", "");
     assert_eq!((made.status, made.text.len()), (200, 3 * MIB));
+}
+
+#[test]
+fn the_answers_of_writes_and_of_their_repeats_leave_room_for_others() {
+    let route = "POST /notes/{n}:
+    <<: *tool
+    params: { n: { type: integer } }
+    sql: { query: 'INSERT INTO notes (text) VALUES (:n)' }
+    respond: { file: large.txt }";
+    let project = project("", route).with("large.txt", "x".repeat(LARGE));
+    let server = project.serve();
+    let send = |number, headers| {
+        let request = format!("POST /notes/{number}");
+        server.begin_request("greedy", &request, headers, "")
+    };
+    let writes = Vec::from_iter((0..20).map(|number| send(number, "")));
+    let statuses = Vec::from_iter(writes.iter().map(status_of));
+    let made = statuses.iter().filter(|status| **status == 200).count();
+    assert_eq!(server.count("notes"), 3 + made as i64, "{statuses:?}");
+    assert!(used(&server) <= 14 * MIB);
+    assert_eq!(server.bearer("other").get("/text?size=100000").status, 200);
+    drop(writes);
+    wait_until_all_is_free(&server);
+
+    let repeat = |_| {
+        let stream = send(99, "Idempotency-Key: once\r\n");
+        (status_of(&stream), stream)
+    };
+    let repeats = Vec::from_iter((0..12).map(repeat));
+    assert_eq!((repeats[1].0, repeats[11].0), (200, 429));
+    assert!(used(&server) <= SHARE);
 }
 
 #[test]

@@ -128,6 +128,24 @@ fn a_large_call_is_recorded_and_repeated_as_a_small_one_is() {
 }
 
 #[test]
+fn one_user_can_have_eight_ordinary_uploads_under_way() {
+    static ARRIVED: std::sync::Barrier = std::sync::Barrier::new(8);
+    let upstream = Mock::new(|_, socket| {
+        ARRIVED.wait();
+        respond(socket, 200, "", "")
+    });
+    let source = format!("api: {{ http: 'http://{}' }}", upstream.address);
+    let route = "POST /rows: { <<: *tool, params: { rows: { type: array, items: {} } }, http: {} }";
+    let project = project(&source, route);
+    let map = project.read("routes.yaml").replace("memory: 16MiB", "");
+    let server = project.with("routes.yaml", map).serve();
+    let rows = vec![json!({ "id": 12345, "name": "abc", "n": 1 }); 30_000];
+    let body = json!({ "rows": rows }).to_string();
+    let uploads = [0; 8].map(|_| send_unread(&server, "greedy", "POST /rows", &body));
+    assert_eq!(uploads.each_ref().map(status_of), [200; 8]);
+}
+
+#[test]
 fn a_large_call_ends_when_its_caller_leaves() {
     let upstream = Mock::new(|_, socket| {
         socket.read(&mut [0]).map(drop)?;

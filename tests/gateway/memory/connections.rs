@@ -61,10 +61,9 @@ fn a_connection_goes_on_after_a_large_body_and_after_a_refusal() {
 fn long_heads_share_one_part_of_the_budget() {
     let server = project("", "").serve();
     let long = "x".repeat(100 << 10);
-    assert_eq!(
-        server.anonymous().header("X-Long", &long).get("/up").status,
-        200
-    );
+    let response = server.anonymous().header("X-Long", &long).get("/up");
+    assert_eq!(response.status, 200);
+    assert_eq!(response.header("connection"), Some("close"));
     let begin = |_| {
         let mut stream = TcpStream::connect(&server.address).unwrap();
         let _ = write!(stream, "GET /api/up HTTP/1.1\r\nX-Long: {long}");
@@ -72,9 +71,9 @@ fn long_heads_share_one_part_of_the_budget() {
     };
     let unfinished = Vec::from_iter((0..200).map(begin));
     let held = eventually("the heads to count", || {
-        Some(used(&server)).filter(|it| *it > SHARE / 2)
+        Some(used(&server)).filter(|it| *it > MIB)
     });
-    assert!(held <= SHARE);
+    assert!(held <= 2 * MIB);
     let text = format!("/text?size={}", 2 * MIB);
     assert_eq!(server.bearer("other").get(&text).status, 200);
     drop(unfinished);
