@@ -145,6 +145,8 @@ impl RowWriter {
                 });
             }
             self.memory.reach(size)?;
+            // Without a little spare, the quote after a long value would double the buffer.
+            self.out.reserve(key.len() + cell.min_size() * 17 / 16 + 32);
             self.out.extend_from_slice(key);
             cell.write(&mut self.out, self.is_exact);
         }
@@ -237,6 +239,8 @@ impl Cell<'_> {
             Self::Float(number) => {
                 Self::Real(number.to_string().parse().unwrap_or(number.into())).write(out, is_exact)
             }
+            // The strict check is many times faster than the lossy one.
+            Self::RawText(bytes) if let Ok(text) = str::from_utf8(bytes) => write_json(out, text),
             Self::RawText(bytes) => write_json(out, &String::from_utf8_lossy(bytes)),
             Self::Json(text) if serde_json::from_str::<IgnoredAny>(&text).is_ok() => {
                 out.extend_from_slice(text.trim().as_bytes());
