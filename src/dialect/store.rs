@@ -40,12 +40,16 @@ pub trait StoreDialect: Sync {
     fn file_queries(&self) -> Option<FileQueries>;
 }
 
-/// The queries that manage the space of a state that is a file.
+/// The queries that look after a state that is a file.
 pub struct FileQueries {
     /// Copies the write-ahead log into the file, so that the log's space is used again.
     pub checkpoint: &'static str,
     /// Returns, as `number`, the bytes inside the file that new rows can take.
     pub unused_bytes: &'static str,
+    /// Returns, as `quick_check`, `ok` or the first damage that it finds in the file.
+    pub quick_check: &'static str,
+    /// A part of the error of a query that meets such damage.
+    pub corruption_message: &'static str,
 }
 
 /// How a state database is created.

@@ -277,7 +277,7 @@ provider:
 journal:
   enabled: flag | True by default
   keep: text | How long records are kept, 90d by default
-  max_size: text | The size past which the oldest reads and refusals are deleted, 10GiB by default
+  max_size: text | The size past which the oldest records of calls that wrote nothing are deleted, 10GiB by default
 state:
   postgres: text | A PostgreSQL URL, for tokens and the journal
   redis: text | A Redis URL, for counters and the cache

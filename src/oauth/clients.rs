@@ -120,7 +120,8 @@ async fn fetch(grants: Grants<'_>, url: &Url) -> Result<Client, Error> {
     let age = document.max_age.unwrap_or(DEFAULT_DOCUMENT_AGE);
     if !age.is_zero() {
         let expires = now() + micros(age.min(MAX_DOCUMENT_AGE));
-        grants.store.save_client(&client, expires).await?;
+        // Without the copy, the document is fetched again.
+        let _ = grants.store.save_client(&client, expires).await;
     }
     Ok(client)
 }

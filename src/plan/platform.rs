@@ -15,7 +15,7 @@ pub struct JournalSettings {
     pub enabled: bool,
     /// How long the journal keeps a record.
     pub keep: Duration,
-    /// The bytes past which the oldest records of reads and refusals are deleted.
+    /// The bytes past which the oldest records of calls that wrote nothing are deleted.
     pub max_size: u64,
 }
 

@@ -166,6 +166,7 @@ fn start(
 ) -> Result<(Arc<LiveSnapshot>, Reloader), StartError> {
     let live = LiveSnapshot::new(snapshot.ok_or(StartError::MapRefused)?);
     let state = live.snapshot().state.clone();
+    BACKGROUND.block_on(state.store().check_beside_log());
     match BACKGROUND.block_on(state.store().prepare()) {
         Ok(()) => {
             if let Some(warning) = BACKGROUND.block_on(note_served_map(state.store(), path)) {

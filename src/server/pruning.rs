@@ -154,7 +154,7 @@ impl Deletions {
         let is_due = |last: Instant| last.elapsed() >= NOTICE_INTERVAL;
         if self.unreported > 0 && self.last_notice.is_none_or(is_due) {
             state.log.notice(&format!(
-                "{}, so the oldest {} records of reads and refusals were deleted",
+                "{}, so {} old records of calls that wrote nothing were deleted",
                 self.reason,
                 std::mem::take(&mut self.unreported)
             ));

@@ -3,13 +3,18 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::quota::Quota;
 use super::{Store, now};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
 pub const CLIENT_SECRET_PREFIX: &str = "rg_secret_";
-/// Anyone can register, so only this many clients that have no grant are kept.
-const MAX_CLIENTS_WITHOUT_GRANT: usize = 10_000;
+/// Anyone can register. A client that has a grant is always kept.
+const QUOTA: Quota = Quota {
+    table: "routegate_clients",
+    condition: "NOT EXISTS (SELECT 1 FROM routegate_grants WHERE client_id = routegate_clients.id)",
+    max_ordinary_bytes: 500,
+};
 
 /// What a client says about itself.
 #[derive(Serialize, Deserialize)]
@@ -23,20 +28,15 @@ pub struct Client {
 }
 
 impl Store {
-    /// If there is no room, the clients that would expire first are forgotten.
+    /// If the quota is spent, the clients that would expire first are forgotten.
     pub async fn save_client(&self, client: &Client, expires: i64) -> Result<(), Failure> {
         self.prepare_for_grants().await?;
-        let make_room = format!(
-            "DELETE FROM routegate_clients WHERE id IN (SELECT id FROM routegate_clients AS client \
-             WHERE NOT EXISTS (SELECT 1 FROM routegate_grants WHERE client_id = client.id) \
-             ORDER BY expires DESC LIMIT 100 OFFSET {})",
-            MAX_CLIENTS_WITHOUT_GRANT - 1
-        );
+        self.require_ample_room()?;
         let upsert = "INSERT INTO routegate_clients (id, expires, details) VALUES (?, ?, ?) \
             ON CONFLICT (id) DO UPDATE SET expires = excluded.expires, details = excluded.details";
         let details = json!(client).to_string();
         let statements = vec![
-            InternalQuery::new(make_room, []),
+            QUOTA.make_room(&details),
             InternalQuery::new(upsert, [json!(client.id), json!(expires), json!(details)]),
         ];
         self.change(statements).await.map(drop)

@@ -110,6 +110,7 @@ impl Store {
         );
         let row = self.select::<Row>(query).await?.pop();
         let row = row.ok_or_else(|| Self::unavailable("it kept no key"))?;
+        self.restores.note_key(&row.secret);
         Ok(Key::new(HMAC_SHA256, row.secret.as_bytes()))
     }
 }

@@ -3,21 +3,44 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::SystemTime;
+
+use parking_lot::Mutex;
 
 use crate::call::Failure;
 
 pub const FILE: &str = "state.db";
 const LOG: &str = "state.db-wal";
+const LOG_INDEX: &str = "state.db-shm";
 const RESERVE: &str = "state.db-reserve";
 
 pub struct StateFile {
     pub folder: PathBuf,
     path: PathBuf,
-    /// The file that this process has opened.
-    identity: OnceLock<Identity>,
+    /// The files that this process uses.
+    known: Mutex<Option<Known>>,
 }
+
+struct Known {
+    database: Identity,
+    /// The log and its index.
+    companions: [Option<Identity>; 2],
+    /// The largest size that the database has had.
+    bytes: u64,
+    /// A database that was examined and must not be used, and the reason.
+    refused: Option<(Identity, String)>,
+}
+
+/// What has become of the files that the process uses.
+#[derive(PartialEq)]
+pub enum Files {
+    Same,
+    /// They were replaced together, or the database has shrunk, as when another is copied over it.
+    Changed,
+}
+
+/// The sizes and times of the database and its log. They differ while the files are being copied.
+pub type Fingerprint = [Option<(u64, SystemTime)>; 2];
 
 /// A new file may get the number of a deleted one, but not its time of creation.
 type Identity = (file_id::FileId, Option<SystemTime>);
@@ -35,36 +58,78 @@ impl StateFile {
         Self {
             folder: folder.into(),
             path: folder.join(FILE),
-            identity: OnceLock::new(),
+            known: Mutex::default(),
         }
     }
 
+    /// Takes the present files as the ones in use. Call it while a connection is open.
     pub fn remember(&self) {
-        if let Ok(identity) = self.identify() {
-            self.identity.get_or_init(|| identity);
-        }
+        *self.known.lock() = self.present();
     }
 
-    /// Fails if the file is not the one that was remembered. SQLite would apply the old file's log
-    /// to a new file, and the process still has the old file's keys.
-    pub fn verify(&self) -> Result<(), String> {
-        let Some(remembered) = self.identity.get() else {
-            return Ok(());
+    pub fn remember_once(&self) {
+        let mut known = self.known.lock();
+        *known = known.take().or_else(|| self.present());
+    }
+
+    /// Makes [`Self::verify`] fail for the present database. Returns the whole message.
+    pub fn refuse(&self, reason: &str) -> String {
+        let message = format!("`{}` {reason}", self.path.display());
+        self.remember_once();
+        if let Some(known) = &mut *self.known.lock() {
+            known.refused = identify(&self.path).ok().map(|it| (it, message.clone()));
+        }
+        message
+    }
+
+    /// Fails if the database cannot be used safely. When it is replaced without its log, SQLite
+    /// would apply the earlier file's log to it.
+    pub fn verify(&self) -> Result<Files, String> {
+        let mut known = self.known.lock();
+        let Some(known) = &mut *known else {
+            return Ok(Files::Same);
         };
         let path = self.path.display();
-        match self.identify() {
-            Ok(identity) if identity == *remembered => Ok(()),
-            Ok(_) => Err(format!(
-                "`{path}` was replaced while it was in use; stop the gateway, delete a `{LOG}` \
-                 that the earlier file has left, and start the gateway again"
-            )),
-            Err(error) => Err(format!("cannot open `{path}`: {error}")),
+        let database =
+            identify(&self.path).map_err(|error| format!("cannot open `{path}`: {error}"))?;
+        if let Some((_, message)) = known.refused.as_ref().filter(|it| it.0 == database) {
+            return Err(message.clone());
         }
+        if database == known.database {
+            let bytes = size_of_file(&self.path);
+            if bytes < known.bytes {
+                return Ok(Files::Changed);
+            }
+            known.bytes = bytes;
+            return Ok(Files::Same);
+        }
+        let is_left = |it: &Option<Identity>| it.is_some() && known.companions.contains(it);
+        if self.companions().iter().any(is_left) {
+            return Err(format!(
+                "`{path}` was replaced while it was in use; restart the gateway"
+            ));
+        }
+        Ok(Files::Changed)
     }
 
-    fn identify(&self) -> io::Result<Identity> {
-        let created = self.path.metadata()?.created().ok();
-        Ok((file_id::get_file_id(&self.path)?, created))
+    fn present(&self) -> Option<Known> {
+        Some(Known {
+            database: identify(&self.path).ok()?,
+            companions: self.companions(),
+            bytes: size_of_file(&self.path),
+            refused: None,
+        })
+    }
+
+    fn companions(&self) -> [Option<Identity>; 2] {
+        [LOG, LOG_INDEX].map(|name| identify(&self.folder.join(name)).ok())
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        [FILE, LOG].map(|name| {
+            let file = self.folder.join(name).metadata().ok()?;
+            Some((file.len(), file.modified().ok()?))
+        })
     }
 
     pub fn log_bytes(&self) -> u64 {
@@ -119,6 +184,11 @@ pub fn cause_of(failure: &Failure, folder: Option<&Path>) -> String {
         }
         _ => cause,
     }
+}
+
+fn identify(path: &Path) -> io::Result<Identity> {
+    let created = path.metadata()?.created().ok();
+    Ok((file_id::get_file_id(path)?, created))
 }
 
 fn size_of_file(path: &Path) -> u64 {

@@ -12,8 +12,9 @@ use crate::sources::sql::InternalQuery;
 const PROBE: &str = "probe";
 
 impl Store {
-    /// Makes one short round trip. It fails if the store is away, or if its file is gone, replaced or
-    /// corrupt. After a write has failed, it also fails until the store accepts one again.
+    /// Makes one short round trip. It fails if the store is away, or if its file is gone or refused.
+    /// After a write has failed, it also fails until the store accepts one again. It reads only the
+    /// latest record, so it does not find damage elsewhere in the file.
     pub async fn check(&self) -> Result<(), Failure> {
         let latest = "SELECT seq FROM routegate_journal ORDER BY seq DESC LIMIT 1";
         self.select::<IgnoredAny>(InternalQuery::new(latest, []))

@@ -1,7 +1,7 @@
 //! Keeps the journal within `journal.max_size`.
 //!
-//! A record of a read or a refusal is deleted once that many bytes of records have followed it.
-//! This depends only on later records, so each record is measured once, and replicas agree.
+//! When the latest records pass that size, the oldest of the lowest rank are deleted. This depends
+//! only on the order of the records, so each is measured once, and replicas agree.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -9,6 +9,7 @@ use std::time::Instant;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::eviction::{self, RANK, RANKS};
 use super::journal::RECORD_BYTES;
 use super::{Pruning, Store};
 use crate::call::Failure;
@@ -16,17 +17,24 @@ use crate::sources::sql::InternalQuery;
 
 /// The journal is measured and deleted in this many parts.
 const PARTS: u64 = 256;
+/// A rank keeps this many parts, so that a full journal still shows the latest anonymous calls.
+const MIN_PARTS: u64 = 16;
 const MEASURED_AT_ONCE: usize = 5000;
 
 /// What one process has measured of the journal.
 pub struct JournalSize {
     pub max_bytes: u64,
+    ranks: [Rank; RANKS],
+    /// The number of the last record that is measured.
+    measured: i64,
+}
+
+#[derive(Default)]
+struct Rank {
     /// The latest records, in parts, the oldest first.
     parts: VecDeque<Part>,
     /// The sum of the parts.
     bytes: u64,
-    /// The number of the last record that is measured.
-    measured: i64,
     /// This is set once a record is too old.
     pruning: Option<Pruning>,
 }
@@ -36,30 +44,24 @@ struct Part {
     /// The number of its last record.
     seq: i64,
     bytes: u64,
-}
-
-/// Deletes the records that undo never needs, the oldest first: those of reads, and those of writes
-/// that were refused or rolled back.
-pub(super) fn expendable_records() -> Pruning {
-    let is_expendable = "writes = 0 OR (write_outcome = 'not_made' AND level <> 'info')";
-    Pruning::matching("routegate_journal", "seq", is_expendable, [])
+    record_rank: usize,
 }
 
 impl JournalSize {
     pub fn new(max_bytes: u64) -> Self {
         Self {
             max_bytes,
-            parts: VecDeque::new(),
-            bytes: 0,
+            ranks: Default::default(),
             measured: i64::MIN,
-            pruning: None,
         }
     }
 
     /// Returns how many records have been deleted since this was last asked.
     pub fn take_deleted(&mut self) -> u64 {
-        let pruning = self.pruning.as_mut();
-        pruning.map_or(0, |pruning| std::mem::take(&mut pruning.pruned))
+        let prunings = self.ranks.iter_mut().flat_map(|rank| &mut rank.pruning);
+        prunings
+            .map(|pruning| std::mem::take(&mut pruning.pruned))
+            .sum()
     }
 
     pub async fn enforce(&mut self, store: &Store) -> Result<(), Failure> {
@@ -70,16 +72,18 @@ impl JournalSize {
         }
         store.backfill().await?;
         self.measure(store).await?;
-        match &mut self.pruning {
-            Some(pruning) => pruning.run(&store.database()).await,
-            None => Ok(()),
+        for rank in &mut self.ranks {
+            if let Some(pruning) = &mut rank.pruning {
+                pruning.run(&store.database()).await?;
+            }
         }
+        Ok(())
     }
 
     /// Measures the records that are stored now, and no more, so that it ends under any load.
     async fn measure(&mut self, store: &Store) -> Result<(), Failure> {
         let text = format!(
-            "SELECT seq, {RECORD_BYTES} AS bytes FROM routegate_journal \
+            "SELECT seq, {RECORD_BYTES} AS bytes, {RANK} AS record_rank FROM routegate_journal \
              WHERE seq > ? ORDER BY seq LIMIT {MEASURED_AT_ONCE}"
         );
         let end = store.last_seq().await?;
@@ -100,20 +104,24 @@ impl JournalSize {
 
     fn add(&mut self, record: Part) {
         self.measured = record.seq;
-        self.bytes += record.bytes;
-        match self.parts.back_mut() {
-            Some(part) if part.bytes < self.max_bytes / PARTS => {
+        let part_bytes = self.max_bytes / PARTS;
+        let rank = &mut self.ranks[record.record_rank];
+        rank.bytes += record.bytes;
+        match rank.parts.back_mut() {
+            Some(part) if part.bytes < part_bytes => {
                 part.seq = record.seq;
                 part.bytes += record.bytes;
             }
-            _ => self.parts.push_back(record),
+            _ => rank.parts.push_back(record),
         }
-        while self.bytes > self.max_bytes
-            && let Some(oldest) = self.parts.pop_front()
+        let can_shrink = |rank: &&mut Rank| rank.bytes > part_bytes * MIN_PARTS;
+        while self.ranks.iter().map(|rank| rank.bytes).sum::<u64>() > self.max_bytes
+            && let Some(rank) = self.ranks.iter_mut().find(can_shrink)
+            && let Some(oldest) = rank.parts.pop_front()
         {
-            self.bytes -= oldest.bytes;
-            let pruning = self.pruning.get_or_insert_with(expendable_records);
-            pruning.end_at(oldest.seq);
+            rank.bytes -= oldest.bytes;
+            let start = || eviction::of_rank(oldest.record_rank);
+            rank.pruning.get_or_insert_with(start).end_at(oldest.seq);
         }
     }
 }

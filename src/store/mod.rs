@@ -8,6 +8,7 @@ mod clients;
 mod confirmations;
 mod counts;
 mod encryption;
+mod eviction;
 mod file;
 mod filter;
 pub mod folder;
@@ -24,12 +25,14 @@ mod oauth;
 mod odata_metadata;
 mod outcome;
 mod pruning;
+mod quota;
 mod rate_windows;
 mod receipts;
 mod redis;
 mod refreshes;
 mod request;
 mod requests;
+mod restore;
 mod room;
 mod schema;
 mod search;
@@ -69,7 +72,8 @@ use arc_swap::ArcSwap;
 use serde::de::DeserializeOwned;
 use tokio::sync::{OnceCell, Semaphore};
 
-use self::file::{FILE, StateFile, cause_of};
+use self::file::{FILE, Files, StateFile, cause_of};
+use self::restore::Restores;
 use self::room::Room;
 use crate::call::Failure;
 use crate::dialect::{Engine, StoreDialect};
@@ -90,6 +94,7 @@ pub struct Store {
     /// This is `None` for a store on a server.
     file: Option<StateFile>,
     room: Room,
+    restores: Restores,
     /// This is set once the tables exist, in a format that this version supports.
     ready: OnceCell<()>,
     /// This is set once the table of OAuth tokens exists too.
@@ -145,6 +150,7 @@ impl Store {
             dialect,
             file,
             room: Room::default(),
+            restores: Restores::default(),
             ready: OnceCell::new(),
             ready_for_oauth: OnceCell::new(),
             ready_for_history: OnceCell::new(),
@@ -250,13 +256,16 @@ impl Store {
     }
 
     async fn prepare_once(&self, done: &OnceCell<()>, format: u64) -> Result<(), PrepareError> {
-        if let Some(file) = &self.file {
-            file.verify().map_err(PrepareError::Unavailable)?;
+        if let Some(file) = &self.file
+            && file.verify().map_err(PrepareError::Unavailable)? == Files::Changed
+        {
+            let adopted = Box::pin(self.adopt(file)).await;
+            adopted.map_err(PrepareError::Unavailable)?;
         }
         let preparing = done.get_or_try_init(async || {
             schema::prepare(&self.database(), self.dialect, self.folder(), format).await?;
             if let Some(file) = &self.file {
-                file.remember();
+                file.remember_once();
             }
             Ok(())
         });
@@ -288,10 +297,6 @@ impl Store {
             source: NAME.into(),
             cause: cause.to_string(),
         }
-    }
-
-    pub fn close(&self) {
-        self.database().close();
     }
 
     async fn select<T: DeserializeOwned>(&self, query: InternalQuery) -> Result<Vec<T>, Failure> {

@@ -3,14 +3,14 @@
 //! SQLite needs room even to delete, because a change goes to its log first. The log's own space can
 //! be used again once it is copied into the database, and that copy may make the database grow. So
 //! a reserve file holds back as much space as the log has. When room is short, the log is copied at
-//! every step, and new records take the pages of the oldest reads and refusals.
+//! every step, and new records take the pages of old records whose calls wrote nothing.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use serde::de::IgnoredAny;
 
-use super::file::StateFile;
-use super::journal_size::expendable_records;
+use super::eviction::{self, RANKS};
+use super::file::{Space, StateFile};
 use super::{Pruning, Store};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
@@ -32,7 +32,7 @@ pub(super) struct Room {
     is_short: AtomicBool,
     deleted: AtomicU64,
     /// The lock also lets only one task make room at a time.
-    pruning: tokio::sync::Mutex<Option<Pruning>>,
+    prunings: tokio::sync::Mutex<Option<[Pruning; RANKS]>>,
 }
 
 impl Store {
@@ -55,19 +55,54 @@ impl Store {
         Ok(())
     }
 
+    /// Fails while room is short. This is for rows that anyone can add, so nothing is deleted for
+    /// them.
+    pub(super) fn require_ample_room(&self) -> Result<(), Failure> {
+        match &self.file {
+            Some(file)
+                if file
+                    .space()
+                    .is_some_and(|space| is_short(&space, growth(file))) =>
+            {
+                let folder = file.folder.display();
+                Err(Self::unavailable(format!(
+                    "the disk of `{folder}` is nearly full"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The last connection to close deletes the log. If room is short, the reserve then takes the
+    /// log's space, because the next start needs it.
+    pub fn close(&self) {
+        let Some(file) = &self.file else {
+            return self.database().close();
+        };
+        let had_log = file.log_bytes() > 0;
+        let needed = growth(file);
+        self.database().close();
+        if had_log
+            && file.log_bytes() == 0
+            && let Some(space) = file.space().filter(|space| is_short(space, needed))
+        {
+            // A full disk gives only a part of it, and that part is kept.
+            let _ = file.reserve(needed.min(space.total));
+        }
+    }
+
     /// Makes room for this many more bytes, or fails.
     pub(super) async fn make_room(&self, bytes: u64) -> Result<(), Failure> {
         let is_kept = self.room.is_kept.load(Relaxed);
         let Some(file) = self.file.as_ref().filter(|_| is_kept) else {
             return Ok(());
         };
-        let mut pruning = self.room.pruning.lock().await;
+        let mut prunings = self.room.prunings.lock().await;
         let Some(space) = file.space() else {
             return Ok(());
         };
-        let headroom = HEADROOM.min(space.total / 8);
-        let growth = file.log_bytes() + bytes + SPARE;
-        let is_short = space.available < headroom + 2 * growth + RESERVE_STEP;
+        let growth = growth(file) + bytes;
+        let is_short = is_short(&space, growth);
         self.room.is_short.store(is_short, Relaxed);
         if !is_short {
             // Without the reserve, the state works as before until the disk is full.
@@ -77,17 +112,13 @@ impl Store {
         if space.available < growth {
             file.release_reserve();
         }
-        let pruning = pruning.get_or_insert_with(expendable_records);
+        let prunings = prunings.get_or_insert_with(|| std::array::from_fn(eviction::of_rank));
         loop {
             let (unused, available) = self.room_after_checkpoint(file).await?;
-            if unused + available.saturating_sub(headroom) >= bytes + SPARE {
+            if unused + available.saturating_sub(headroom(&space)) >= bytes + SPARE {
                 return Ok(());
             }
-            self.backfill().await?;
-            let has_more = pruning.next_batch(&self.database()).await;
-            let deleted = std::mem::take(&mut pruning.pruned);
-            self.room.deleted.fetch_add(deleted, Relaxed);
-            if has_more.map_err(|failure| self.failure_of_store(&failure))? {
+            if self.evict_batch(prunings).await? {
                 continue;
             }
             if unused + available >= bytes + MIN_ROOM {
@@ -95,9 +126,29 @@ impl Store {
             }
             let folder = file.folder.display();
             return Err(Self::unavailable(format!(
-                "the disk of `{folder}` is full, and the journal has no reads left to delete"
+                "the disk of `{folder}` is full, and the journal has only writes left"
             )));
         }
+    }
+
+    /// Deletes some records of the lowest rank that has any. Returns false if none has.
+    async fn evict_batch(&self, prunings: &mut [Pruning]) -> Result<bool, Failure> {
+        self.backfill().await?;
+        let database = self.database();
+        for pruning in prunings {
+            while pruning
+                .next_batch(&database)
+                .await
+                .map_err(|failure| self.failure_of_store(&failure))?
+            {
+                let deleted = std::mem::take(&mut pruning.pruned);
+                if deleted > 0 {
+                    self.room.deleted.fetch_add(deleted, Relaxed);
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Copies the log into the database. Returns the bytes that are unused inside the database, and
@@ -112,4 +163,17 @@ impl Store {
         let available = file.space().map_or(0, |space| space.available);
         Ok((unused.unwrap_or(0) as u64, available))
     }
+}
+
+fn headroom(space: &Space) -> u64 {
+    HEADROOM.min(space.total / 8)
+}
+
+/// Returns how much the database may have to grow soon.
+fn growth(file: &StateFile) -> u64 {
+    file.log_bytes() + SPARE
+}
+
+fn is_short(space: &Space, growth: u64) -> bool {
+    space.available < headroom(space) + 2 * growth + RESERVE_STEP
 }

@@ -5,11 +5,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::quota::Quota;
 use super::{Store, now, stored_digest};
 use crate::call::Failure;
 use crate::sources::sql::InternalQuery;
 
-/// Anyone can begin a sign-in, so only this many are kept.
+/// Anyone can begin a sign-in.
+const QUOTA: Quota = Quota {
+    table: "routegate_sign_ins",
+    condition: "is_signed_in = 0",
+    max_ordinary_bytes: 2000,
+};
+/// This also counts the sign-ins whose person is known.
 const MAX_SIGN_INS: usize = 10_000;
 const DETAILS: &str = "sign_ins.details";
 
@@ -22,6 +29,7 @@ impl Store {
         expires: i64,
     ) -> Result<(), Failure> {
         self.prepare_for_grants().await?;
+        self.require_ample_room()?;
         let id = stored_digest(handle);
         let details = self.key().await?.encrypt(DETAILS, &id, details)?;
         let make_room = format!(
@@ -31,6 +39,7 @@ impl Store {
         );
         let insert = "INSERT INTO routegate_sign_ins (id, expires, details) VALUES (?, ?, ?)";
         let statements = vec![
+            QUOTA.make_room(&details),
             InternalQuery::new(make_room, []),
             InternalQuery::new(insert, [json!(id), json!(expires), json!(details)]),
         ];

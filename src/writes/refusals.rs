@@ -2,23 +2,30 @@
 //!
 //! The first refusals of a kind keep their own records, and the rest of that minute share one
 //! counted record. Each user has budgets for new records, and all anonymous callers share the same.
-//! When a budget is spent, refusals are counted with less detail. None is left out.
+//! One address can spend only a share of those. When a budget is spent, refusals are counted with
+//! less detail. None is left out.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 
+use crate::plan::caller_key;
 use crate::store::{Record, Storing, WriteOutcome};
 
 /// How many refusals of one kind keep their own records in one minute.
 const WHOLE_RECORDS: u32 = 10;
-/// The bytes that one budget starts with, and the bytes that it regains each minute.
-const BUDGET: usize = 96 << 10;
-const BUDGET_PER_MINUTE: usize = 16 << 10;
+/// The bytes that the budgets start with, in the order of [`Detail`].
+const BUDGETS: Budgets = [96 << 10, 64 << 10, 32 << 10];
+/// How much of the anonymous callers' budgets one address can spend.
+const SHARES: Budgets = [24 << 10, 4 << 10, 8 << 10];
+/// A budget or a share regains all its bytes in this many minutes.
+const MINUTES_TO_REGAIN: usize = 6;
 /// While this many counts of past minutes wait for the store, no new minute begins.
 const MAX_UNSTORED_COUNTS: usize = 20_000;
 /// The `event` and `route` of a record that counts the calls of many routes.
 const ANY: &str = "*";
 const RATE_LIMITED: &str = "RATE_LIMITED";
+
+type Budgets = [usize; 3];
 
 #[derive(Default)]
 pub struct Refusals {
@@ -26,8 +33,10 @@ pub struct Refusals {
     /// What this minute has had of each kind, by the kind's hash.
     kinds: HashMap<u64, Kind>,
     hasher: RandomState,
-    /// The bytes that each caller has spent on records with all details, and on records by route.
-    spent: HashMap<Option<String>, [usize; 2]>,
+    /// The bytes that each caller has spent.
+    spent: HashMap<Option<String>, Budgets>,
+    /// The bytes that anonymous callers have spent from each address.
+    spent_shares: HashMap<String, Budgets>,
     /// The counts of this minute, and the earlier ones that are not stored yet.
     counts: BTreeMap<u64, Count>,
     next_count: u64,
@@ -51,6 +60,7 @@ struct Count {
 #[derive(Clone, Copy, Hash)]
 enum Detail {
     All,
+    Address,
     Route,
     Outcome,
 }
@@ -68,7 +78,7 @@ impl Refusals {
     /// `may_stay_whole`.
     pub fn count(&mut self, record: &Record, now: i64, may_stay_whole: bool) -> bool {
         self.begin_minute(Record::counting_period(now));
-        for detail in [Detail::All, Detail::Route, Detail::Outcome] {
+        for detail in [Detail::All, Detail::Address, Detail::Route, Detail::Outcome] {
             let hash = self.hash(record, detail);
             let kind = self.kinds.get(&hash);
             if let Some(count) = kind.and_then(|kind| self.counts.get_mut(&kind.count?)) {
@@ -141,11 +151,9 @@ impl Refusals {
         }
         // A clock that is set back gives nothing.
         let passed = usize::try_from(minute - self.minute).unwrap_or(0);
-        self.spent.retain(|_, budgets| {
-            *budgets =
-                budgets.map(|spent| spent.saturating_sub(passed.saturating_mul(BUDGET_PER_MINUTE)));
-            *budgets != [0; 2]
-        });
+        self.spent.retain(|_, spent| regain(spent, BUDGETS, passed));
+        self.spent_shares
+            .retain(|_, spent| regain(spent, SHARES, passed));
         self.minute = minute;
         self.kinds.clear();
         self.forget_stored();
@@ -154,26 +162,40 @@ impl Refusals {
     /// Charges a new record to its caller's budget, or returns false. Outcomes are few, so the
     /// records with the least detail need no budget.
     fn spend(&mut self, record: &Record, detail: Detail) -> bool {
-        let budgets = self.spent.entry(record.caller.clone()).or_default();
-        let Some(spent) = budgets.get_mut(detail as usize) else {
+        let index = detail as usize;
+        let Some(budget) = BUDGETS.get(index) else {
             return true;
         };
-        let total = *spent + cost(record);
-        if total <= BUDGET {
-            *spent = total;
+        let cost = cost(record);
+        let spent = &mut self.spent.entry(record.caller.clone()).or_default()[index];
+        if *spent + cost > *budget {
+            return false;
         }
-        total <= BUDGET
+        if record.caller.is_none() {
+            let address = record.address.as_ref().and_then(|text| text.parse().ok());
+            let key = caller_key(None, address);
+            let share = self.spent_shares.get(&key).map_or(0, |spent| spent[index]);
+            if share + cost > SHARES[index] {
+                return false;
+            }
+            self.spent_shares.entry(key).or_default()[index] += cost;
+        }
+        *spent += cost;
+        true
     }
 
     fn hash(&self, record: &Record, detail: Detail) -> u64 {
         let outcome = (detail, &record.caller, &record.outcome, &record.level);
         let route = (&record.event, &record.route, record.writes);
-        let origin = (&record.address, &record.client, &record.subject);
+        let origin = (&record.address, &record.client);
         // The message of a limit has the seconds to wait, which differ from call to call.
         let reason =
             (record.outcome != RATE_LIMITED).then_some((&record.comment, &record.arguments));
         match detail {
-            Detail::All => self.hasher.hash_one((outcome, route, origin, reason)),
+            Detail::All => self
+                .hasher
+                .hash_one((outcome, route, origin, &record.subject, reason)),
+            Detail::Address => self.hasher.hash_one((outcome, route, origin)),
             Detail::Route => self.hasher.hash_one((outcome, route)),
             Detail::Outcome => self.hasher.hash_one(outcome),
         }
@@ -201,10 +223,12 @@ impl Count {
 fn counted_record(first: &Record, detail: Detail) -> Record {
     let mut record = first.clone().into_counted();
     if !matches!(detail, Detail::All) {
-        record.address = None;
-        record.client = None;
         record.subject = None;
         record.comment = None;
+    }
+    if matches!(detail, Detail::Route | Detail::Outcome) {
+        record.address = None;
+        record.client = None;
     }
     if matches!(detail, Detail::Outcome) {
         record.event = ANY.into();
@@ -213,6 +237,14 @@ fn counted_record(first: &Record, detail: Detail) -> Record {
         record.write_outcome = None;
     }
     record
+}
+
+/// Returns whether any of the budgets is still partly spent after these minutes.
+fn regain(spent: &mut Budgets, budgets: Budgets, minutes: usize) -> bool {
+    for (spent, budget) in spent.iter_mut().zip(budgets) {
+        *spent = spent.saturating_sub(minutes.saturating_mul(budget / MINUTES_TO_REGAIN));
+    }
+    *spent != Budgets::default()
 }
 
 /// More than a database needs for the record, with its indexes and the unused rest of its page.
@@ -256,7 +288,7 @@ mod tests {
     fn an_hour_of_refusals_that_all_differ_is_counted_in_under_4_mb() {
         for length in [1, 1000] {
             let (bytes, calls) = flood(1000, |call| Record {
-                address: Some(format!("2001:db8::{call:x}")),
+                address: Some(format!("2001:db8:{call:x}::1")),
                 event: format!("{call:length$}"),
                 outcome: format!("OUTCOME_NUMBER_{}", call % 30),
                 comment: Some("x".repeat(length)),

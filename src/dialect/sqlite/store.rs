@@ -60,6 +60,8 @@ impl StoreDialect for Sqlite {
             checkpoint: "PRAGMA wal_checkpoint(PASSIVE)",
             unused_bytes: "SELECT freelist_count * page_size AS number \
                 FROM pragma_freelist_count, pragma_page_size",
+            quick_check: "PRAGMA quick_check(1)",
+            corruption_message: "malformed",
         })
     }
 }

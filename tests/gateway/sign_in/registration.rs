@@ -156,9 +156,78 @@ fn strangers_cannot_fill_the_state_or_push_out_a_connected_client() {
         );
     }
     assert_eq!(count(&server, "routegate_clients"), 10_001);
-    assert_eq!(count(&server, "routegate_sign_ins"), 10_000);
+    let sign_ins = count(&server, "routegate_sign_ins");
+    assert!((9_990..=10_000).contains(&sign_ins), "{sign_ins}");
     assert_eq!(app.redeem(&code, &[]).status, 200);
     assert_eq!(app.refresh(&tokens.refresh, &[]).status, 200);
+}
+
+#[test]
+fn large_rows_have_a_small_quota_of_their_own() {
+    let server = serve();
+    let mut addresses = vec![format!("https://app.example/{}", "x".repeat(950)); 9];
+    addresses.push(REDIRECT_URI.into());
+    let register_large = || App::register_with(&server, json!({ "redirect_uris": addresses }));
+    let connected = register_large();
+    let code = Browser::new(&server).allow(&connected, "anna", "read");
+    let tokens = Tokens::of(&connected.redeem(&code, &[]));
+    let ordinary = App::register(&server);
+    let mut browser = Browser::new(&server);
+    let consent = browser.sign_in(&ordinary.authorize_path(&[]), "anna");
+    let tables = ["routegate_clients", "routegate_sign_ins"];
+    for table in tables {
+        let fill = format!(
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 150) \
+             INSERT INTO {table} (id, expires, details) \
+             SELECT i, 9000000000000000, hex(zeroblob(5000)) FROM n"
+        );
+        server.state().execute(&fill, []).unwrap();
+    }
+    let path = register_large().authorize_path(&[("state", &"x".repeat(4000))]);
+    assert_eq!(Browser::new(&server).open(&path).status, 200);
+    let left =
+        tables.map(|table| count(&server, &format!("{table} WHERE length(details) = 10000")));
+    assert_eq!(left, [99, 99]);
+    assert_eq!(connected.refresh(&tokens.refresh, &[]).status, 200);
+    assert_eq!(
+        ordinary
+            .redeem(&browser.consent(&consent, "read"), &[])
+            .status,
+        200
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nobody_registers_or_signs_in_while_room_is_short() {
+    let project = super::project(super::MAP);
+    let id = App::register(&project.clone().serve()).id;
+    // A file can have 2 MiB, in blocks of 512 bytes.
+    let server = project.with_prelude("trap '' XFSZ; ulimit -f 4096").serve();
+    let path = App::with_id(&server, &id).authorize_path(&[]);
+    let answers = [
+        App::try_register(&server, json!({})),
+        Browser::new(&server).open(&path),
+    ];
+    assert_eq!(answers.map(|answer| answer.status), [503, 503]);
+    assert_eq!(server.anonymous().get("/ready").status, 200);
+}
+
+#[test]
+fn a_restored_state_that_lacks_the_key_of_sign_ins_needs_a_restart() {
+    let server = serve();
+    let app = App::register(&server);
+    server.write("copy/.gitignore", "*");
+    let copy = server.path("copy/state.db");
+    server
+        .state()
+        .execute("VACUUM INTO ?", [copy.to_str()])
+        .unwrap();
+    Browser::new(&server).open(&app.authorize_path(&[]));
+    std::fs::rename(server.path(".routegate"), server.path("old")).unwrap();
+    std::fs::rename(server.path("copy"), server.path(".routegate")).unwrap();
+    assert_eq!(server.anonymous().get("/ready").status, 503);
+    server.wait_for_log("a state with other keys");
 }
 
 #[test]

@@ -59,8 +59,85 @@ fn a_replaced_file_is_not_written() {
     fs::rename(server.path("backup.db"), server.path(FILE)).unwrap();
     assert_eq!(write(&server.bearer("agent")), 503);
     assert_eq!(server.anonymous().get("/ready").status, 503);
-    server.wait_for_log("state.db` was replaced");
+    server.wait_for_log("state.db` was replaced while it was in use; restart the gateway");
     assert!(fs::read(server.path(FILE)).unwrap() == backup);
+}
+
+/// Copies the state folder to `copy`.
+fn copy_folder(server: &Server) {
+    fs::create_dir(server.path("copy")).unwrap();
+    for file in fs::read_dir(server.path(".routegate")).unwrap() {
+        let file = file.unwrap();
+        fs::copy(file.path(), server.path("copy").join(file.file_name())).unwrap();
+    }
+}
+
+fn put_copy_back(server: &Server) {
+    fs::rename(server.path(".routegate"), server.path("gone")).unwrap();
+    fs::remove_dir_all(server.path("gone")).unwrap();
+    assert_eq!(write(&server.bearer("agent")), 503);
+    fs::rename(server.path("copy"), server.path(".routegate")).unwrap();
+}
+
+#[test]
+fn a_folder_that_is_copied_back_is_used_again() {
+    let state = State::new(Engine::Sqlite, "");
+    let mut server = serve_and_write(&state);
+    copy_folder(&server);
+    put_copy_back(&server);
+    let agent = server.bearer("agent");
+    eventually("a write", || (write(&agent) == 200).then_some(()));
+    server.process.kill().unwrap();
+    server.process.wait().unwrap();
+    assert_eq!(
+        state.count("routegate_journal WHERE write_outcome = 'made'"),
+        2
+    );
+}
+
+/// Returns a server whose database and log have both changed since the backup.
+fn serve_past_a_backup(state: &State) -> (Server, Vec<u8>) {
+    let backup = fs::read(state.project.path(FILE)).unwrap();
+    let server = serve_and_write(state);
+    state.insert_records(500, "0, NULL, NULL, hex(zeroblob(1000))");
+    state.run("PRAGMA busy_timeout = 5000; PRAGMA wal_checkpoint(TRUNCATE)");
+    state.insert_records(50, "0, NULL, NULL, hex(zeroblob(1000))");
+    assert_eq!(write(&server.bearer("agent")), 200);
+    (server, backup)
+}
+
+#[test]
+fn a_backup_that_is_copied_beside_an_old_log_is_refused() {
+    let state = State::new(Engine::Sqlite, "");
+    let (mut killed, backup) = serve_past_a_backup(&state);
+    killed.process.kill().unwrap();
+    killed.process.wait().unwrap();
+    killed.write(FILE, backup);
+    let server = state.serve();
+    server.wait_for_log("state.db` is corrupt");
+    assert_eq!(server.anonymous().get("/ready").status, 503);
+}
+
+#[test]
+fn a_backup_that_is_copied_over_a_served_state_is_refused() {
+    let state = State::new(Engine::Sqlite, "");
+    let (server, backup) = serve_past_a_backup(&state);
+    server.write(FILE, backup);
+    assert_eq!(write(&server.bearer("agent")), 503);
+    assert_eq!(server.anonymous().get("/ready").status, 503);
+    server.wait_for_log("state.db` is corrupt");
+}
+
+#[test]
+fn a_state_that_a_vacuum_has_shrunk_is_still_used() {
+    let state = State::new(Engine::Sqlite, "");
+    let (server, _) = serve_past_a_backup(&state);
+    state.run(
+        "PRAGMA busy_timeout = 5000; DELETE FROM routegate_journal; VACUUM;
+         PRAGMA wal_checkpoint(TRUNCATE)",
+    );
+    let agent = server.bearer("agent");
+    eventually("a write", || (write(&agent) == 200).then_some(()));
 }
 
 #[test]

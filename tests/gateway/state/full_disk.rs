@@ -22,15 +22,30 @@ fn read_and_write(server: &Server) {
     }
 }
 
+fn serve_with_files_of_3_mib(state: &State) -> Server {
+    // The limit is in blocks of 512 bytes.
+    let prelude = "trap '' XFSZ; ulimit -f 6144";
+    state.project.clone().with_prelude(prelude).serve()
+}
+
+#[test]
+fn an_anonymous_flood_takes_the_room_of_its_own_records() {
+    let state = State::new(Engine::Sqlite, "");
+    state.insert_records(20, "0, NULL, NULL, NULL");
+    let server = serve_with_files_of_3_mib(&state);
+    let body = serde_json::json!({ "text": "x".repeat(15_000) });
+    for _ in 0..250 {
+        assert_eq!(server.anonymous().post("/echo", body.clone()).status, 200);
+    }
+    server.wait_for_log(NEEDS_ROOM);
+    assert_eq!(write(&server.bearer("agent")), 200);
+    assert_eq!(state.count("routegate_journal WHERE event = 'old'"), 20);
+}
+
 #[test]
 fn reads_make_room_for_writes_below_a_limit_on_the_size_of_a_file() {
     let state = State::new(Engine::Sqlite, "");
-    // The limit is 3 MiB, in blocks of 512 bytes.
-    let server = state
-        .project
-        .clone()
-        .with_prelude("trap '' XFSZ; ulimit -f 6144")
-        .serve();
+    let server = serve_with_files_of_3_mib(&state);
     read_and_write(&server);
     server.wait_for_log(NEEDS_ROOM);
     assert_eq!(
@@ -91,5 +106,21 @@ fn keep_makes_room_on_a_disk_that_is_full_of_writes() {
     let agent = server.bearer("agent");
     eventually("a refused write", || (write(&agent) == 503).then_some(()));
     server.reload_map(&format!("{}journal: {{ keep: 10s }}", super::MAP));
+    eventually("a write", || (write(&agent) == 200).then_some(()));
+}
+
+#[test]
+#[ignore = "needs `unshare -Urm`, to mount a small file system"]
+fn a_stop_on_a_full_disk_keeps_room_for_the_next_start() {
+    let state = State::new(Engine::Sqlite, "");
+    let fill = "head -c 17M /dev/zero >> .routegate/ballast 2> /dev/null";
+    let reserve = "[ -s .routegate/state.db-reserve ]";
+    let first_run = format!(
+        "{{ \"$0\" \"$@\" > first.log 2>&1 & \
+           until {reserve} || ! kill -0 $!; do sleep 0.1; done; {fill}; \
+           while {reserve}; do sleep 0.1; done; kill $!; wait; {fill}; }};"
+    );
+    let (server, _) = serve_on_small_disk(&state, &first_run);
+    let agent = server.bearer("agent");
     eventually("a write", || (write(&agent) == 200).then_some(()));
 }

@@ -25,6 +25,7 @@ routes:
   GET /notes: { <<: *route, params: { text: string }, respond: { text: read } }
   GET /rare: { <<: *route, limits: { rate: 1/h }, respond: { text: read } }
   POST /notes: { <<: *route, sql: { query: 'INSERT INTO notes (text) VALUES (hex(randomblob(8)))' } }
+  POST /echo: { public: true, params: { text: string }, respond: { text: read } }
   POST /open: { public: true, sql: { query: \"INSERT INTO notes (text) VALUES ('one')\" } }
 ";
 

@@ -10,6 +10,8 @@ on_both_engines!(
     only_expired_rows_of_a_table_with_no_index_are_deleted,
     tokens_are_deleted_long_after_their_end,
     the_oldest_reads_go_when_the_journal_is_too_large,
+    only_writes_that_may_have_been_made_outlive_the_size,
+    anonymous_records_go_first_and_exports_last,
 );
 
 const KEYS: &str = "routegate_idempotency";
@@ -91,6 +93,48 @@ fn the_oldest_reads_go_when_the_journal_is_too_large(engine: Engine) {
     eventually("the next pruning", || {
         (state.count(old_reads) == 0).then_some(())
     });
+}
+
+fn only_writes_that_may_have_been_made_outlive_the_size(engine: Engine) {
+    let state = State::new(engine, "journal: { max_size: 100KiB }");
+    let outcome = "CASE i WHEN 1 THEN 'made' WHEN 2 THEN 'unknown' WHEN 3 THEN NULL \
+        WHEN 4 THEN 'replayed' ELSE 'not_made' END";
+    state.insert_records(2000, &format!("1, {outcome}, NULL, NULL"));
+    let server = state.serve();
+    server.wait_for_log("the journal is larger than `journal.max_size`");
+    let kept =
+        [1, 2, 3, 4, 5].map(|i| state.count(&format!("routegate_journal WHERE id = 'id-{i}'")));
+    assert_eq!(kept, [1, 1, 1, 0, 0]);
+}
+
+fn anonymous_records_go_first_and_exports_last(engine: Engine) {
+    let state = State::new(engine, "journal: { max_size: 100KiB }");
+    let server = state.serve();
+    let owner = server.bearer("owner");
+    assert_eq!(
+        owner.post("/console/api/journal_csv", json!({})).status,
+        200
+    );
+    owner.get("/notes");
+    // PostgreSQL would compress a text that repeats.
+    let part = |i: u64| format!("{:016x}", i.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let text: String = (1..=250).map(part).collect();
+    for _ in 0..60 {
+        server.anonymous().post("/echo", json!({ "text": text }));
+    }
+    server.anonymous().get("/rare");
+    let count = |rows: &str| state.count(&format!("routegate_journal WHERE {rows}"));
+    let last_of_flood = "route = 'GET /rare'";
+    let is_pruned = || count(last_of_flood) == 1 && count("route = 'POST /echo'") < 25;
+    eventually("the pruning", || is_pruned().then_some(()));
+    assert_eq!(count("caller = 'owner'"), 2);
+
+    for _ in 0..60 {
+        server.bearer("agent").get(&format!("/notes?text={text}"));
+    }
+    let read = "caller = 'owner' AND route = 'GET /notes'";
+    eventually("the next pruning", || (count(read) == 0).then_some(()));
+    assert_eq!([count("caller = 'owner'"), count(last_of_flood)], [1, 1]);
 }
 
 #[test]

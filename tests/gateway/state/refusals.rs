@@ -72,7 +72,7 @@ fn a_flood_from_many_addresses_is_counted_without_them(engine: Engine) {
         stranger.header("X-Forwarded-For", &address).get("/notes");
     }
     let records = wait_for_calls(&server, 1000);
-    assert!(records.len() < 350, "{}", records.len());
+    assert!(records.len() < 600, "{}", records.len());
     assert_eq!(records[1]["address"], "2001:db8:1::1");
     let largest = records.iter().max_by_key(|record| record["count"].as_u64());
     let summary = ["address", "route", "outcome"].map(|field| &largest.unwrap()[field]);
@@ -125,6 +125,42 @@ fn a_stored_counted_record_is_read(engine: Engine) {
     assert_eq!(
         ["calls", "mean", "slowest"].map(|sum| &sums[sum]),
         [40, 50, 90]
+    );
+}
+
+#[test]
+fn one_network_cannot_hide_the_details_of_other_refusals() {
+    let state = State::new(Engine::Sqlite, "");
+    let server = state.serve();
+    let from = |address: &str| server.anonymous().header("X-Forwarded-For", address);
+    for number in 0..700 {
+        from(&format!("2001:db8::{number:x}")).get("/notes");
+    }
+    from("192.0.2.1").get("/rare");
+    let records = wait_for_calls(&server, 701);
+    let other = records
+        .iter()
+        .find(|it| it["route"] == "GET /rare")
+        .unwrap();
+    assert_eq!(
+        [&other["address"], &other["comment"]],
+        ["192.0.2.1", "Credentials are required."]
+    );
+}
+
+#[test]
+fn a_flood_loses_its_comments_before_its_address() {
+    let state = State::new(Engine::Sqlite, "");
+    let server = state.serve();
+    for number in 0..200 {
+        let unknown = json!({ format!("key{number}"): 1 });
+        assert_eq!(server.anonymous().post("/echo", unknown).status, 400);
+    }
+    let records = wait_for_calls(&server, 200);
+    let last = records.last().unwrap();
+    assert_eq!(
+        json!([last["address"], last["comment"]]),
+        json!(["127.0.0.1", null])
     );
 }
 
