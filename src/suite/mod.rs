@@ -37,6 +37,11 @@ pub fn run_test(
                 if let Some(problem) = &data.trigger_problem {
                     mismatch.hint += &format!("\nthe triggers for undo are missing: {problem}");
                 }
+                for object in data.isolation.left_out() {
+                    mismatch.hint += &format!(
+                        "\nthe test lacks {object}, because the account may not read its definition"
+                    );
+                }
             }
             report
                 .error("test-failed", mismatch.span, mismatch.message)

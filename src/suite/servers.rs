@@ -25,7 +25,7 @@ pub struct ServerData {
     pub database: Arc<Database>,
     /// Why the triggers for undo are missing. It matters only to a test that fails.
     pub trigger_problem: Option<String>,
-    isolation: Box<dyn Isolation>,
+    pub isolation: Box<dyn Isolation>,
 }
 
 /// Why a test did not pass.

@@ -16,4 +16,9 @@ pub enum Contents {
 pub trait Isolation {
     /// Runs the statements of a test's set-up, so that its calls see their changes.
     fn run_script<'a>(&'a self, script: &'a str) -> LocalBoxFuture<'a, Result<(), String>>;
+
+    /// Names the server's objects that the test lacks, because the account may not read them.
+    fn left_out(&self) -> &[String] {
+        &[]
+    }
 }

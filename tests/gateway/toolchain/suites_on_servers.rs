@@ -178,7 +178,8 @@ fn a_failed_test_leaves_nothing() {
 #[test]
 #[ignore = "needs PostgreSQL and MySQL"]
 fn what_cannot_be_taken_back_is_refused() {
-    with_sql(Engine::Postgres, "DELETE FROM notes; END").fails_with("transaction commands");
+    with_sql(Engine::Postgres, "DELETE FROM notes; COMMIT AND CHAIN")
+        .fails_with("no transaction commands");
     with_sql(Engine::Mysql, "USE {self}; DELETE FROM notes").fails_with("cannot run `USE`");
     let other = Database::new(
         Engine::Mysql,
@@ -201,6 +202,94 @@ fn what_cannot_be_taken_back_is_refused() {
     ));
     fixture.fails_with("the trigger `far`");
     assert_eq!(other.count("kept"), 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_script_may_have_end_and_select_into() {
+    let sql = "BEGIN; CREATE FUNCTION clear() RETURNS void BEGIN ATOMIC DELETE FROM notes; END; \
+        SELECT clear(); END; SELECT 1 AS a INTO extra -- The last line.";
+    with_sql(Engine::Postgres, sql).passes();
+}
+
+/// This is how `mariadb-dump` writes a table and a view.
+const DUMP: &str = r"/*M!999999\- enable the sandbox mode */
+{first}
+/*!40101 SET NAMES utf8mb4 */;
+DROP TABLE IF EXISTS `notes`;
+CREATE TABLE `notes` (`text` text);
+INSERT INTO `notes` VALUES ('dumped');
+/*!50001 CREATE ALGORITHM=UNDEFINED */
+/*!50013 DEFINER=`absent`@`localhost` SQL SECURITY DEFINER */
+/*!50001 VIEW `loud_notes` AS select `notes`.`text` AS `text` from `notes` */;
+";
+
+const DUMP_SUITE: &str = "
+data: { db: { init: dump.sql } }
+tests: { t: { as: agent, call: GET /loud, result: { rows: [{ text: dumped }] } } }";
+
+#[test]
+#[ignore = "needs MySQL"]
+fn a_dump_runs_unless_it_leaves_the_copy() {
+    let fixture = Fixture::new(Engine::Mysql, DUMP_SUITE);
+    let start_with = |first: &str| {
+        let first = first.replace("{self}", &fixture.database.name);
+        fixture
+            .project
+            .write("dump.sql", DUMP.replace("{first}", &first));
+    };
+    start_with("");
+    fixture.passes();
+    start_with("USE {self};");
+    fixture.fails_with("cannot run `USE`");
+    start_with("SET STATEMENT lock_wait_timeout=5 FOR DROP DATABASE {self};");
+    fixture.fails_with("cannot run `DROP DATABASE`");
+}
+
+#[test]
+#[ignore = "needs MySQL"]
+fn an_account_that_can_write_only_the_copies_is_enough() {
+    let suite = "
+tests:
+  writes: { as: agent, call: POST /notes, args: { text: two } }
+  calls: { as: agent, call: POST /procedure }";
+    let fixture = Fixture::new(Engine::Mysql, suite);
+    let Database { name, port, .. } = &fixture.database;
+    fixture.database.run(&format!(
+        r"create trigger lower_case before insert on notes for each row set new.text = lower(new.text);
+          CREATE USER {name} IDENTIFIED BY 'x'; GRANT ALL ON `routegate\_test\_%`.* TO {name};
+          GRANT SELECT, SHOW VIEW, TRIGGER, EXECUTE ON {name}.* TO {name}"
+    ));
+    let flag = format!("--source=db=mysql://{name}:x@127.0.0.1:{port}/{name}");
+    let run = fixture.project.run(&["test", &flag]);
+    fixture.database.run(&format!("DROP USER {name}"));
+    let output = run.stdout + &run.stderr;
+    assert!(
+        output.starts_with("ok     writes\nFAILED calls"),
+        "{output}"
+    );
+    assert!(output.contains("the procedure `clear_notes`"), "{output}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_extension_that_is_hidden_is_named() {
+    let database = Database::new(
+        Engine::Postgres,
+        "CREATE EXTENSION citext; CREATE TABLE names (name citext)",
+    );
+    let Database { name, port, .. } = &database;
+    database.run(&format!(
+        "CREATE ROLE {name} LOGIN PASSWORD 'x'; ALTER DATABASE {name} OWNER TO {name}"
+    ));
+    let suite = "{ data: { db: { init: own.sql } }, tests: { t: { call: GET /up } } }";
+    let flag = format!("--source=db=postgres://{name}:x@127.0.0.1:{port}/{name}");
+    let run = Project::new(&database.map("\n  GET /a: { <<: *tool, sql: { query: SELECT 1 } }"))
+        .with("own.sql", "CREATE TABLE names (name citext)")
+        .with("routes.test.yaml", suite)
+        .run(&["test", &flag]);
+    let output = run.stdout + &run.stderr;
+    assert!(output.contains("as their owner: citext"), "{output}");
 }
 
 #[test]

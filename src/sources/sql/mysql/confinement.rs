@@ -7,38 +7,47 @@ use std::collections::HashSet;
 
 use sqlparser::tokenizer::Token;
 
+use super::refused;
 use crate::dialect::Engine;
 use crate::dialect::lex::{Lexeme, lex};
 
 /// A name after one of these may be that of an object that does not exist yet.
-const BEFORE_NEW_NAME: [&str; 10] = [
+const BEFORE_NEW_NAME: [&str; 13] = [
     "TABLE",
     "VIEW",
     "SEQUENCE",
     "PROCEDURE",
     "FUNCTION",
     "TRIGGER",
+    "EVENT",
+    "PACKAGE",
+    "BODY",
     "EXISTS",
     "RENAME",
     "TO",
     "AS",
 ];
 
-/// The runs of words that reach beyond one database, or hide SQL in a string. `|` separates choices,
-/// `*` is any token, and `^` is the start of a statement.
-const REFUSED: [&str; 9] = [
-    "GRANT|REVOKE|KILL|PURGE|OUTFILE",
-    "INTO DUMPFILE",
-    "^ USE|FLUSH|RESET|SHUTDOWN|INSTALL|UNINSTALL|XA|BINLOG|CHANGE|STOP",
-    "^ CREATE|ALTER|DROP|RENAME DATABASE|SCHEMA|USER|ROLE|SERVER|TABLESPACE|INSTANCE|EVENT",
-    "OR REPLACE DATABASE|SCHEMA|USER|ROLE|SERVER|EVENT",
-    "^ SET GLOBAL|PERSIST|PERSIST_ONLY|PASSWORD|@@GLOBAL|@@PERSIST|@@PERSIST_ONLY",
-    "ON SCHEDULE",
-    "PREPARE * FROM",
-    "EXECUTE IMMEDIATE",
+const BEFORE_DEFINER: [&str; 6] = [
+    "CREATE",
+    "REPLACE",
+    "ALTER",
+    "UNDEFINED",
+    "MERGE",
+    "TEMPTABLE",
 ];
-
-const BEFORE_STATEMENT: &str = ";|BEGIN|THEN|ELSE|DO";
+const AFTER_DEFINER: [&str; 8] = [
+    "SQL",
+    "VIEW",
+    "TRIGGER",
+    "PROCEDURE",
+    "FUNCTION",
+    "AGGREGATE",
+    "PACKAGE",
+    "EVENT",
+];
+/// An account with an unquoted host has several tokens.
+const MAX_DEFINER_TOKENS: usize = 16;
 
 pub struct Confinement {
     /// The test's database.
@@ -56,24 +65,32 @@ impl Confinement {
     pub fn confine(&self, sql: &str) -> Result<String, String> {
         let visible = with_comments_opened(sql);
         let lexed = lex(&visible, Engine::Mysql.dialect()).map_err(|error| error.problem)?;
-        let lexemes = &lexed.lexemes;
+        let mut confined = sql.to_owned();
+        let lexemes = without_comment_ends(lexed.lexemes);
+        let lexemes = without_definers(lexemes, &mut confined);
         let texts: Vec<_> = lexemes
             .iter()
             .map(|it| &visible[it.range.clone()])
             .collect();
-        if let Some(words) = find_refused(&texts) {
+        if let Some(words) = refused::find(&texts) {
             return Err(format!(
-                "a test cannot run `{words}`, which could change the server's own data"
+                "a test cannot run `{words}`, which could change the server's own data; \
+                 if this is a name, put it in backticks"
             ));
         }
         let original = self.original.to_lowercase();
-        // Then `shop.id` may be a column.
-        let is_also_a_table = self.objects.contains(&(original.clone(), original.clone()));
-        let mut confined = sql.to_owned();
+        let is_followed_by_dot =
+            |at: usize| texts.get(at + 1).is_some_and(|next| next.starts_with('.'));
+        let is_bare_original = |at: usize| {
+            name_of(&lexemes[at]).as_ref() == Some(&original) && !is_followed_by_dot(at)
+        };
+        // With a table or an alias of the same name, `shop.id` may be a column.
+        let is_also_a_table = self.objects.contains(&(original.clone(), original.clone()))
+            || (0..lexemes.len()).any(is_bare_original);
         for (at, lexeme) in lexemes.iter().enumerate().rev() {
             let before = at.checked_sub(1).map(|at| &lexemes[at]);
-            let is_qualifier = texts.get(at + 1).is_some_and(|next| next.starts_with('.'))
-                && before.is_none_or(|before| before.token != Token::Period);
+            let is_qualifier =
+                is_followed_by_dot(at) && before.is_none_or(|before| before.token != Token::Period);
             let Some(database) = name_of(lexeme).filter(|_| is_qualifier) else {
                 continue;
             };
@@ -113,20 +130,35 @@ fn with_comments_opened(sql: &str) -> String {
     opened
 }
 
-fn find_refused(texts: &[&str]) -> Option<String> {
-    let is_among = |text: &str, choices: &str| {
-        let mut choices = choices.split('|');
-        choices.any(|choice| choice == "*" || choice.eq_ignore_ascii_case(text))
-    };
-    let match_at = |at: usize, pattern: &str| {
-        let words = pattern.trim_start_matches("^ ");
-        let starts_statement = || at == 0 || is_among(texts[at - 1], BEFORE_STATEMENT);
-        let found = texts.get(at..at + words.split(' ').count())?;
-        let mut pairs = words.split(' ').zip(found);
-        let matches = pairs.all(|(word, text)| is_among(text, word));
-        (matches && (words == pattern || starts_statement())).then(|| found.join(" "))
-    };
-    (0..texts.len()).find_map(|at| REFUSED.iter().find_map(|pattern| match_at(at, pattern)))
+/// The end of an opened comment is read as `*` and `/`, which would part the words around it.
+fn without_comment_ends(lexemes: Vec<Lexeme>) -> Vec<Lexeme> {
+    let mut kept: Vec<Lexeme> = Vec::with_capacity(lexemes.len());
+    for lexeme in lexemes {
+        let is_end = |last: &mut Lexeme| last.token == Token::Mul && lexeme.token == Token::Div;
+        if kept.pop_if(is_end).is_none() {
+            kept.push(lexeme);
+        }
+    }
+    kept
+}
+
+/// Blanks each `DEFINER = account` in `sql`, so that the object has only the rights of the test's
+/// account. No offset changes.
+fn without_definers(mut lexemes: Vec<Lexeme>, sql: &mut String) -> Vec<Lexeme> {
+    for at in (1..lexemes.len()).rev() {
+        if let [before, first, equals, _, rest @ ..] = &lexemes[at - 1..]
+            && before.is_any(&BEFORE_DEFINER)
+            && first.is("DEFINER")
+            && equals.token == Token::Eq
+            && let Some(more) =
+                (rest.iter().take(MAX_DEFINER_TOKENS)).position(|it| it.is_any(&AFTER_DEFINER))
+        {
+            for Lexeme { range, .. } in lexemes.drain(at..at + 3 + more) {
+                sql.replace_range(range.clone(), &" ".repeat(range.len()));
+            }
+        }
+    }
+    lexemes
 }
 
 #[cfg(test)]
@@ -166,9 +198,62 @@ mod tests {
         for sql in [
             "SELECT orders.id, orders.*, 'ann@shop.example' FROM orders USE INDEX (a) -- shop.orders",
             "UPDATE users SET password = 'GRANT', reset = 1",
-            "ALTER TABLE users DROP role, CHANGE a b INT",
+            "ALTER TABLE users DROP role, CHANGE master b INT",
+            "UPDATE users SET global = 1, password = 2, definer = 3 WHERE `flush`",
+            "SELECT global, outfile, t.use, @@global.read_only FROM t USE KEY (a)",
+            "SELECT shop.id, shop.* FROM orders shop",
         ] {
             assert_eq!(confine(sql).as_deref(), Ok(sql));
+        }
+    }
+
+    #[test]
+    fn a_definer_is_left_out() {
+        for (sql, confined) in [
+            ("create definer=`a`@`%` trigger t", "create trigger t"),
+            (
+                "CREATE DEFINER = a@127.0.0.1 PROCEDURE shop.p",
+                "CREATE PROCEDURE `copy`.p",
+            ),
+            ("CREATE DEFINER=CURRENT_USER() VIEW v", "CREATE VIEW v"),
+            (
+                "/*!1 CREATE ALGORITHM=MERGE */ /*!2 DEFINER='ё'@'h' SQL SECURITY DEFINER */",
+                "/*!1 CREATE ALGORITHM=MERGE */ /*!2 SQL SECURITY DEFINER */",
+            ),
+        ] {
+            let words = confine(sql).unwrap();
+            assert_eq!(Vec::from_iter(words.split_whitespace()).join(" "), confined);
+        }
+    }
+
+    #[test]
+    fn a_refusal_does_not_depend_on_what_comes_before() {
+        for before in [
+            "",
+            "ALTER TABLE t DROP a; UPDATE t SET a = 1; ",
+            "/*M!999999\\- enable the sandbox mode */\n",
+            "SET STATEMENT lock_wait_timeout=5 FOR ",
+            "CREATE PROCEDURE p() ",
+            "again: LOOP ",
+        ] {
+            for sql in [
+                "USE shop",
+                "DROP DATABASE shop",
+                "/*!40000 DROP*/ /*!40000 SCHEMA shop*/",
+                "CREATE TABLE /*!32312 IF NOT EXISTS*/ orders.new (id INT)",
+                "DROP USER ann",
+                "SET NAMES utf8mb4, GLOBAL max_connections=77",
+                "SET @a = 1, @@GLOBAL.max_connections:=-1",
+                "SET @a = 1, PERSIST hot.key_buffer_size = 1",
+                "SET GLOBAL TRANSACTION READ ONLY",
+                "SET PASSWORD = 'a'",
+                "FLUSH TABLES",
+                "RESET MASTER",
+                "CHANGE MASTER TO MASTER_PORT = 1",
+                "STOP SLAVE",
+            ] {
+                assert!(confine(&format!("{before}{sql}")).is_err(), "{before}{sql}");
+            }
         }
     }
 

@@ -9,6 +9,7 @@ mod conversions;
 mod copy;
 mod error;
 mod login;
+mod refused;
 mod settings;
 mod values;
 mod warnings;

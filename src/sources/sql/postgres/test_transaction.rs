@@ -87,8 +87,26 @@ BEGIN
   END IF;
 END $$";
 
-/// The server refuses a COMMIT inside EXECUTE, however the script spells it.
-const RUN_SCRIPT: &str = "DO $$ BEGIN EXECUTE current_setting('routegate.script'); END $$";
+/// The server refuses a COMMIT inside EXECUTE, however the script spells it. It also refuses a text
+/// that ends with SELECT INTO, so another statement follows the script.
+const RUN_SCRIPT: &str = "
+DO $$
+DECLARE
+  hidden text;
+BEGIN
+  EXECUTE current_setting('routegate.script') || chr(10) || '; SELECT 1';
+EXCEPTION
+  WHEN undefined_object OR undefined_function THEN
+    hidden := (SELECT string_agg(extname, ', ' ORDER BY extname) FROM pg_catalog.pg_extension
+      WHERE starts_with(extnamespace::regnamespace::text, 'routegate_hidden_'));
+    IF hidden IS NULL THEN RAISE; END IF;
+    RAISE USING ERRCODE = SQLSTATE, MESSAGE = format(
+      '%s; a test that starts empty cannot use these extensions unless it connects as their owner: %s', SQLERRM, hidden);
+  WHEN feature_not_supported THEN
+    IF NOT starts_with(SQLERRM, 'EXECUTE of transaction') THEN RAISE; END IF;
+    RAISE USING ERRCODE = SQLSTATE, MESSAGE =
+      'the test runs in one transaction, so a script can have no transaction commands but a plain BEGIN, COMMIT or END';
+END $$";
 
 /// What the driver knows of a test's transaction.
 #[derive(Default)]
@@ -193,22 +211,29 @@ impl Link {
     }
 }
 
-/// Removes the BEGIN and COMMIT that many scripts have, and that the server would refuse here.
+/// Removes the BEGIN, COMMIT and END that many scripts have, and that the server would refuse here.
 fn without_own_transaction(script: &str) -> String {
     let Ok(lexed) = lex(script, Engine::Postgres.dialect()) else {
         return script.into();
     };
     let is_end = |lexeme: &Lexeme| &script[lexeme.range.clone()] == ";";
     let mut kept = script.to_owned();
-    for statement in lexed.lexemes.rsplit(is_end) {
-        if let [first, rest @ ..] = statement
+    let mut is_in_function = false;
+    for statement in lexed.lexemes.split(is_end) {
+        // The body of a function in standard SQL has an END of its own.
+        let opens_body =
+            |words: &[Lexeme]| words[0].is("BEGIN") && words[1].is("ATOMIC") && !words[2].is("END");
+        if is_in_function || statement.windows(3).any(opens_body) {
+            is_in_function = !matches!(statement, [only] if only.is("END"));
+        } else if let [first, rest @ ..] = statement
             && let Some(last) = statement.last()
-            && first.is_any(&["BEGIN", "START", "COMMIT"])
+            && first.is_any(&["BEGIN", "START", "COMMIT", "END"])
             && rest
                 .iter()
                 .all(|word| word.is_any(&["TRANSACTION", "WORK"]))
         {
-            kept.replace_range(first.range.start..last.range.end, "");
+            let range = first.range.start..last.range.end;
+            kept.replace_range(range.clone(), &" ".repeat(range.len()));
         }
     }
     kept

@@ -29,28 +29,34 @@ struct Copier<'a> {
     confinement: &'a Confinement,
 }
 
-/// The connection's default database is the copy.
+/// The connection's default database is the copy. Returns the routines that the account may not read,
+/// which are left out.
 pub async fn copy(
     connection: &mut Connection,
     confinement: &Confinement,
-) -> Result<(), DriverError> {
+) -> Result<Vec<String>, DriverError> {
     connection.run(SESSION).await?;
     let mut copier = Copier {
         connection,
         confinement,
     };
     copier.tables().await?;
-    let routines =
-        "routine_type, routine_name FROM information_schema.routines WHERE routine_schema = ?";
-    for [kind, name] in copier.list(routines).await? {
-        copier.create(&kind, &name).await?;
+    let routines = "routine_type, routine_name, routine_definition IS NULL \
+        FROM information_schema.routines WHERE routine_schema = ?";
+    let mut left_out = Vec::new();
+    for [kind, name, is_hidden] in copier.list(routines).await? {
+        if is_hidden == "1" {
+            left_out.push(format!("the {} `{name}`", kind.to_lowercase()));
+        } else {
+            copier.create(&kind, &name).await?;
+        }
     }
     copier.views().await?;
     let triggers = "trigger_name FROM information_schema.triggers WHERE trigger_schema = ? ORDER BY action_order";
     for [name] in copier.list(triggers).await? {
         copier.create("TRIGGER", &name).await?;
     }
-    Ok(())
+    Ok(left_out)
 }
 
 impl Copier<'_> {
@@ -115,11 +121,7 @@ impl Copier<'_> {
             (_, [_, mode, definition, ..]) if !definition.is_empty() => (Some(mode), definition),
             _ => return Err(about("the account may not read its definition".into())),
         };
-        let definition = match kind {
-            "TABLE" => definition.clone(),
-            _ => without_definer(definition),
-        };
-        let definition = self.confinement.confine(&definition).map_err(about)?;
+        let definition = self.confinement.confine(definition).map_err(about)?;
         if let Some(mode) = mode {
             let set = format!("SET sql_mode = {}", text(mode));
             self.connection.run(&set).await?;
@@ -139,23 +141,6 @@ impl Copier<'_> {
     fn original(&self, name: &str) -> String {
         format!("{}.{}", quoted(&self.confinement.original), quoted(name))
     }
-}
-
-/// Only an administrator may create an object for another account.
-fn without_definer(definition: &str) -> String {
-    let ends = [
-        " SQL SECURITY ",
-        " PROCEDURE ",
-        " FUNCTION ",
-        " AGGREGATE ",
-        " TRIGGER ",
-        " PACKAGE ",
-    ];
-    let cut = definition.split_once(" DEFINER=").and_then(|(head, rest)| {
-        let end = ends.iter().filter_map(|end| rest.find(end)).min()?;
-        Some(format!("{head}{}", &rest[end..]))
-    });
-    cut.unwrap_or_else(|| definition.into())
 }
 
 fn quoted(name: &str) -> String {

@@ -31,6 +31,7 @@ pub struct TestCopy {
     confinement: Arc<Confinement>,
     /// It holds a lock that has the copy's name, and so tells other runs that the copy is in use.
     owner: Connection,
+    left_out: Vec<String>,
 }
 
 impl TestCopy {
@@ -39,12 +40,13 @@ impl TestCopy {
             return Err("its URL names no database to take the tables from".into());
         }
         let created = Self::create_empty(settings).await;
-        let copy = created.map_err(|error| error.to_string())?;
+        let mut copy = created.map_err(|error| error.to_string())?;
         if contents == Contents::Existing {
             let fill =
                 async { contents::copy(&mut copy.connect().await?, &copy.confinement).await };
             let filled = fill.await;
-            filled.map_err(|cause| format!("its database cannot be copied: {cause}"))?;
+            copy.left_out =
+                filled.map_err(|cause| format!("its database cannot be copied: {cause}"))?;
         }
         Ok(copy)
     }
@@ -95,6 +97,7 @@ impl TestCopy {
             settings: Arc::new(settings),
             confinement: Arc::new(confinement),
             owner,
+            left_out: Vec::new(),
         };
         copy.owner.run(&create).await.map_err(|cause| {
             DriverError::Statement(format!(
@@ -115,6 +118,10 @@ impl TestCopy {
 }
 
 impl Isolation for TestCopy {
+    fn left_out(&self) -> &[String] {
+        &self.left_out
+    }
+
     fn run_script<'a>(&'a self, script: &'a str) -> LocalBoxFuture<'a, Result<(), String>> {
         Box::pin(async move {
             let script = self.confinement.confine(script)?;
