@@ -52,7 +52,7 @@ jobs:
 
   # Only this job may write, and it runs none of the repository's code.
   publish:
-    if: github.ref_type == 'tag'
+    if: github.event_name == 'push' && github.ref_type == 'tag'
     needs: build
     runs-on: ubuntu-latest
     timeout-minutes: 10
