@@ -15,30 +15,35 @@ use crate::auth::claim_path;
 /// tried as a token, as a key, and as a header, claims and a claim's path with `|` between them.
 pub fn token(input: &[u8]) -> bool {
     let pair = Ed25519KeyPair::from_seed_unchecked(&[7; 32]).unwrap();
-    let jwk = json!({ "kty": "OKP", "crv": "Ed25519", "x": BASE64.encode(pair.public_key()) });
-    let key = Arc::new(PublicKey::from_jwk(&jwk).unwrap());
+    let own = json!({ "kty": "OKP", "crv": "Ed25519", "x": BASE64.encode(pair.public_key()) });
+    let key = Arc::new(PublicKey::from_jwk(&own).unwrap());
     let accept = |token: &[u8], key: &Arc<PublicKey>| {
         let token = SignedToken::parse(token).ok()?;
         let keys = Vec::from_iter(token.may_be_signed_by(key).then_some(key));
         token.verify(&keys).ok()
+    };
+    let sign = |header: &[u8], claims: &[u8]| {
+        let message = format!("{}.{}", BASE64.encode(header), BASE64.encode(claims));
+        format!("{message}.{}", BASE64.encode(pair.sign(message.as_bytes())))
     };
     assert_eq!(accept(input, &key), None);
 
     if let Ok(jwk) = serde_json::from_slice::<Value>(input)
         && let Some(other) = PublicKey::from_jwk(&jwk)
     {
-        // The message has no claims, so even a key that every signature fits must accept nothing.
-        let header = BASE64.encode(json!({ "alg": jwk["alg"] }).to_string());
-        let token = format!("{header}..{}", BASE64.encode([1; 64]));
-        assert_eq!(accept(token.as_bytes(), &Arc::new(other)), None);
+        // The token is valid, so only the check of its signature can refuse it.
+        let token = sign(br#"{"alg":"EdDSA"}"#, b"{}");
+        assert!(accept(token.as_bytes(), &key).is_some());
+        if accept(token.as_bytes(), &Arc::new(other)).is_some() {
+            assert_eq!(jwk["x"], own["x"]);
+        }
         return true;
     }
 
     let [header, claims, path] = Vec::from_iter(input.splitn(3, |byte| *byte == b'|'))[..] else {
         return SignedToken::parse(input).is_ok();
     };
-    let message = format!("{}.{}", BASE64.encode(header), BASE64.encode(claims));
-    let token = format!("{message}.{}", BASE64.encode(pair.sign(message.as_bytes())));
+    let token = sign(header, claims);
     let Some(mut accepted) = accept(token.as_bytes(), &key) else {
         return false;
     };
