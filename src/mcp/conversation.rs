@@ -34,6 +34,7 @@ pub struct Conversation {
 struct Call {
     message: Box<[u8]>,
     era: Era,
+    revision: Option<&'static str>,
     choice: ViewChoice,
     session: Option<Session>,
     /// If not, the client gets only the response. Its session can still cancel the call.
@@ -88,6 +89,7 @@ impl Conversation {
             call: Call {
                 message: message.into(),
                 era: exchange.era,
+                revision: exchange.revision,
                 choice: client.choice.clone(),
                 session: session.cloned(),
                 can_stream,
@@ -267,6 +269,7 @@ impl<T: Transport> Rounds<'_, T> {
             caller,
             view: self.call.choice.view(&cx.snapshot.plan)?,
             era: self.call.era,
+            revision: self.call.revision,
             announces_changes: false,
             is_sessionless_http: self.call.is_sessionless_http,
         };

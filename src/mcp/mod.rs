@@ -104,6 +104,8 @@ struct Exchange<'a> {
     caller: &'a Caller,
     view: View,
     era: Era,
+    /// The client's revision, if it is known and traces are on.
+    revision: Option<&'static str>,
     /// For `initialize`: whether the client can get list-change notifications.
     announces_changes: bool,
     /// Whether a client of 2025 has sent the request alone over HTTP, and with no session.
@@ -160,6 +162,7 @@ pub async fn serve(
                         caller: client.caller,
                         view,
                         era,
+                        revision: span::revision(request, era, client.headers, session),
                         announces_changes: request.method == "initialize"
                             && (!is_http || cx.snapshot.plan.streams_list_changes()),
                         is_sessionless_http: is_http && era == Era::Legacy && session.is_none(),
@@ -322,6 +325,7 @@ async fn respond_to_batch(
                     caller: client.caller,
                     view,
                     era: Era::Legacy,
+                    revision: span::revision(request, Era::Legacy, client.headers, client.session),
                     announces_changes: false,
                     is_sessionless_http: false,
                 };

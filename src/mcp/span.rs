@@ -2,10 +2,11 @@
 
 use futures_util::future::Either;
 
-use super::era::{Era, MODERN};
+use super::era::{Era, LEGACY, MODERN};
 use super::error::RpcError;
 use super::search::SearchTool;
-use super::{Exchange, ResponseBody, envelope, methods};
+use super::session::Session;
+use super::{Exchange, Headers, ResponseBody, envelope, methods, negotiation};
 use crate::call::{Form, rpc_code};
 use crate::pipeline::Context;
 use crate::trace::{self, OTHER, Span, key};
@@ -51,6 +52,26 @@ pub fn dispatch(
     Either::Right(Box::pin(trace::run(span, work, conclude)))
 }
 
+/// A client of 2025 names its revision in `initialize`, and after that only in a header.
+#[inline]
+pub fn revision(
+    request: &envelope::Request,
+    era: Era,
+    headers: Option<&Headers>,
+    session: Option<&Session>,
+) -> Option<&'static str> {
+    match era {
+        _ if !trace::is_enabled() => None,
+        Era::Modern => Some(MODERN),
+        Era::Legacy if request.is_handshake() => Some(negotiation::negotiate(request)),
+        Era::Legacy => {
+            let named = headers.and_then(|headers| headers.version);
+            let known = LEGACY.into_iter().find(|it| named == Some(it.as_bytes()));
+            known.or(session.map(|session| session.revision))
+        }
+    }
+}
+
 fn start(cx: &Context, exchange: &Exchange) -> Option<Span> {
     let Exchange { request, view, .. } = exchange;
     let method = KNOWN_METHODS.into_iter().find(|it| *it == request.method);
@@ -67,8 +88,8 @@ fn start(cx: &Context, exchange: &Exchange) -> Option<Span> {
     if id.len() <= MAX_ID_BYTES {
         span.set_text(key::JSONRPC_REQUEST_ID, id);
     }
-    if exchange.era == Era::Modern {
-        span.set(key::MCP_PROTOCOL_VERSION, MODERN);
+    if let Some(revision) = exchange.revision {
+        span.set(key::MCP_PROTOCOL_VERSION, revision);
     }
     let has_socket = cx.record.address.is_some();
     span.set(

@@ -7,7 +7,7 @@ use super::fingerprints::{HANDLER, route_fingerprints};
 use super::policy::Policy;
 use super::schema::{narrowing, widening};
 use super::{approval, arguments, servers, sources, steps, undo};
-use crate::plan::{Builtin, Output, Plan, Publication, Route, Uri};
+use crate::plan::{Builtin, Method, Output, Plan, Publication, Route, Uri};
 
 pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     let routes: HashMap<_, _> = new
@@ -24,6 +24,17 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     if let Some(change) = change {
         diff.add(Impact::Review, "approvals.notify", change.to_owned());
     }
+    if let (Some(before), Some(after)) = (route_at_ready(old.plan), route_at_ready(new.plan))
+        && after.is(Builtin::Ready)
+        && has_own_route_like(before, new.plan)
+        && !before.is(Builtin::Ready)
+    {
+        diff.add(
+            Impact::Breaking,
+            &before.key,
+            "the built-in route now answers `GET /ready`",
+        );
+    }
     // A route that was switched off had no callers.
     let had_callers = |route: &&Route| {
         route.is_served
@@ -33,7 +44,7 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
         let is_same_kind = |after: &&Route| after.is(Builtin::Ready) == before.is(Builtin::Ready);
         let after = routes.get(&identity(before)).copied().filter(is_same_kind);
         match after {
-            None if before.is_notification() || has_yielded(before, new.plan) => {}
+            None if before.is_notification() || has_yielded(before, old.plan, new.plan) => {}
             None => diff.add(Impact::Breaking, &before.key, "removed"),
             Some(after) if before.is_served && !after.is_served => {
                 diff.add(Impact::Breaking, &before.key, "switched off")
@@ -72,10 +83,22 @@ pub fn compare(old: &Policy, new: &Policy, diff: &mut Diff) {
     }
 }
 
-/// Whether this is the built-in `GET /ready`, and a route of the new map has taken its path.
-fn has_yielded(route: &Route, new: &Plan) -> bool {
-    let path = || format!("{}{}", new.base_path, route.path);
-    route.is(Builtin::Ready) && new.router.find(route.method, &path()).is_some()
+/// Whether this is the built-in `GET /ready`, and a route that the new map adds has taken its path.
+fn has_yielded(route: &Route, old: &Plan, new: &Plan) -> bool {
+    route.is(Builtin::Ready) && route_at_ready(new).is_some_and(|it| !has_own_route_like(it, old))
+}
+
+fn route_at_ready(plan: &Plan) -> Option<&Route> {
+    let path = format!("{}/ready", plan.base_path);
+    Some(plan.route(plan.router.find(Method::Get, &path)?.route))
+}
+
+fn has_own_route_like(route: &Route, plan: &Plan) -> bool {
+    let mut own = plan
+        .routes
+        .iter()
+        .filter(|it| it.is_served && !it.is(Builtin::Ready));
+    own.any(|it| identity(it) == identity(route))
 }
 
 /// Returns the key that matches a route to the same route of the other map. The name of a function

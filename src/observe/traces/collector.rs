@@ -24,6 +24,7 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 pub struct Collector {
     service: Service,
     timeout: Duration,
+    headers: Vec<(String, String)>,
     compresses: bool,
     losses: Arc<Losses>,
 }
@@ -41,6 +42,7 @@ impl Collector {
         Ok(Self {
             service,
             timeout: settings.timeout,
+            headers: settings.headers.clone(),
             compresses: settings.compresses,
             losses,
         })
@@ -52,6 +54,9 @@ impl Collector {
             let value = String::from_utf8_lossy(value.as_bytes());
             (name.to_string(), value.into())
         }));
+        // The exporter reads the same variables, but a blank one for traces hides the other from it.
+        let is_missing = |(name, _): &&(String, String)| !head.headers.contains_key(name);
+        headers.extend(self.headers.iter().filter(is_missing).cloned());
         if self.compresses {
             let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
             encoder.write_all(&body)?;

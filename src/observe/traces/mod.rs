@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use opentelemetry::trace::TracerProvider;
-use opentelemetry::{InstrumentationScope, Key, KeyValue};
+use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
@@ -42,7 +42,7 @@ impl Traces {
 
     fn with_settings(settings: &Settings, log: &Arc<Log>) -> Result<Self, String> {
         let losses = Arc::new(Losses::new(log.clone()));
-        // The exporter reads the headers by itself. Its error could repeat a secret.
+        // The exporter's error could repeat a secret.
         let exporter = SpanExporter::builder()
             .with_http()
             .with_http_client(Collector::new(settings, losses.clone())?)
@@ -51,9 +51,10 @@ impl Traces {
             .with_timeout(settings.timeout)
             .build()
             .map_err(|_| "the exporter cannot use this endpoint")?;
-        // The provider reads the sampler and the limits of a span by itself.
+        // The provider reads the limits of a span by itself.
         let provider = SdkTracerProvider::builder()
-            .with_resource(resource())
+            .with_sampler(settings.sampler.clone())
+            .with_resource(resource(settings))
             .with_span_processor(Queue::new(exporter, settings, losses))
             .build();
         let scope = InstrumentationScope::builder(NAME).with_version(VERSION);
@@ -74,15 +75,11 @@ impl Drop for Traces {
 }
 
 /// Adds the gateway's name and version to what the environment says, unless it gives others.
-fn resource() -> Resource {
-    let detected = Resource::builder().build();
-    let is_unset = |name: &'static str| {
-        let value = detected.get(&Key::new(name));
-        value.is_none_or(|value| value.as_str().starts_with("unknown_service"))
-    };
-    let defaults = [(key::SERVICE_NAME, NAME), (key::SERVICE_VERSION, VERSION)]
-        .into_iter()
-        .filter(|(name, _)| is_unset(name))
-        .map(|(name, value)| KeyValue::new(name, value));
-    Resource::builder().with_attributes(defaults).build()
+fn resource(settings: &Settings) -> Resource {
+    let defaults = [(key::SERVICE_NAME, NAME), (key::SERVICE_VERSION, VERSION)];
+    let given = settings.resource.iter().cloned();
+    Resource::builder()
+        .with_attributes(defaults.map(|(name, value)| KeyValue::new(name, value)))
+        .with_attributes(given.map(|(name, value)| KeyValue::new(name, value)))
+        .build()
 }

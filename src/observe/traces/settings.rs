@@ -4,14 +4,17 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use http::{HeaderName, HeaderValue};
+use opentelemetry_sdk::trace::Sampler;
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::observe::Log;
+use crate::trace::key;
 
 const MAX_MILLIS: u64 = 3_600_000;
 /// The queue's memory is allocated at the start.
 const MAX_QUEUED_SPANS: u64 = 1 << 18;
-const SAMPLERS: [&str; 3] = ["always_on", "always_off", "traceidratio"];
 const UNSUPPORTED: [&str; 3] = [
     "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
     "OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT",
@@ -21,6 +24,11 @@ const UNSUPPORTED: [&str; 3] = [
 pub struct Settings {
     /// The whole URL that spans are posted to. It may hold a secret.
     pub endpoint: Url,
+    /// These may hold secrets too.
+    pub headers: Vec<(String, String)>,
+    /// What the collector is told about the process. A later attribute replaces an earlier one.
+    pub resource: Vec<(String, String)>,
+    pub sampler: Sampler,
     pub timeout: Duration,
     pub compresses: bool,
     /// The file of the authorities that sign the collector's certificate.
@@ -51,7 +59,6 @@ impl Settings {
         }
         check_protocol(log)?;
         let endpoint = endpoint_url(&endpoint)?;
-        check_sampler(log);
         for variable in UNSUPPORTED.into_iter().filter_map(Variable::named) {
             variable.ignore("it is not supported", log);
         }
@@ -71,6 +78,9 @@ impl Settings {
         };
         Ok(Some(Self {
             endpoint,
+            headers: headers(log),
+            resource: resource(log),
+            sampler: sampler(log),
             timeout: millis(Variable::of_exporter("TIMEOUT"), 10_000)
                 .min(millis(Variable::named("OTEL_BSP_EXPORT_TIMEOUT"), 30_000)),
             compresses: compresses(log),
@@ -108,6 +118,30 @@ impl Variable {
             self.ignore(&format!("it is not a number from {least} to {most}"), log);
         }
         number
+    }
+
+    /// Reads `name=value,name=value`. A warning never repeats an entry, which may hold a secret.
+    fn pairs(&self, is_valid: fn(&str, &str) -> bool, log: &Log) -> Vec<(String, String)> {
+        let read = |entry: &str| {
+            let (name, value) = entry.split_once('=')?;
+            let (name, value) = (
+                name.trim(),
+                percent_decode_str(value.trim()).decode_utf8().ok()?,
+            );
+            is_valid(name, &value).then(|| (name.to_owned(), value.into_owned()))
+        };
+        let mut pairs = Vec::new();
+        for (number, entry) in (1..).zip(self.value.split(',')) {
+            match read(entry) {
+                Some(pair) => pairs.push(pair),
+                None if entry.trim().is_empty() => {}
+                None => log.warn(&format!(
+                    "entry {number} of {} is ignored: it is not a valid name=value",
+                    self.name
+                )),
+            }
+        }
+        pairs
     }
 
     fn ignore(&self, reason: &str, log: &Log) {
@@ -170,19 +204,53 @@ fn compresses(log: &Log) -> bool {
     compression.is("gzip")
 }
 
-/// The SDK reads the sampler, and silently samples every trace if it cannot.
-fn check_sampler(log: &Log) {
-    let Some(sampler) = Variable::named("OTEL_TRACES_SAMPLER") else {
-        return;
+fn headers(log: &Log) -> Vec<(String, String)> {
+    let is_valid = |name: &str, value: &str| {
+        HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok()
     };
-    let name = sampler.value.as_str();
-    let name = name.strip_prefix("parentbased_").unwrap_or(name);
-    if !SAMPLERS.contains(&name) {
-        sampler.ignore("this sampler is not supported", log);
-    } else if let Some(ratio) = Variable::named("OTEL_TRACES_SAMPLER_ARG")
-        && name == "traceidratio"
-        && ratio.value.parse::<f64>().is_err()
-    {
-        ratio.ignore("it is not a number from 0 to 1", log);
+    Variable::of_exporter("HEADERS").map_or_else(Vec::new, |it| it.pairs(is_valid, log))
+}
+
+fn resource(log: &Log) -> Vec<(String, String)> {
+    let mut attributes = Variable::named("OTEL_RESOURCE_ATTRIBUTES")
+        .map_or_else(Vec::new, |it| it.pairs(|name, _| !name.is_empty(), log));
+    let name = Variable::named("OTEL_SERVICE_NAME");
+    attributes.extend(name.map(|it| (key::SERVICE_NAME.into(), it.value)));
+    attributes
+}
+
+/// The SDK would read these itself, but it silently samples every trace if it cannot.
+fn sampler(log: &Log) -> Sampler {
+    let after_parent = |root| Sampler::ParentBased(Box::new(root));
+    let Some(variable) = Variable::named("OTEL_TRACES_SAMPLER") else {
+        return after_parent(Sampler::AlwaysOn);
+    };
+    let name = variable.value.to_ascii_lowercase();
+    let root_name = name.strip_prefix("parentbased_");
+    let root = match root_name.unwrap_or(&name) {
+        "always_on" => Sampler::AlwaysOn,
+        "always_off" => Sampler::AlwaysOff,
+        "traceidratio" => Sampler::TraceIdRatioBased(ratio(log).unwrap_or(1.0)),
+        _ => {
+            variable.ignore("this sampler is not supported", log);
+            return after_parent(Sampler::AlwaysOn);
+        }
+    };
+    match root_name {
+        Some(_) => after_parent(root),
+        None => root,
     }
+}
+
+fn ratio(log: &Log) -> Option<f64> {
+    let variable = Variable::named("OTEL_TRACES_SAMPLER_ARG")?;
+    let ratio = variable
+        .value
+        .parse()
+        .ok()
+        .filter(|it| (0.0..=1.0).contains(it));
+    if ratio.is_none() {
+        variable.ignore("it is not a number from 0 to 1, so the ratio is 1", log);
+    }
+    ratio
 }

@@ -24,7 +24,7 @@ use rustls::ClientConfig;
 use sha2::{Digest, Sha256};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tower_service::Service;
 use url::{Position, Url};
 
@@ -40,6 +40,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const KEEPALIVE_IDLE_TIME: Duration = Duration::from_secs(15);
 /// A connection that is still not ready after this time is busy with an unread body.
 const READY_TIMEOUT: Duration = Duration::from_millis(100);
+/// How often a check looks whether a call has got its connection.
+const CHECK_INTERVAL: Duration = Duration::from_millis(20);
 /// Under a limit of N connections, a request takes one Nth of these permits. So one semaphore serves
 /// the calls from before and after a reload that changes the limit.
 const PERMITS: u32 = 1 << 24;
@@ -94,6 +96,8 @@ pub struct Pool {
     idle: Arc<Mutex<IdleSockets>>,
     /// Each socket owns a clone, so the reference count shows how many are open.
     open: Arc<()>,
+    /// The same count without the sockets that are still connecting, or that the service has closed.
+    connected: Arc<()>,
 }
 
 /// The most connections that a pool may have open.
@@ -178,13 +182,26 @@ impl Connections {
         self.tls = Some(config.into());
     }
 
-    /// Opens a connection and closes it. If the limit leaves no room, calls have the connections
-    /// open, and that is proof enough.
+    /// Opens a connection and closes it. Under a limit, a connection that the calls have is proof
+    /// enough, because a new one could take its place.
     pub async fn check(&self) -> Result<(), SendError> {
-        let Some(_permit) = self.permit().now_or_never() else {
-            return Ok(());
+        let Some(Limit { pool, .. }) = &self.limit else {
+            return self.open().await.map(drop);
         };
-        self.open().await.map(drop)
+        let started = Instant::now();
+        while Arc::strong_count(&pool.connected) == 1 {
+            let permit = self.permit().now_or_never();
+            // A call may hold its permit and no socket, while it waits for its turn or a token.
+            if permit.is_some() || Arc::strong_count(&pool.open) == 1 {
+                return self.open().await.map(drop);
+            }
+            if started.elapsed() >= CONNECT_TIMEOUT {
+                let cause = format!("its calls got no connection within {CONNECT_TIMEOUT:?}");
+                return Err(SendError::NotSent(cause));
+            }
+            sleep(CHECK_INTERVAL).await;
+        }
+        Ok(())
     }
 
     /// Returns the proxy if it forwards each request. Requests over TLS pass it in a tunnel instead.
@@ -307,7 +324,9 @@ impl Connections {
             .handshake(stream)
             .await?;
         let idle = self.idle();
+        let connected = self.limit.as_ref().map(|it| it.pool.connected.clone());
         let task = tokio::spawn(async move {
+            let _connected = connected;
             let mut connection = pin!(connection);
             while timeout(IDLE_TIMEOUT, &mut connection).await.is_err() {
                 close_expired(&mut idle.lock());
@@ -375,6 +394,7 @@ impl Default for Pool {
             permits: Semaphore::new(PERMITS as usize),
             idle: Arc::default(),
             open: Arc::default(),
+            connected: Arc::default(),
         }
     }
 }

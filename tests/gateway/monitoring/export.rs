@@ -23,7 +23,11 @@ fn the_variables_shape_the_export() {
         ("OTEL_EXPORTER_OTLP_HEADERS", "x-key=open%20sesame"),
         ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
         ("OTEL_SERVICE_NAME", "shop"),
-        ("OTEL_RESOURCE_ATTRIBUTES", "team=sales"),
+        (
+            "OTEL_RESOURCE_ATTRIBUTES",
+            "team=sales%2C east,service.name=other",
+        ),
+        ("OTEL_EXPORTER_OTLP_TRACES_HEADERS", ""),
         ("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "1"),
     ];
     let mut server = with(project("", NOTE), &variables).serve();
@@ -38,7 +42,7 @@ fn the_variables_shape_the_export() {
     );
     assert_eq!(
         ["service.name", "team"].map(|key| &exported.resource[key]),
-        ["shop", "sales"]
+        ["shop", "sales, east"]
     );
 }
 
@@ -105,6 +109,11 @@ fn a_value_that_cannot_be_honoured_is_named_and_traces_go_on() {
         ("OTEL_BSP_MAX_QUEUE_SIZE", "99999999999999"),
         ("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "0"),
         ("OTEL_TRACES_SAMPLER", "xray"),
+        (
+            "OTEL_EXPORTER_OTLP_HEADERS",
+            "a=1,Authorization: Basic hunter2==",
+        ),
+        ("OTEL_RESOURCE_ATTRIBUTES", "team"),
         ("OTEL_PROPAGATORS", "b3,tracecontext"),
     ];
     let collector = Collector::start();
@@ -115,8 +124,30 @@ fn a_value_that_cannot_be_honoured_is_named_and_traces_go_on() {
     assert_eq!(exported.resource["service.name"], "routegate");
     assert_eq!(
         variables.map(|(name, _)| server.log().matches(name).count()),
-        [1; 7]
+        [1; 9]
     );
+    assert!(!server.log().contains("hunter2"));
+}
+
+#[test]
+fn a_sampler_is_read_in_any_case_and_with_spaces() {
+    for (sampler, ratio, spans, warnings) in [
+        ("ALWAYS_OFF ", "", 0, 0),
+        ("traceidratio", "0 ", 0, 0),
+        ("ParentBased_TraceIdRatio", "0", 2, 0),
+        ("traceidratio", "10", 2, 1),
+    ] {
+        let variables = [
+            ("OTEL_TRACES_SAMPLER", sampler),
+            ("OTEL_TRACES_SAMPLER_ARG", ratio),
+        ];
+        let collector = Collector::start();
+        let mut server = collector.serve(with(project("", NOTE), &variables));
+        traced_agent(&server).get("/notes/1");
+        let exported = collector.after_stop_of(&mut server).tree(PARENT).len();
+        let warned = server.log().matches("OTEL_TRACES_SAMPLER").count();
+        assert_eq!((exported, warned), (spans, warnings), "{variables:?}");
+    }
 }
 
 #[test]

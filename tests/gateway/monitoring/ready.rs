@@ -192,3 +192,14 @@ fn diff_reports_only_the_maps_own_route_at_the_path() {
         );
     }
 }
+
+#[test]
+fn diff_reports_that_the_path_moves_between_a_placeholder_and_the_built_in_route() {
+    let map = "version: 1\nroutes:\n  GET /{name}: { public: true, respond: { json: 1 } }";
+    let both = format!("{map}\n  GET /ready: {{ public: true }}");
+    let project = Project::new(map).with("both.yaml", both);
+    for (old, new) in [("routes.yaml", "both.yaml"), ("both.yaml", "routes.yaml")] {
+        let report = project.run(&["diff", old, new]).stdout;
+        assert_eq!(report.lines().last(), Some("1 breaking."), "{report}");
+    }
+}

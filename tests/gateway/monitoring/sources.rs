@@ -72,6 +72,32 @@ fn a_source_that_hangs_is_down_and_the_others_are_reported() {
 }
 
 #[test]
+fn a_source_is_down_while_a_call_waits_for_its_only_connection() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap();
+    let source = format!("crm: {{ http: 'https://{address}', connections: 1 }}");
+    let server = project(&source, PING).serve();
+    let agent = server.bearer("agent");
+    let call = std::thread::spawn(move || agent.get("/ping").status);
+    let connecting = silent.accept().unwrap();
+    assert_eq!(gauge(&server, "crm"), 0);
+    drop((silent, connecting));
+    assert_eq!(call.join().unwrap(), 503);
+}
+
+#[test]
+fn a_check_leaves_the_only_connection_to_the_calls() {
+    let mock = Mock::always_ok();
+    let server = project(&crm(&mock, "connections: 1"), PING).serve();
+    server.bearer("agent").get("/ping").json();
+    assert_eq!(gauge(&server, "crm"), 1);
+    server.bearer("agent").get("/ping").json();
+    assert_eq!(mock.total_connections(), 1);
+    drop(mock);
+    wait_for(&server, "crm", 0);
+}
+
+#[test]
 fn a_program_is_up_without_being_started() {
     let mock = MockServer::stdio(json!({}));
     let sources = format!(

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::collector::{Collector, ENDPOINT, PARENT, TRACE, traced_agent, traceparent};
 use super::{NOTE, PING, crm, project};
+use crate::oauth::{Provider, REFRESHING};
 use crate::odata::base::trade;
 use crate::odata::gateway;
 use crate::servers::mock::MockServer;
@@ -369,4 +370,34 @@ fn each_job_on_a_database_server_has_one_span() {
             [system, "2"]
         );
     }
+}
+
+#[test]
+fn a_token_request_has_a_span_under_the_call_that_needed_it() {
+    let (collector, provider) = (Collector::start(), Provider::start());
+    let mut server = collector.serve(provider.project(REFRESHING));
+    traced_agent(&server).get("/items");
+    let exported = collector.after_stop_of(&mut server);
+    assert_eq!(
+        exported.tree(PARENT),
+        ["GET /api/items", "  GET", "    POST"]
+    );
+}
+
+#[test]
+fn the_revision_of_a_client_of_2025_is_recorded_if_it_is_known() {
+    let collector = Collector::start();
+    let mut server = collector.serve(project("", NOTE));
+    let agent = traced_agent(&server);
+    agent.rpc("initialize", json!({ "protocolVersion": "2025-03-26" }));
+    agent
+        .header("MCP-Protocol-Version", "2025-11-25")
+        .rpc("tools/list", json!({}));
+    agent.rpc("ping", json!({}));
+    let exported = collector.after_stop_of(&mut server);
+    let revision = |name| exported.only(name).values(["mcp.protocol.version"])[0];
+    assert_eq!(
+        ["initialize", "tools/list", "ping"].map(revision),
+        ["2025-03-26", "2025-11-25", ""]
+    );
 }

@@ -15,6 +15,7 @@ use crate::call::Failure;
 use crate::plan::{Deadline, Digest};
 use crate::sources::BACKGROUND;
 use crate::sources::http::access_token::AccessToken;
+use crate::trace;
 
 /// How long a process that is stopping waits for its renewals.
 const FINISH_TIMEOUT: Duration = endpoint::TIMEOUT.saturating_add(Duration::from_secs(5));
@@ -172,7 +173,7 @@ impl Grant {
         let (sender, receiver) = watch::channel(None);
         let grant = self.clone();
         let running = self.background.running.subscribe();
-        BACKGROUND.spawn(async move {
+        BACKGROUND.spawn(trace::carry(async move {
             let mut renewal = renewer.renew(refused.as_deref()).await;
             let unsaved = renewal.as_mut().ok().and_then(|done| done.unsaved.take());
             sender.send_replace(Some(grant.state.lock().end_renewal(renewal)));
@@ -186,7 +187,7 @@ impl Grant {
                 notice(&format!("{token} is stored"));
             }
             drop(running);
-        });
+        }));
         receiver
     }
 }
