@@ -12,7 +12,7 @@ use super::path_resolution::resolution_steps;
 /// Only inotify reports when a written file is closed.
 pub const REPORTS_CLOSING: bool = cfg!(target_os = "linux");
 /// A file that stays open for this long counts as saved.
-const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
+pub const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Changes belong to one burst while no pause between them is this long.
 const END_OF_BURST: Duration = Duration::from_millis(250);
 /// A file is busy once it has kept changing, or has been open, for this long.

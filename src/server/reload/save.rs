@@ -2,13 +2,15 @@
 //! rights than the whole map.
 //!
 //! A save is finished when all files are quiet. If that takes too long, each busy file is pinned to
-//! its last whole version, so that it does not hold back the changes in the others.
+//! its last whole version, so that it does not hold back the changes in the others. YAML and SQL
+//! files are waited for much longer, because one save may span several of them, and a mix of two
+//! saves can give a right that neither gives.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::activity::is_code;
+use super::activity::{SAVE_TIMEOUT, is_code};
 use super::samples::whole_versions;
 use super::watch::{SETTLE_TIME, Watcher};
 use crate::disk::{Disk, Pins};
@@ -16,7 +18,7 @@ use crate::server::CompiledMap;
 
 /// How long to wait for all files to be quiet together.
 pub const PATIENCE: Duration = Duration::from_millis(300);
-/// After this long, a file that changes is pinned even if it has only just begun to.
+/// After this long, a data file that changes is pinned even if it has only just begun to.
 const MAX_WAIT: Duration = Duration::from_millis(600);
 
 /// One attempt to read what has been saved.
@@ -62,7 +64,10 @@ impl<'a> Save<'a> {
                 return Some(compiled);
             }
         }
-        let files = self.known.files().filter(|file| self.is_busy(file));
+        let files = self
+            .known
+            .files()
+            .filter(|file| !is_code(file) && self.is_busy(file));
         self.pin_known(Vec::from_iter(files.map(Path::to_owned)));
         loop {
             let compiled = self.compile_draft()?;
@@ -80,6 +85,10 @@ impl<'a> Save<'a> {
                 self.has_met_busy_file |= is_late;
                 return Some(compiled);
             }
+            if self.started.elapsed() < SAVE_TIMEOUT && moving.iter().any(|file| is_code(file)) {
+                self.wait_for_code(&moving);
+                continue;
+            }
             moving.retain(|file| is_late || self.is_busy(file));
             let (known, new): (Vec<_>, Vec<_>) =
                 (moving.into_iter()).partition(|it| self.known.version(it).is_some());
@@ -94,6 +103,14 @@ impl<'a> Save<'a> {
     fn compile_draft(&mut self) -> Option<CompiledMap> {
         let draft = self.known.read_again(&self.pins)?;
         Some(CompiledMap::compile(self.map, draft))
+    }
+
+    fn wait_for_code(&mut self, files: &HashSet<PathBuf>) {
+        while self.started.elapsed() < SAVE_TIMEOUT
+            && files.iter().any(|it| is_code(it) && self.is_moving(it))
+        {
+            self.watcher.listen_until(Instant::now() + SETTLE_TIME);
+        }
     }
 
     fn changed_files(&mut self, disk: &Disk) -> HashSet<PathBuf> {

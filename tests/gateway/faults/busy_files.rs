@@ -83,7 +83,7 @@ fn no_busy_file_keeps_a_removed_user_in() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_half_written_file_is_neither_served_nor_waited_for() {
+fn a_half_written_file_is_neither_served_nor_waited_for_without_end() {
     const HALF: &str = "routes:\n  GET /open: { public: true, respond: { text: half } }\n";
     for (name, start) in [("base.yaml", "version: 1\n"), ("more/new.yaml", "")] {
         let server = serve();
@@ -127,4 +127,30 @@ fn a_file_that_keeps_changing_causes_few_reloads() {
     eventually("the last version", || {
         (server.bearer("ann").get("/file").text == "last").then_some(())
     });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_save_of_two_files_is_not_served_in_part() {
+    let map = |groups: &str| {
+        format!(
+            "version: 1\ninclude: [pay.yaml]\ngroups: {{ G: {{}}, H: {{}} }}
+users: {{ bob: {{ token: bob, groups: [{groups}] }} }}"
+        )
+    };
+    let pay = |group: &str| {
+        format!("routes:\n  GET /pay: {{ groups: [{group}], respond: {{ text: paid }} }}\n")
+    };
+    let server = Project::new(&map("")).with("pay.yaml", pay("G")).serve();
+    let mut file = File::create(server.path("pay.yaml")).unwrap();
+    file.write_all(pay("H").as_bytes()).unwrap();
+    server.write("routes.yaml", map("G"));
+    let started = Instant::now();
+    while started.elapsed() < Duration::from_secs(2) {
+        assert_eq!(server.bearer("bob").get("/pay").status, 403);
+        sleep(Duration::from_millis(20));
+    }
+    drop(file);
+    server.wait_for_log("reloaded: ");
+    assert_eq!(server.bearer("bob").get("/pay").status, 403);
 }
