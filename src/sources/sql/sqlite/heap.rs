@@ -9,7 +9,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use rusqlite::ffi;
 
@@ -39,6 +39,7 @@ struct Usage {
 }
 
 static INNER: OnceLock<Allocator> = OnceLock::new();
+static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 static TOTAL_BYTES: AtomicI64 = AtomicI64::new(0);
 
 thread_local! {
@@ -70,12 +71,14 @@ pub fn install() {
         methods.xRealloc = Some(resize);
         methods.xFree = Some(free);
         // SAFETY: SQLite copies the methods, and each of them passes its arguments on to SQLite's.
-        unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MALLOC, &raw const methods) };
+        let code = unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MALLOC, &raw const methods) };
+        IS_INSTALLED.store(code == ffi::SQLITE_OK, Relaxed);
     }
 }
 
+/// If it is not, each connection sets SQLite's own limit.
 pub fn is_installed() -> bool {
-    INNER.get().is_some()
+    IS_INSTALLED.load(Relaxed)
 }
 
 /// Runs one job, and counts what SQLite takes on this thread meanwhile.
