@@ -1,7 +1,7 @@
 //! The names of the keys. Their number is the format: a later format uses other keys, so it never
 //! misreads these.
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Keys(&'static str);
 
 impl Keys {

@@ -13,7 +13,7 @@ use super::keys::Keys;
 use super::updates::Update;
 use crate::sources::BACKGROUND;
 
-pub const TIMEOUT: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 /// Calls go on without Redis for this long after a failure.
 const RECONNECT_DELAY: Duration = Duration::from_millis(500);
 

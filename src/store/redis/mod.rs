@@ -12,13 +12,17 @@ use redis::{Client, FromRedisValue, Pipeline};
 use tokio::time::timeout;
 
 use self::keys::Keys;
-use self::link::{Link, RedisFailure, Session, TIMEOUT};
-use self::updates::Update;
+use self::link::{Link, RedisFailure, Session};
+use self::updates::{Update, millis};
 use super::random_text;
 use crate::plan::{Charge, Quota, Rate};
 
 /// A check also fails for this long after a refusal, so that none goes unreported.
 const REFUSAL_MEMORY: Duration = Duration::from_millis(1500);
+/// Without scripts, updates take turns. One that has not had its turn by then is given up.
+const TURN_TIMEOUT: Duration = Duration::from_secs(5);
+/// A call that has had no turn is told to come back after this long.
+const WAIT_AFTER_NO_TURN: Duration = Duration::from_secs(1);
 
 /// While Redis cannot do its job, the methods that return a value return `None` or false.
 pub struct Redis {
@@ -74,16 +78,18 @@ impl Redis {
             lease,
         };
         let verdict = self.update(session, update).await;
-        if verdict.is_err() {
+        if !matches!(verdict, Ok(Some(_))) {
             // A Redis that has only stalled will still run the script.
             let counters = charges.iter().map(|charge| charge.counter.clone());
             let finished = (counters.collect(), call.into());
             self.backlog.lock().finished_calls.push(finished);
         }
         Some(match verdict.ok()? {
-            0 => Verdict::Admitted,
-            ..0 => Verdict::TooManyRunning,
-            millis => Verdict::Wait(Duration::from_millis(millis.unsigned_abs())),
+            Some(0) => Verdict::Admitted,
+            Some(..0) => Verdict::TooManyRunning,
+            Some(millis) => Verdict::Wait(Duration::from_millis(millis.unsigned_abs())),
+            // Redis works, so counting alone would give a burst a second allowance.
+            None => Verdict::Wait(WAIT_AFTER_NO_TURN),
         })
     }
 
@@ -130,13 +136,42 @@ impl Redis {
         uncertain_for: Option<Duration>,
     ) -> Result<(), RedisFailure> {
         if let Some(keep) = uncertain_for {
-            let update = Update::MarkUncertain { source, keep };
-            self.update(self.session().await?, update).await?;
+            self.mark_uncertain(source, keep).await?;
         }
         let deleted = self.query::<()>(|commands, keys| {
             commands.del(keys.generation(source));
         });
-        deleted.await.map(drop)
+        deleted.await?;
+        if let Ok(mut session) = self.session().await
+            && session.keys != Keys::ORDINARY
+        {
+            // Earlier releases use this key in a cluster too. Another node may hold it, so a
+            // refusal is no failure.
+            let mut delete = redis::cmd("DEL");
+            delete.arg(Keys::ORDINARY.generation(source));
+            let _ = delete.exec_async(&mut session.connection).await;
+        }
+        Ok(())
+    }
+
+    async fn mark_uncertain(&self, source: &str, keep: Duration) -> Result<(), RedisFailure> {
+        let update = Update::MarkUncertain { source, keep };
+        if let Ok(Some(_)) = self.update(self.session().await?, update).await {
+            return Ok(());
+        }
+        // Others may still cache, so the mark is set even where it cannot be set in one step.
+        let read = self.query::<(i64,)>(|commands, keys| {
+            commands.pttl(keys.uncertain(source));
+        });
+        let ((left,), _) = read.await?;
+        if left < millis(keep) {
+            let marked = self.query::<()>(|commands, keys| {
+                let key = keys.uncertain(source);
+                commands.cmd("SET").arg((key, "", "PX", millis(keep)));
+            });
+            marked.await?;
+        }
+        Ok(())
     }
 
     /// Returns the recent requests to a source that has a `rate`, and Redis's time in microseconds.
@@ -163,7 +198,7 @@ impl Redis {
             keep,
         };
         let replaced = async { self.update(self.session().await?, update).await }.await;
-        Ok(replaced.map_err(|failure| failure.to_string())? == 1)
+        Ok(replaced.map_err(|failure| failure.to_string())? == Some(1))
     }
 
     /// Whether Redis does its job, as [`Self::check`] finds.
@@ -171,9 +206,16 @@ impl Redis {
         self.check().await.is_ok()
     }
 
-    /// Tries each kind of command that calls need, on keys that do not last. If they work, this also
-    /// sends the updates that Redis has missed.
+    /// Tries each kind of command that calls need, on keys that do not last. If plain commands work,
+    /// this also sends the updates that Redis has missed, even if it can count no calls.
     pub async fn check(&self) -> Result<(), RedisFailure> {
+        self.query::<()>(|commands, keys| {
+            let key = keys.probe("b");
+            commands.atomic().set_nx(&key, "").get(&key).del(&key);
+        })
+        .await?;
+        self.send_backlog().await;
+
         let lease = Duration::from_millis(1);
         let (calls, per) = (1_000_000, lease);
         let charges = &[Charge {
@@ -189,22 +231,19 @@ impl Redis {
             lease,
         };
         self.update(self.session().await?, charge).await?;
-        self.query::<()>(|commands, keys| {
-            let key = keys.probe("b");
-            commands.atomic().set_nx(&key, "").get(&key).del(&key);
-        })
-        .await?;
+        match &*self.last_refusal.lock() {
+            Some((at, refusal)) if at.elapsed() < REFUSAL_MEMORY => Err(refusal.clone()),
+            _ => Ok(()),
+        }
+    }
 
+    async fn send_backlog(&self) {
         let backlog = std::mem::take(&mut *self.backlog.lock());
         for (source, uncertain_for) in backlog.writes {
             self.report_write(&source, uncertain_for).await;
         }
         for (counters, call) in backlog.finished_calls {
             self.release(counters, call).await;
-        }
-        match &*self.last_refusal.lock() {
-            Some((at, refusal)) if at.elapsed() < REFUSAL_MEMORY => Err(refusal.clone()),
-            _ => Ok(()),
         }
     }
 
@@ -226,23 +265,22 @@ impl Redis {
         }
     }
 
-    async fn update(&self, mut session: Session, update: Update<'_>) -> Result<i64, RedisFailure> {
-        let failure = match session.try_script(update).await {
-            Ok(Some(result)) => return Ok(result),
-            // This future is boxed, so that other calls do not need memory for it.
+    /// Returns `None` if Redis works, and other updates have left this one no turn.
+    async fn update(
+        &self,
+        mut session: Session,
+        update: Update<'_>,
+    ) -> Result<Option<i64>, RedisFailure> {
+        match session.try_script(update).await {
+            Ok(Some(result)) => Ok(Some(result)),
+            // A failure here leaves the main connection open, because notices of writes need it.
             Ok(None) => {
-                match timeout(TIMEOUT, Box::pin(self.update_without_script(update))).await {
-                    Ok(Ok(result)) => return Ok(result),
-                    Ok(Err(failure)) => failure,
-                    Err(_) => RedisFailure {
-                        is_refusal: true,
-                        cause: "it runs no scripts, and transactions take too long".into(),
-                    },
-                }
+                // This future is boxed, so that other calls do not need memory for it.
+                let updating = Box::pin(self.update_without_script(update));
+                timeout(TURN_TIMEOUT, updating).await.ok().transpose()
             }
-            Err(error) => error.into(),
-        };
-        Err(self.fail(&self.link, &session, failure).await)
+            Err(error) => Err(self.fail(&self.link, &session, error.into()).await),
+        }
     }
 
     async fn update_without_script(&self, update: Update<'_>) -> Result<i64, RedisFailure> {

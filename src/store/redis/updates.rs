@@ -189,6 +189,6 @@ fn watch<'a>(keys: impl IntoIterator<Item = &'a String>) -> Pipeline {
     commands
 }
 
-fn millis(duration: Duration) -> i64 {
+pub fn millis(duration: Duration) -> i64 {
     duration.as_millis() as i64
 }

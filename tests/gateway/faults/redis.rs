@@ -23,6 +23,7 @@ state: { redis: '${REDIS}' }
 x-any: &any { groups: [AUTHENTICATED] }
 routes:
   GET /twice: { <<: *any, limits: { rate: 2/h, concurrent: 1 }, respond: { text: ok } }
+  GET /many: { <<: *any, limits: { rate: 30/h }, respond: { text: ok } }
   GET /often: { <<: *any, limits: { rate: 9999/s }, respond: { text: ok } }
   GET /cached: { <<: *any, cache: 1h, sql: { query: SELECT random() AS n, result: row } }
   POST /write: { <<: *any, sql: { query: INSERT INTO notes VALUES (1) } }";
@@ -95,7 +96,16 @@ fn replicas_share_a_count_through_any_node_of_a_cluster() {
         let is_up = |node| ask(node, "CLUSTER INFO").contains("cluster_state:ok");
         (is_up(&owner) && is_up(&other)).then_some(())
     });
-    assert_eq!(passed_calls(&[replica(&owner), replica(&other)]), 2);
+    let replicas = [replica(&owner), replica(&other)];
+    assert_eq!(passed_calls(&replicas), 2);
+    let key = "{routegate:1}:rate:GET /twice\nuser agent\n";
+    assert_eq!(ask(&owner, "KEYS *:rate:*agent"), key);
+
+    // Replicas of earlier releases learn of a write through this key.
+    assert_eq!(ask(&owner, "SET routegate:1:generation:db x"), "OK\n");
+    let written = replicas[1].bearer("agent").post("/write", json!({}));
+    assert_eq!(written.status, 200);
+    assert_eq!(ask(&owner, "EXISTS routegate:1:generation:db"), "0\n");
 }
 
 #[test]
@@ -143,4 +153,39 @@ fn no_cached_response_outlives_a_write_that_redis_has_refused() {
         Some(read()).filter(|first| *first == read())
     });
     assert_ne!(later, cached);
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn a_write_is_announced_through_a_redis_that_can_count_nothing() {
+    let redis = Daemon::redis(free_port());
+    ask(&redis, "ACL SETUSER default -@scripting -watch");
+    let server = replica(&redis);
+    server.wait_for_log(ALONE);
+    let agent = server.bearer("agent");
+    for _ in 0..5 {
+        assert_eq!(ask(&redis, "SET routegate:1:generation:db x"), "OK\n");
+        assert_eq!(agent.get("/often").status, 200);
+        assert_eq!(agent.post("/write", json!({})).status, 200);
+        assert_eq!(ask(&redis, "EXISTS routegate:1:generation:db"), "0\n");
+    }
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn a_queue_for_a_redis_without_scripts_gives_no_second_allowance() {
+    let redis = Daemon::redis(free_port());
+    ask(&redis, "ACL SETUSER default -@scripting");
+    let server = replica(&redis);
+    let passed: usize = std::thread::scope(|threads| {
+        let call = || usize::from(server.bearer("agent").get("/many").status == 200);
+        let callers = (0..200).map(|_| threads.spawn(move || call() + call()));
+        let callers = Vec::from_iter(callers);
+        // Each pause is too short for an outage, and together they make the queue long.
+        for _ in 0..8 {
+            ask(&redis, "CLIENT PAUSE 100");
+        }
+        callers.into_iter().map(|it| it.join().unwrap()).sum()
+    });
+    assert_eq!(passed, 30);
 }
