@@ -1,6 +1,7 @@
 //! `routegate undo`: previews or takes back one call, or the writes of one user.
 
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value, json};
 
@@ -51,7 +52,7 @@ impl Undo {
                 file.display()
             ));
         }
-        let result = local::call(&snapshot, plan.operator.clone(), async |cx| {
+        let result = local::interruptible_call(&snapshot, plan.operator.clone(), async |cx| {
             let route = plan.route(plan.undo.ok_or(Failure::NoRoute)?);
             let result = pipeline::run(cx, route, async |_| Ok(self.arguments())).await;
             cx.record.end(&result);
@@ -60,6 +61,9 @@ impl Undo {
                 CallResult::NeedsInput(_) | CallResult::Pending(_) => Err(Failure::nobody_to_ask()),
             }
         })?;
+        if !self.apply && snapshot.state.is_interrupted.load(Relaxed) {
+            return Err(Exit::Failure("interrupted; nothing was changed".into()));
+        }
         let reply = result.map_err(|failure| Exit::Failure(failure.for_operator()))?;
         let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         if let Some(user) = &self.user
@@ -74,7 +78,7 @@ impl Undo {
         print(&if self.json {
             format!("{body}\n")
         } else {
-            self.report(steps)
+            self.report(steps, body["in_parts"] == true)
         })?;
         let is_unmet =
             |step: &Value| has_failed(step) || self.call.is_some() && step["action"] == SKIP;
@@ -100,7 +104,7 @@ impl Undo {
         given.map(argument).collect()
     }
 
-    fn report(&self, steps: &[Value]) -> String {
+    fn report(&self, steps: &[Value], has_parts: bool) -> String {
         let skipped = steps.iter().filter(|step| step["action"] == SKIP).count();
         let failed = steps.iter().filter(|step| has_failed(step)).count();
         let undone = steps.len() - skipped;
@@ -125,7 +129,12 @@ impl Undo {
                 )
             }
         };
-        steps.iter().map(format_step).collect::<String>() + &summary + "\n"
+        let note = if has_parts && !self.apply && undone > 0 {
+            "This undo will be committed in parts. If one fails, those before it stay undone.\n"
+        } else {
+            ""
+        };
+        steps.iter().map(format_step).collect::<String>() + note + &summary + "\n"
     }
 }
 

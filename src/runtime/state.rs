@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -42,6 +42,8 @@ pub struct State {
     pub password_throttle: PasswordThrottle,
     pub reloads: Reloads,
     pub readiness: Readiness,
+    /// Whether a signal has asked `routegate undo` to stop.
+    pub is_interrupted: AtomicBool,
     pub comparisons: Comparisons,
     pub stored_tokens: StoredTokens,
     /// The queue of calls whose templates take too long to render on a worker thread.
@@ -82,6 +84,7 @@ impl State {
             password_throttle: PasswordThrottle::default(),
             reloads: Reloads::default(),
             readiness: Readiness::default(),
+            is_interrupted: AtomicBool::new(false),
             comparisons: Comparisons::default(),
             stored_tokens: StoredTokens::default(),
             render_queue: Queue::default(),

@@ -24,6 +24,10 @@ impl Stamps {
             .insert((table, texts_of(key), column), text_of(wanted));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether a stamp is the only reason why the column lacks the expected value. If the version
     /// found another value there, someone else had changed the column before it. A time is not
     /// compared, because versions and recorded rows spell it differently.

@@ -231,6 +231,7 @@ export default {
   'Undo them?': 'Откатить изменения?',
   'Undo them': 'Откатить',
   'The list has changed, so nothing was undone. Look again.': 'Список изменился, поэтому откат не выполнен. Проверьте его снова.',
+  'This undo will be committed in parts. If one fails, those before it stay undone.': 'Откат будет выполнен по частям. Если одна из них не удастся, предыдущие останутся в силе.',
   'Undone: {}': 'Отменено: {}',
   'Preview': 'Показать список',
   'Revert': 'Вернуть',

@@ -11,10 +11,11 @@ const count = (rows) => rows.filter(({ action }) => action !== 'skip').length;
 /** Shows in `place` what an undo would do, and offers to do it. `values` has `call`, or `user` and `since`. */
 export function offerUndo(place, values, onApplied = () => {}) {
   const preview = () => load(place, async () => offer(await run(values)));
-  const offer = ({ rows, fingerprint }) => {
+  const offer = ({ rows, fingerprint, in_parts: hasParts }) => {
     if (rows.length === 0) return note(t('No writes by {} are left to undo. Check the name, or try a longer period.', values.user));
     const start = button(values.call ? t('Undo it') : t('Undo them'), () => apply(rows, fingerprint), 'primary');
-    return [tableOf(rows, false), count(rows) > 0 && el('div.actions', start)];
+    const warning = hasParts === true && count(rows) > 0 && note(t('This undo will be committed in parts. If one fails, those before it stay undone.'));
+    return [tableOf(rows, false), warning, count(rows) > 0 && el('div.actions', start)];
   };
   const agrees = (rows) =>
     values.call

@@ -26,6 +26,8 @@ mod write;
 pub use self::offers::undoable_calls;
 pub use self::values::{EndedCall, begin_record, end_record};
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use self::list::List;
 use self::pass::Pass;
 use self::transaction::try_writes;
@@ -36,7 +38,9 @@ use crate::plan::WriteEffect;
 use crate::writes::stamps::Stamps;
 use crate::writes::undo::report::UndoReport;
 
-/// The most writes that one transaction undoes. Other writers get their turn between two.
+/// An undo of up to this many writes is not split because of its size.
+const MAX_UNSPLIT_WRITES: usize = 1000;
+/// How many writes one transaction of a larger undo takes. Other writers get their turn between two.
 const PART_SIZE: usize = 200;
 const USER_ARGUMENTS: [&str; 2] = ["user", "since"];
 
@@ -55,7 +59,15 @@ async fn undo(call: &Call<'_>) -> Result<HandlerOutput, Failure> {
     let previewed = call.text("previewed");
     let mut pass = Pass::new(call, &list);
 
-    if let Some(database) = pass.only_database() {
+    let has_parts = list.writes.len() > 1 && pass.only_database().is_none();
+    let output = |report: UndoReport, is_applied, effect| HandlerOutput {
+        effect,
+        ..report.into_reply(is_applied, has_parts).into()
+    };
+
+    if let Some(database) = pass.only_database()
+        && (applies || list.writes.len() <= PART_SIZE)
+    {
         let stamps = &mut Stamps::default();
         let writes = Vec::from_iter(&list.writes);
         // The work is done once, and is committed only if it is what the preview showed.
@@ -101,9 +113,6 @@ async fn find_writes(call: &Call<'_>) -> Result<List, Failure> {
     List::of_user(call, call.text("user").unwrap_or_default(), since).await
 }
 
-fn output(report: UndoReport, is_applied: bool, effect: Effect) -> HandlerOutput {
-    HandlerOutput {
-        effect,
-        ..report.into_reply(is_applied).into()
-    }
+fn is_interrupted(call: &Call<'_>) -> bool {
+    call.snapshot.state.is_interrupted.load(Relaxed)
 }

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::handler::Runnable;
 use super::list::List;
-use super::transaction::try_writes;
+use super::transaction::{try_part, try_writes};
 use super::write::Write;
-use super::{PART_SIZE, long_preview, versions};
+use super::{MAX_UNSPLIT_WRITES, PART_SIZE, is_interrupted, long_preview, versions};
 use crate::call::Failure;
 use crate::handlers::data::Access;
 use crate::handlers::{Call, Effect};
@@ -21,12 +21,16 @@ use crate::store::WriteOutcome;
 use crate::writes::stamps::Stamps;
 use crate::writes::undo::report::SKIP;
 
+const OUTAGE_STATUSES: [u16; 2] = [503, 504];
+
 pub struct Pass<'a> {
     call: &'a Call<'a>,
     list: &'a List,
     /// What has become of the undo so far.
     outcome: WriteOutcome,
     stamps: Stamps,
+    /// The sources at which a part has failed. To go on there would undo writes out of their order.
+    stopped: Vec<SourceId>,
 }
 
 impl<'a> Pass<'a> {
@@ -36,15 +40,18 @@ impl<'a> Pass<'a> {
             list,
             outcome: WriteOutcome::NotMade,
             stamps: Stamps::default(),
+            stopped: Vec::new(),
         }
     }
 
     /// Returns the database, if the whole undo can be one transaction.
     pub fn only_database(&self) -> Option<usize> {
-        let mut parts = self.parts();
+        let mut parts = self.runs();
         let first = parts.next()?.first().filter(|write| !write.is_handled())?;
         match self.source_of(first)? {
-            SourceId::Database(index) => parts.next().is_none().then_some(index),
+            SourceId::Database(index) => {
+                (parts.next().is_none() && !self.is_large()).then_some(index)
+            }
             SourceId::Service(_) | SourceId::Server(_) => None,
         }
     }
@@ -65,8 +72,8 @@ impl<'a> Pass<'a> {
 
     /// Undoes the writes in their order, and commits each part before the next begins.
     pub async fn apply(&mut self) -> Result<Vec<Value>, Failure> {
-        let parts = self.parts().map(Vec::from_iter).collect();
-        self.run_all(parts, true).await
+        let runs = self.runs().map(Vec::from_iter).collect();
+        self.run_all(runs, true).await
     }
 
     pub fn effect(&self) -> Effect {
@@ -91,13 +98,16 @@ impl<'a> Pass<'a> {
         Ok(self.effect())
     }
 
+    fn is_large(&self) -> bool {
+        self.list.writes.len() > MAX_UNSPLIT_WRITES
+    }
+
     /// Returns the runs of neighbouring writes that are undone together.
-    fn parts(&self) -> impl Iterator<Item = &'a [Write]> {
+    fn runs(&self) -> impl Iterator<Item = &'a [Write]> {
         let writes = &self.list.writes;
-        let runs = writes.chunk_by(|one, next| {
+        writes.chunk_by(|one, next| {
             !one.is_handled() && !next.is_handled() && self.source_of(one) == self.source_of(next)
-        });
-        runs.flat_map(|run| run.chunks(PART_SIZE))
+        })
     }
 
     fn source_of(&self, write: &Write) -> Option<SourceId> {
@@ -112,18 +122,28 @@ impl<'a> Pass<'a> {
         applies: bool,
     ) -> Result<Vec<Value>, Failure> {
         self.stamps = Stamps::default();
+        self.stopped.clear();
         let mut rows = Vec::new();
         for part in &parts {
             let start = rows.len();
-            let Err(failure) = self.run_part(part, applies, &mut rows).await else {
-                continue;
-            };
-            if parts.len() == 1 && !self.outcome.may_have_changed_data() {
-                return Err(failure);
+            let source = self.source_of(part[0]);
+            if !is_interrupted(self.call)
+                && !source.is_some_and(|source| self.stopped.contains(&source))
+                && let Err(failure) = self.run_part(part, applies, &mut rows).await
+            {
+                if parts.len() == 1 && !self.outcome.may_have_changed_data() {
+                    return Err(failure);
+                }
+                self.stopped.extend(source);
+                if !is_interrupted(self.call)
+                    || WriteOutcome::of_failure(&failure).may_have_changed_data()
+                {
+                    let failed = &part[rows.len() - start..];
+                    rows.extend(failed.iter().map(|it| it.failed_row(self.call, &failure)));
+                }
             }
-            for write in &part[rows.len() - start..] {
-                rows.push(write.failed_row(self.call, &failure));
-            }
+            let unreached = &part[rows.len() - start..];
+            rows.extend(unreached.iter().map(|it| it.unreached_row(self.call)));
         }
         Ok(rows)
     }
@@ -148,25 +168,7 @@ impl<'a> Pass<'a> {
                 Ok(())
             }
             Some(SourceId::Database(index)) => {
-                let database = &self.call.snapshot.databases[index];
-                let trying = try_writes(
-                    self.call,
-                    &self.list.user,
-                    database,
-                    writes,
-                    &mut self.stamps,
-                );
-                let (tried, transaction) = Box::pin(trying).await?;
-                if applies && tried.iter().any(|row| row["action"] != SKIP) {
-                    self.commit(index, transaction).await?;
-                } else {
-                    drop(transaction);
-                }
-                rows.extend(tried);
-                if applies && writes.len() == PART_SIZE {
-                    database.give_way().await;
-                }
-                Ok(())
+                Box::pin(self.on_database(index, writes, applies, rows)).await
             }
             Some(service) => Box::pin(self.on_odata(service, writes, applies, rows)).await,
             None => {
@@ -175,6 +177,56 @@ impl<'a> Pass<'a> {
                 }
                 Ok(())
             }
+        }
+    }
+
+    async fn on_database(
+        &mut self,
+        index: usize,
+        mut writes: &[&Write],
+        applies: bool,
+        rows: &mut Vec<Value>,
+    ) -> Result<(), Failure> {
+        let (call, list) = (self.call, self.list);
+        let database = &call.snapshot.databases[index];
+        loop {
+            let (tried, transaction) = if applies && self.is_large() {
+                Box::pin(try_part(
+                    call,
+                    &list.user,
+                    database,
+                    writes,
+                    &mut self.stamps,
+                ))
+                .await?
+            } else {
+                Box::pin(try_writes(
+                    call,
+                    &list.user,
+                    database,
+                    writes,
+                    &mut self.stamps,
+                ))
+                .await?
+            };
+            let (part, rest) = writes.split_at(tried.len());
+            if !applies || tried.iter().all(|row| row["action"] == SKIP) {
+                drop(transaction);
+            } else if let Err(failure) = self.commit(index, transaction).await {
+                if !self.outcome.may_have_changed_data() {
+                    return Err(failure);
+                }
+                // Only this part may have been made, and not the rest.
+                rows.extend(part.iter().map(|write| write.failed_row(call, &failure)));
+                self.stopped.push(SourceId::Database(index));
+                return Ok(());
+            }
+            rows.extend(tried);
+            if rest.is_empty() {
+                return Ok(());
+            }
+            writes = rest;
+            database.give_way().await;
         }
     }
 
@@ -198,6 +250,13 @@ impl<'a> Pass<'a> {
         } else {
             handler.preview(&mut None).await
         };
+        // A handler with a fault of its own must not keep every earlier write from being undone.
+        if let Err(failure) = &result
+            && OUTAGE_STATUSES.contains(&failure.status())
+        {
+            let source = self.source_of(write);
+            self.stopped.extend(source);
+        }
         Ok(result.unwrap_or_else(|failure| write.refused_or_failed_row(self.call, &failure)))
     }
 
@@ -218,7 +277,7 @@ impl<'a> Pass<'a> {
             false => Purpose::Preview,
         });
         let undoing = async {
-            for write in writes {
+            for write in writes.iter().take_while(|_| !is_interrupted(self.call)) {
                 let Write::Version(write) = write else {
                     return Err(Failure::NoRoute);
                 };

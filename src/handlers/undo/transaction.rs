@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::handler::Runnable;
-use super::versions;
 use super::write::Write;
+use super::{PART_SIZE, is_interrupted, versions};
 use crate::call::Failure;
 use crate::dialect::Savepoint;
 use crate::handlers::Call;
@@ -50,6 +50,33 @@ pub async fn try_writes(
     Ok((rows, transaction))
 }
 
+/// Like [`try_writes`], for only as many of the first writes as make one part of a large undo.
+pub async fn try_part(
+    call: &Call<'_>,
+    user: &str,
+    database: &Database,
+    writes: &[&Write],
+    stamps: &mut Stamps,
+) -> Result<(Vec<Value>, Transaction), Failure> {
+    let mut attempt = Attempt::new(call, user, database, writes).await?;
+    let mut transaction = attempt.begin().await?;
+    let last_recorded = writes
+        .iter()
+        .rposition(|it| matches!(it, Write::Recorded(_)));
+    let mut rows = Vec::new();
+    for (at, write) in writes.iter().enumerate() {
+        // A recorded call may need the stamps, and a second run would not have them.
+        let needs_stamps = !stamps.is_empty() && Some(at) <= last_recorded;
+        if at >= PART_SIZE && !needs_stamps {
+            break;
+        }
+        let row;
+        (row, transaction) = attempt.try_write(write, transaction, stamps).await?;
+        rows.push(row);
+    }
+    Ok((rows, transaction))
+}
+
 impl<'a> Attempt<'a> {
     /// Reading the schema needs a connection of its own, so it comes before the transaction.
     pub async fn new(
@@ -83,6 +110,9 @@ impl<'a> Attempt<'a> {
         stamps: &mut Stamps,
     ) -> Result<(Value, Transaction), Failure> {
         let call = self.call;
+        if is_interrupted(call) {
+            return Err(Failure::internal("interrupted; nothing was undone"));
+        }
         match write {
             Write::Version(version) => {
                 let model = self.model.as_deref().ok_or(Failure::NoRoute)?;

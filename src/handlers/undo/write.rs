@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::handler;
 use super::tables::Recorded;
+use super::{handler, is_interrupted};
 use crate::call::{Failure, phrase};
 use crate::handlers::Call;
 use crate::objects::store::VersionedWrite;
@@ -84,6 +84,25 @@ impl Write {
         };
         let reason = format!("{} {advice}", describe(call, failure));
         with_failure(self.skipped_row(reason), outcome)
+    }
+
+    /// Returns the row of a write that the undo has stopped before.
+    pub fn unreached_row(&self, call: &Call) -> Value {
+        let language = call.snapshot.plan.project.language;
+        let reason = if is_interrupted(call) {
+            phrase!(
+                language,
+                "The undo was interrupted. It was not undone, and you can try again.",
+                "Отмена прервана. Эта запись не отменена, отмену можно повторить."
+            )
+        } else {
+            phrase!(
+                language,
+                "The undo of a later write to its source has failed. It was not undone, and you can try again.",
+                "Не удалось отменить более позднюю запись в тот же источник. Эта запись не отменена, отмену можно повторить."
+            )
+        };
+        with_failure(self.skipped_row(reason), WriteOutcome::NotMade)
     }
 
     /// Returns a row of the report that shows no more than the journal does.

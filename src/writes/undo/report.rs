@@ -49,18 +49,21 @@ impl UndoReport {
         self.rows.iter().filter(|row| row["action"] != SKIP).count()
     }
 
-    pub fn into_reply(self, is_applied: bool) -> Reply {
+    pub fn into_reply(self, is_applied: bool, has_parts: bool) -> Reply {
         let undone = self.undone_count();
         let summary = match self.rows.iter().filter(|row| has_failed(row)).count() {
             _ if !is_applied => "a preview".into(),
             0 => format!("{undone} undone"),
             failed => format!("{undone} undone, {failed} failed"),
         };
-        let body = json!({
+        let mut body = json!({
             "applied": is_applied,
             "rows": self.rows,
             "fingerprint": self.fingerprint,
         });
+        if has_parts {
+            body["in_parts"] = true.into();
+        }
         Reply {
             summary: Some(summary),
             ..Reply::json(body.to_string())

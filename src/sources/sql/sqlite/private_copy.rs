@@ -1,7 +1,8 @@
 //! A temporary copy of a file, for long work that is rolled back and must not keep writers out.
 
-use std::fs::File;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
@@ -9,10 +10,14 @@ use tempfile::TempDir;
 use super::{Database, copy};
 
 const FILE_NAME: &str = "copy.db";
+const FOLDER_PREFIX: &str = "routegate-copy-";
+/// The owner of a copy keeps this file locked, and the system unlocks it however the owner ends.
+const LOCK_NAME: &str = "lock";
 
 /// Dropping it deletes the copy.
 pub struct PrivateCopy {
     pub database: Arc<Database>,
+    _lock: File,
     folder: TempDir,
 }
 
@@ -25,10 +30,16 @@ impl PrivateCopy {
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let folder = builder.prefix("routegate-").tempdir().ok()?;
+            let folder = builder.prefix(FOLDER_PREFIX).tempdir().ok()?;
+            let lock = lock(folder.path()).ok()?;
+            let _ = remove_abandoned_copies(folder.path());
             let database = Arc::new(Database::new(&name, &file_in(&folder), 1));
             copy(&path, &file_in(&folder)).ok()?;
-            Some(Self { database, folder })
+            Some(Self {
+                database,
+                _lock: lock,
+                folder,
+            })
         };
         tokio::task::spawn_blocking(make).await.ok()?
     }
@@ -44,4 +55,49 @@ impl Drop for PrivateCopy {
 
 fn file_in(folder: &TempDir) -> PathBuf {
     folder.path().join(FILE_NAME)
+}
+
+fn lock(folder: &Path) -> io::Result<File> {
+    let mut file = File::create_new(folder.join(LOCK_NAME))?;
+    file.lock()?;
+    // An empty file tells others that its owner is only about to lock it.
+    file.write_all(b"locked")?;
+    Ok(file)
+}
+
+/// Removes the copies that killed processes of this account have left beside `own`.
+fn remove_abandoned_copies(own: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(own.parent().unwrap_or(own))?.flatten() {
+        let folder = entry.path();
+        if entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(FOLDER_PREFIX)
+            && folder != own
+            && is_abandoned(&folder, own).unwrap_or(false)
+        {
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+    Ok(())
+}
+
+fn is_abandoned(folder: &Path, own: &Path) -> io::Result<bool> {
+    let metadata = folder.symlink_metadata()?;
+    if !metadata.is_dir() || owner(&metadata) != owner(&own.metadata()?) {
+        return Ok(false);
+    }
+    let file = File::open(folder.join(LOCK_NAME))?;
+    Ok(file.metadata()?.len() > 0 && file.try_lock().is_ok())
+}
+
+#[cfg(unix)]
+fn owner(metadata: &fs::Metadata) -> u32 {
+    std::os::unix::fs::MetadataExt::uid(metadata)
+}
+
+/// Here each account has a temporary folder of its own.
+#[cfg(not(unix))]
+fn owner(_: &fs::Metadata) -> u32 {
+    0
 }
