@@ -99,6 +99,19 @@ pub fn begin_answer(call: &Call) -> Result<(), Failure> {
     Ok(())
 }
 
+/// A repeat that would never fit gets as much room as the first call had. If it is refused all the
+/// same, the refusal must invite the same key again, and not a new write.
+pub fn take_for_repeat(call: &Call, reply: &Reply) -> Result<(), Failure> {
+    let take = || call.memory.take_for_answer(reply.body.len());
+    match take() {
+        Err(Failure::NoMemory(Shortage::Request { .. })) => {
+            call.memory.begin_write();
+            take().map_err(|_| Failure::NoMemory(Shortage::Gateway))
+        }
+        taken => taken,
+    }
+}
+
 /// Counts the reply of a read, wherever it has come from. That of a write is counted before its commit.
 pub fn end_answer(call: &Call, result: Result<Reply, Failure>) -> Result<Reply, Failure> {
     let result = result.and_then(|reply| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::secrets::Secrets;
-use super::{Context, RecordedOutcome, handler, idempotency, outcome};
+use super::{Context, RecordedOutcome, handler, idempotency, memory, outcome};
 use crate::call::{Failure, Language, Reply};
 use crate::handlers::undo::{self, EndedCall};
 use crate::handlers::{self, Call, Effect, HandlerOutput};
@@ -74,7 +74,7 @@ pub async fn run(cx: &mut Context<'_>, call: &Call<'_>) -> Result<Reply, Failure
         };
         match idempotency::earlier_reply(call, claim).await? {
             Some(reply) => {
-                call.memory.take_for_answer(reply.body.len())?;
+                memory::take_for_repeat(call, &reply)?;
                 cx.record.write_outcome = WriteOutcome::Replayed;
                 cx.record.comment = Some("a repeat, given the first answer".into());
                 return Ok(reply);

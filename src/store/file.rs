@@ -12,6 +12,8 @@ use crate::call::Failure;
 pub const FILE: &str = "state.db";
 const LOG: &str = "state.db-wal";
 const LOG_INDEX: &str = "state.db-shm";
+/// Closing a database removes its log, so this file makes the next start check it again.
+const DAMAGE_MARK: &str = "state.db-damaged";
 const RESERVE: &str = "state.db-reserve";
 
 pub struct StateFile {
@@ -40,7 +42,7 @@ pub enum Files {
 }
 
 /// The sizes and times of the database and its log. They differ while the files are being copied.
-pub type Fingerprint = [Option<(u64, SystemTime)>; 2];
+pub type Fingerprint = [Option<(u64, Option<SystemTime>)>; 2];
 
 /// A new file may get the number of a deleted one, but not its time of creation.
 type Identity = (file_id::FileId, Option<SystemTime>);
@@ -126,10 +128,28 @@ impl StateFile {
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
+        // After a VACUUM, another process may go on writing to the same database without a pause.
+        let known = self.known.lock().as_ref().map(|known| known.database);
+        if known.is_some() && known == identify(&self.path).ok() {
+            return [Some((size_of_file(&self.path), None)), None];
+        }
         [FILE, LOG].map(|name| {
             let file = self.folder.join(name).metadata().ok()?;
-            Some((file.len(), file.modified().ok()?))
+            Some((file.len(), file.modified().ok()))
         })
+    }
+
+    pub fn may_be_damaged(&self) -> bool {
+        self.log_bytes() > 0 || self.folder.join(DAMAGE_MARK).exists()
+    }
+
+    pub fn mark_damage(&self, is_damaged: bool) {
+        let path = self.folder.join(DAMAGE_MARK);
+        // Without the mark, only the next start's check is lost.
+        let _ = match is_damaged {
+            true => fs::write(path, ""),
+            false => fs::remove_file(path),
+        };
     }
 
     pub fn log_bytes(&self) -> u64 {

@@ -38,8 +38,8 @@ impl Store {
     /// A server calls this before its first use of the store. A log that is already there may be left
     /// from a database that a backup has replaced. If that has corrupted the state, every use fails.
     pub async fn check_beside_log(&self) {
-        if let Some(file) = self.file.as_ref().filter(|file| file.log_bytes() > 0)
-            && self.is_corrupt().await
+        if let Some(file) = self.file.as_ref().filter(|file| file.may_be_damaged())
+            && self.finds_damage(file).await
         {
             file.refuse(CORRUPT);
         }
@@ -61,7 +61,7 @@ impl Store {
         }
         // The idle connections have pages of the earlier database in their caches.
         self.database().close();
-        if self.is_corrupt().await {
+        if self.finds_damage(file).await {
             return Err(file.refuse(CORRUPT));
         }
         match self.matches_memory().await {
@@ -86,6 +86,12 @@ impl Store {
         let rows: Vec<Row> = database.select(query, TIMEOUT).await?;
         let is_stored = |key: &String| rows.iter().any(|row| stored_digest(&row.secret) == *key);
         Ok(self.restores.keys.lock().iter().all(is_stored))
+    }
+
+    async fn finds_damage(&self, file: &StateFile) -> bool {
+        let is_corrupt = self.is_corrupt().await;
+        file.mark_damage(is_corrupt);
+        is_corrupt
     }
 
     async fn is_corrupt(&self) -> bool {

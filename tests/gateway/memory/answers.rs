@@ -141,6 +141,22 @@ fn the_answers_of_writes_and_of_their_repeats_leave_room_for_others() {
 }
 
 #[test]
+fn a_repeat_gets_an_answer_that_only_a_write_has_room_for() {
+    let route = "POST /notes:
+    <<: *tool
+    sql: { query: 'INSERT INTO notes (text) VALUES (4)' }
+    respond: { file: large.txt }";
+    let project = project("", route).with("large.txt", "x".repeat(1_700_000));
+    let map = project.read("routes.yaml").replace("16MiB", "2MiB");
+    let server = project.with("routes.yaml", map).serve();
+    let caller = server.bearer("greedy").header("Idempotency-Key", "once");
+    for _ in 0..2 {
+        assert_eq!(caller.send("POST", "/notes", "").text.len(), 1_700_000);
+        wait_until_all_is_free(&server);
+    }
+}
+
+#[test]
 fn strangers_share_one_part_and_keep_their_small_calls() {
     let route = "GET /open: { public: true, respond: { file: large.txt } }";
     let project = project("", route).with("large.txt", "x".repeat(LARGE));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{State, write};
-use crate::support::{Engine, Server, eventually};
+use crate::support::{Engine, Server, eventually, signal};
 
 const FILE: &str = ".routegate/state.db";
 
@@ -113,9 +113,14 @@ fn a_backup_that_is_copied_beside_an_old_log_is_refused() {
     killed.process.kill().unwrap();
     killed.process.wait().unwrap();
     killed.write(FILE, backup);
-    let server = state.serve();
-    server.wait_for_log("state.db` is corrupt");
-    assert_eq!(server.anonymous().get("/ready").status, 503);
+    // A clean stop removes the log, and must not make the next start trust the state.
+    for _ in 0..2 {
+        let mut server = state.serve();
+        server.wait_for_log("state.db` is corrupt");
+        assert_eq!(server.anonymous().get("/ready").status, 503);
+        signal(&server.process, "-TERM");
+        server.process.wait().unwrap();
+    }
 }
 
 #[test]
@@ -136,8 +141,16 @@ fn a_state_that_a_vacuum_has_shrunk_is_still_used() {
         "PRAGMA busy_timeout = 5000; DELETE FROM routegate_journal; VACUUM;
          PRAGMA wal_checkpoint(TRUNCATE)",
     );
+    // A second process keeps writing to the same files.
+    let other = state.serve();
     let agent = server.bearer("agent");
-    eventually("a write", || (write(&agent) == 200).then_some(()));
+    std::thread::scope(|threads| {
+        let waiting =
+            threads.spawn(|| eventually("a write", || (write(&agent) == 200).then_some(())));
+        while !waiting.is_finished() {
+            assert_eq!(write(&other.bearer("agent")), 200);
+        }
+    });
 }
 
 #[test]
