@@ -27,6 +27,8 @@ pub struct Activity {
     pub last_write: Option<Instant>,
     /// While its writer has it open, this is when to stop waiting for that writer.
     open_until: Option<Instant>,
+    /// Whether a writer has finished with it in this burst.
+    was_closed: bool,
 }
 
 #[derive(Default)]
@@ -35,6 +37,12 @@ pub struct Activities(HashMap<PathBuf, Activity>);
 impl Activity {
     pub fn is_open(&self) -> bool {
         self.open_until.is_some_and(|end| Instant::now() < end)
+    }
+
+    /// Whether it is in the middle of one save. A file that is written again and again is not, and
+    /// neither is one that stays open, as a log does.
+    pub fn is_being_saved(&self) -> bool {
+        self.is_open() && !self.was_closed && self.first.elapsed() < SAVE_TIMEOUT
     }
 
     pub fn is_busy(&self) -> bool {
@@ -60,6 +68,7 @@ impl Activities {
             last: now,
             last_write: None,
             open_until: None,
+            was_closed: false,
         };
         let activity = self.0.entry(path).or_insert(new);
         if activity.is_over() {
@@ -76,6 +85,7 @@ impl Activities {
             }
             EventKind::Modify(ModifyKind::Metadata(_)) => {}
             EventKind::Modify(ModifyKind::Name(_)) | EventKind::Access(_) => {
+                activity.was_closed |= activity.open_until.is_some();
                 activity.open_until = None;
             }
             _ => {
@@ -105,6 +115,7 @@ impl Activities {
                 last: one.last.max(other.last),
                 last_write: one.last_write.max(other.last_write),
                 open_until: one.open_until.max(other.open_until),
+                was_closed: one.was_closed || other.was_closed,
             })
     }
 

@@ -3,8 +3,8 @@
 //!
 //! A save is finished when all files are quiet. If that takes too long, each busy file is pinned to
 //! its last whole version, so that it does not hold back the changes in the others. YAML and SQL
-//! files are waited for much longer, because one save may span several of them, and a mix of two
-//! saves can give a right that neither gives.
+//! files, and any file in the middle of a save, are waited for much longer. One save may span several
+//! files, and a mix of two saves can give a right that neither gives.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -67,7 +67,7 @@ impl<'a> Save<'a> {
         let files = self
             .known
             .files()
-            .filter(|file| !is_code(file) && self.is_busy(file));
+            .filter(|file| !self.holds_back_others(file) && self.is_busy(file));
         self.pin_known(Vec::from_iter(files.map(Path::to_owned)));
         loop {
             let compiled = self.compile_draft()?;
@@ -85,8 +85,9 @@ impl<'a> Save<'a> {
                 self.has_met_busy_file |= is_late;
                 return Some(compiled);
             }
-            if self.started.elapsed() < SAVE_TIMEOUT && moving.iter().any(|file| is_code(file)) {
-                self.wait_for_code(&moving);
+            let unsaved = Vec::from_iter(moving.iter().filter(|it| self.holds_back_others(it)));
+            if self.started.elapsed() < SAVE_TIMEOUT && !unsaved.is_empty() {
+                self.wait_for(&unsaved);
                 continue;
             }
             moving.retain(|file| is_late || self.is_busy(file));
@@ -105,12 +106,18 @@ impl<'a> Save<'a> {
         Some(CompiledMap::compile(self.map, draft))
     }
 
-    fn wait_for_code(&mut self, files: &HashSet<PathBuf>) {
-        while self.started.elapsed() < SAVE_TIMEOUT
-            && files.iter().any(|it| is_code(it) && self.is_moving(it))
-        {
+    fn holds_back_others(&self, file: &Path) -> bool {
+        let activity = self.watcher.activities.of(file);
+        is_code(file) || activity.is_some_and(|activity| activity.is_being_saved())
+    }
+
+    fn wait_for(&mut self, files: &[&PathBuf]) {
+        while self.started.elapsed() < SAVE_TIMEOUT && files.iter().any(|it| self.is_moving(it)) {
             self.watcher.listen_until(Instant::now() + SETTLE_TIME);
         }
+        // A pinned file may have been finished meanwhile, as a part of the same save.
+        self.pins = Pins::default();
+        self.held_back.clear();
     }
 
     fn changed_files(&mut self, disk: &Disk) -> HashSet<PathBuf> {

@@ -154,3 +154,25 @@ users: {{ bob: {{ token: bob, groups: [{groups}] }} }}"
     server.wait_for_log("reloaded: ");
     assert_eq!(server.bearer("bob").get("/pay").status, 403);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_wider_route_is_not_served_with_the_old_text_of_a_file_that_is_still_open() {
+    let closed = MAP.replacen("groups: [AUTHENTICATED]", "profile: admin", 1);
+    let server = serve();
+    server.reload_map(&closed);
+    let ann = server.bearer("ann");
+    let mut file = File::create(server.path("report.txt")).unwrap();
+    file.write_all(b"harm").unwrap();
+    server.write("routes.yaml", MAP);
+    let started = Instant::now();
+    while started.elapsed() < Duration::from_secs(1) {
+        assert_ne!(ann.get("/file").text, "report");
+    }
+    file.write_all(b"less").unwrap();
+    drop(file);
+    let served = eventually("the save", || {
+        Some(ann.get("/file")).filter(|it| it.status == 200)
+    });
+    assert_eq!(served.text, "harmless");
+}

@@ -35,10 +35,13 @@ fn an_anonymous_flood_takes_the_room_of_its_own_records() {
     let server = serve_with_files_of_3_mib(&state);
     let body = serde_json::json!({ "text": "x".repeat(15_000) });
     for _ in 0..250 {
-        assert_eq!(server.anonymous().post("/echo", body.clone()).status, 200);
+        // A flood can be quicker than the pruning, and then has to wait for it.
+        let post = || server.anonymous().post("/echo", body.clone()).status;
+        eventually("room for a record", || (post() == 200).then_some(()));
     }
     server.wait_for_log(NEEDS_ROOM);
-    assert_eq!(write(&server.bearer("agent")), 200);
+    let agent = server.bearer("agent");
+    eventually("a write", || (write(&agent) == 200).then_some(()));
     assert_eq!(state.count("routegate_journal WHERE event = 'old'"), 20);
 }
 
